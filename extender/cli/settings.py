@@ -1,0 +1,112 @@
+"""The flags that bear on decisions, shared by every command that runs the engine."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+from click.core import ParameterSource
+
+from extender.core.settings import Lookup, Placement, Settings
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_DEFAULTS = Settings()
+
+
+def option(flag: str, *names: str, **details: Any) -> Callable[[Command], Command]:
+    """A flag that can also be set as GANG_EXTENDER_<FLAG>."""
+    variable = "GANG_EXTENDER_" + flag.split("/")[0].lstrip("-").replace("-", "_").upper()
+    return click.option(flag, *names, envvar=variable, show_envvar=True, **details)
+
+
+def _seconds_or_off(_ctx: click.Context, _param: click.Parameter, text: str) -> float | None:
+    if text == "off":
+        return None
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 <= seconds < math.inf:
+        raise click.BadParameter(f"{text!r} is neither a number of seconds nor 'off'")
+    return seconds
+
+
+_OPTIONS = (
+    option(
+        "--scheduler-name",
+        "scheduler_names",
+        multiple=True,
+        metavar="NAME",
+        default=_DEFAULTS.scheduler_names,
+        help="Schedule the pods with this schedulerName. Repeatable.",
+    ),
+    option(
+        "--lookup",
+        type=click.Choice(Lookup, case_sensitive=False),
+        default=_DEFAULTS.lookup,
+        help="Find members through the index, or by scanning their namespace.",
+    ),
+    option(
+        "--placement",
+        type=click.Choice(Placement, case_sensitive=False),
+        default=_DEFAULTS.placement,
+        help="Fill nodes, spread over them, or follow kube-scheduler's scores.",
+    ),
+    option(
+        "--max-parked",
+        type=click.IntRange(min=1),
+        metavar="COUNT",
+        default=_DEFAULTS.max_parked,
+        help="Bind calls that may wait at once, and so the largest gang.",
+    ),
+    option(
+        "--reserve-after",
+        metavar="SECONDS|off",
+        default=f"{_DEFAULTS.reserve_after:g}",
+        callback=_seconds_or_off,
+        help="Hold room for a gang that later pods have kept waiting this long.",
+    ),
+    option(
+        "--preemption",
+        type=click.Choice(["on", "off"]),
+        default="on",
+        callback=lambda _ctx, _param, text: text == "on",
+        help="With 'off' the extender evicts nobody.",
+    ),
+    option(
+        "--evict-broken-after",
+        metavar="SECONDS|off",
+        default="off",
+        callback=_seconds_or_off,
+        help="Evict the rest of a gang that has been below its minimum this long.",
+    ),
+    option(
+        "--status/--no-status",
+        default=_DEFAULTS.status,
+        help="Write the status of scheduler-plugins PodGroups.",
+    ),
+    option(
+        "--volcano-status/--no-volcano-status",
+        default=_DEFAULTS.volcano_status,
+        help="Write the status of Volcano PodGroups. Leave it off where Volcano runs.",
+    ),
+)
+
+
+def decision_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the flags. The command gets `overrides`: the fields of `Settings` that the user set."""
+
+    @functools.wraps(command)
+    def with_overrides(**values: Any) -> Any:
+        source = click.get_current_context().get_parameter_source
+        settings = {name: values.pop(name) for name in Settings.__struct_fields__}
+        overrides = {
+            name: value
+            for name, value in settings.items()
+            if source(name) is not ParameterSource.DEFAULT
+        }
+        return command(overrides=overrides, **values)
+
+    return functools.reduce(lambda inner, add: add(inner), reversed(_OPTIONS), with_overrides)

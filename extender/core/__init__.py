@@ -1,0 +1,1 @@
+"""Every decision, made with no I/O, clock or randomness. Start reading at `engine`."""

@@ -1,0 +1,133 @@
+"""What the engine answers, and what it asks to have done. Effects are performed in order."""
+
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+from typing import Self, TypeAlias
+
+from extender.core.events import Candidate
+from extender.core.records import Dialect, Group, GroupStatus, Pod, Value
+
+
+class Filtered(Value, frozen=True, tag=True):
+    """The offered nodes that pass. If none does, a refusal or an error says why."""
+
+    nodes: Sequence[str] = ()
+    refusal: str = ""
+    cause: str = ""
+    """The kind of refusal, one of a few fixed words."""
+    error: str = ""
+    """No decision was made; kube-scheduler tries again by itself."""
+
+
+class Scored(Value, frozen=True, tag=True):
+    scores: Mapping[str, int] = {}
+    """1 to 10 by node; a node left out scores 0."""
+
+
+class Steered(Value, frozen=True, tag=True):
+    candidates: Mapping[str, Candidate] = {}
+    """Where kube-scheduler may preempt; empty forbids it."""
+
+
+Reply: TypeAlias = Filtered | Scored | Steered
+
+
+class Ref(Value, frozen=True):
+    """A pod or, with a dialect, a PodGroup."""
+
+    namespace: str
+    name: str
+    uid: str
+    dialect: Dialect | None = None
+
+    @classmethod
+    def to(cls, record: Pod | Group) -> Self:
+        dialect = record.dialect if isinstance(record, Group) else None
+        return cls(record.namespace, record.name, record.uid, dialect)
+
+
+class Bind(Value, frozen=True, tag=True):
+    """Create the binding, retrying passing errors; then send `BindEnded`."""
+
+    pod: Ref
+    node: str
+
+
+class Answer(Value, frozen=True, tag=True):
+    """End a bind call."""
+
+    call: int
+    error: str = ""
+
+
+class Verify(Value, frozen=True, tag=True):
+    """The barrier is full. Send `HungUp` for each of these calls that is closed, then `Verified`."""
+
+    gang: str
+    calls: tuple[int, ...]
+
+
+class Wake(Value, frozen=True, tag=True):
+    """Patch the pod so that kube-scheduler tries it again."""
+
+    pod: Ref
+    nominate: str | None = None
+    """Also set `status.nominatedNodeName`; "" clears it."""
+
+
+class Evict(Value, frozen=True, tag=True):
+    """Evict in order, leaving `message` in an Event on each; stop and send `EvictionFailed`
+    at the first that the API server refuses."""
+
+    gang: str
+    """The gang, or the ordinary pod, that it is for."""
+    victims: tuple[Ref, ...]
+    message: str
+
+
+class WriteStatus(Value, frozen=True, tag=True):
+    """A later one for the same PodGroup replaces one that is not yet written."""
+
+    group: Ref
+    status: GroupStatus
+
+
+class Step(StrEnum):
+    """The turns in a gang's story."""
+
+    WAITING = "Waiting"
+    """Sent when the cause changes, not when a count does."""
+    COMPLETE = "Complete"
+    HOLDING = "Holding"
+    PREEMPTING = "Preempting"
+    PLANNED = "Planned"
+    RELEASED = "Released"
+    TIMED_OUT = "TimedOut"
+    GAVE_UP = "GaveUp"
+    BIND_FAILED = "BindFailed"
+    EVICTION_FAILED = "EvictionFailed"
+    SPLIT = "Split"
+    DEADLOCKED = "Deadlocked"
+    ENDED = "Ended"
+    """No member is placed or pending any more."""
+
+
+class Report(Value, frozen=True, tag=True):
+    """A step of a gang, for the log, the metrics and an Event."""
+
+    gang: str
+    step: Step
+    message: str
+    about: Ref | None = None
+    """Where an Event belongs: on the PodGroup, else on a member."""
+    waited: float = 0.0
+    """With RELEASED, the seconds since quorum."""
+
+
+class SetTimer(Value, frozen=True, tag=True):
+    """Send a `Tick` at this time, instead of any asked for before."""
+
+    at: float
+
+
+Effect: TypeAlias = Bind | Answer | Verify | Wake | Evict | WriteStatus | Report | SetTimer

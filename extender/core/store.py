@@ -1,0 +1,78 @@
+"""Pods by namespace and name, with indexes that are kept in step. Empty buckets are dropped."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import TypeAlias
+
+from extender.core.records import Pod
+
+KeyFunction: TypeAlias = Callable[[Pod], Iterable[str]]
+
+
+class Index:
+    """Pods by the keys that a function gives them. A key never spans namespaces."""
+
+    def __init__(self, keys: KeyFunction) -> None:
+        self._keys = keys
+        self._buckets: dict[str, dict[str, Pod]] = {}
+
+    def __len__(self) -> int:
+        return len(self._buckets)
+
+    def get(self, key: str) -> Collection[Pod]:
+        bucket = self._buckets.get(key)
+        return () if bucket is None else bucket.values()
+
+    def find(self, key: str, name: str) -> Pod | None:
+        bucket = self._buckets.get(key)
+        return None if bucket is None else bucket.get(name)
+
+    def add(self, pod: Pod) -> None:
+        for key in self._keys(pod):
+            self._buckets.setdefault(key, {})[pod.name] = pod
+
+    def remove(self, pod: Pod) -> None:
+        for key in self._keys(pod):
+            bucket = self._buckets[key]
+            del bucket[pod.name]
+            if not bucket:
+                del self._buckets[key]
+
+    def everything(self) -> list[Pod]:
+        return [pod for bucket in self._buckets.values() for pod in bucket.values()]
+
+
+class PodStore:
+    def __init__(self, indexes: Mapping[str, KeyFunction] | None = None) -> None:
+        self.indexes = {name: Index(keys) for name, keys in (indexes or {}).items()}
+        self._namespaces = Index(lambda pod: (pod.namespace,))
+        self._all_indexes = (self._namespaces, *self.indexes.values())
+        self._count = 0
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Pod]:
+        """Over the pods as they are now; the store may change meanwhile."""
+        return iter(self._namespaces.everything())
+
+    def get(self, namespace: str, name: str) -> Pod | None:
+        return self._namespaces.find(namespace, name)
+
+    def in_namespace(self, namespace: str) -> Collection[Pod]:
+        return self._namespaces.get(namespace)
+
+    def put(self, pod: Pod) -> Pod | None:
+        """Store the pod; the one that it replaces."""
+        old = self.delete(pod.namespace, pod.name)
+        for index in self._all_indexes:
+            index.add(pod)
+        self._count += 1
+        return old
+
+    def delete(self, namespace: str, name: str) -> Pod | None:
+        old = self.get(namespace, name)
+        if old is not None:
+            for index in self._all_indexes:
+                index.remove(old)
+            self._count -= 1
+        return old

@@ -1,0 +1,1 @@
+"""The API server: credentials, calls, and the list/watch contract."""
