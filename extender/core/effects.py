@@ -61,7 +61,7 @@ class Answer(Value, frozen=True, tag=True):
 
 
 class Verify(Value, frozen=True, tag=True):
-    """The barrier is full. Send `HungUp` for each of these calls that is closed, then `Verified`."""
+    """The barrier is full. Send `HungUp` for each closed call among these, then `Verified`."""
 
     gang: str
     calls: tuple[int, ...]
