@@ -1,0 +1,105 @@
+"""Builders of Kubernetes objects. Extra keyword arguments become fields of `spec`."""
+
+from typing import Any
+
+Json = dict[str, Any]
+
+GROUP_LABEL = "scheduling.x-k8s.io/pod-group"
+HOSTNAME = "kubernetes.io/hostname"
+GPU = "nvidia.com/gpu"
+
+
+def resource(api_version: str, kind: str, name: str, namespace: str = "", **fields: Any) -> Json:
+    metadata = {"name": name, **({"namespace": namespace} if namespace else {})}
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
+
+
+def labelled(item: Json, labels: Json) -> Json:
+    item["metadata"].setdefault("labels", {}).update(labels)
+    return item
+
+
+def annotated(item: Json, annotations: Json) -> Json:
+    item["metadata"].setdefault("annotations", {}).update(annotations)
+    return item
+
+
+def namespace(name: str) -> Json:
+    return resource("v1", "Namespace", name)
+
+
+def node(
+    name: str, gpus: int = 8, cpu: str = "64", labels: Json | None = None, **spec: Any
+) -> Json:
+    room = {"cpu": cpu, "memory": "512Gi", "pods": "110", GPU: str(gpus)}
+    ready = {"type": "Ready", "status": "True"}
+    status = {"capacity": room, "allocatable": room, "conditions": [ready]}
+    item = resource("v1", "Node", name, spec=spec, status=status)
+    return labelled(item, {HOSTNAME: name, **(labels or {})})
+
+
+def nodes(count: int, **details: Any) -> list[Json]:
+    return [node(f"node-{index}", **details) for index in range(count)]
+
+
+def pod(
+    name: str,
+    group: str = "",
+    gpus: int = 0,
+    cpu: str = "1",
+    namespace: str = "default",
+    **spec: Any,
+) -> Json:
+    wants = {"cpu": cpu, **({GPU: str(gpus)} if gpus else {})}
+    main = {"name": "main", "image": "pause", "resources": {"requests": wants, "limits": wants}}
+    spec = {"terminationGracePeriodSeconds": 0, "containers": [main], **spec}
+    item = resource("v1", "Pod", name, namespace, spec=spec)
+    return labelled(item, {GROUP_LABEL: group} if group else {})
+
+
+def members(group: str, count: int, **details: Any) -> list[Json]:
+    return [pod(f"{group}-{index}", group, **details) for index in range(count)]
+
+
+def tenants(count: int, gpus: int = 8, per_node: int = 1, **details: Any) -> list[Json]:
+    """Ordinary pods that are bound already, to node-0 onwards."""
+    return [
+        pod(f"tenant-{index}", gpus=gpus, nodeName=f"node-{index // per_node}", **details)
+        for index in range(count)
+    ]
+
+
+def owned(pods: list[Json], job_uid: str) -> list[Json]:
+    """The pods, as made by one run of a Job."""
+    job = {"apiVersion": "batch/v1", "kind": "Job", "name": "job", "uid": job_uid}
+    for item in pods:
+        item["metadata"]["ownerReferences"] = [{**job, "controller": True}]
+    return pods
+
+
+def apart(group: str) -> Json:
+    """An affinity that allows one member of the group on each node."""
+    term = {"labelSelector": {"matchLabels": {GROUP_LABEL: group}}, "topologyKey": HOSTNAME}
+    return {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+
+
+def pod_group(name: str, min_member: int, namespace: str = "default", **spec: Any) -> Json:
+    spec = {"minMember": min_member, **spec}
+    return resource("scheduling.x-k8s.io/v1alpha1", "PodGroup", name, namespace, spec=spec)
+
+
+def legacy_group(name: str, min_member: int, **spec: Any) -> Json:
+    return {**pod_group(name, min_member, **spec), "apiVersion": "scheduling.sigs.k8s.io/v1alpha1"}
+
+
+def volcano_group(name: str, min_member: int, **spec: Any) -> Json:
+    return {**pod_group(name, min_member, **spec), "apiVersion": "scheduling.volcano.sh/v1beta1"}
+
+
+def volcano_pod(name: str, group: str, role: str = "worker", **details: Any) -> Json:
+    marks = {"scheduling.k8s.io/group-name": group, "volcano.sh/task-spec": role}
+    return annotated(pod(name, **details), marks)
+
+
+def priority_class(name: str, value: int) -> Json:
+    return resource("scheduling.k8s.io/v1", "PriorityClass", name, value=value)

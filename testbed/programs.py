@@ -1,0 +1,66 @@
+"""Finding the stock etcd and Kubernetes programs, and installing them from conda-forge."""
+
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+VERSION = "1.34.3"
+NEEDED = ("etcd", "kube-apiserver", "kube-scheduler")
+INSTALLERS = ("micromamba", "mamba", "conda")
+INSTALLS = Path(__file__).resolve().parent.parent / ".k8s"
+
+
+class Unavailable(Exception):
+    """A program is not here and cannot be installed."""
+
+
+@dataclass(frozen=True)
+class Programs:
+    search_path: str
+
+    def __getitem__(self, name: str) -> str:
+        found = shutil.which(name, path=self.search_path)
+        if found is None:
+            raise Unavailable(f"{name} is in neither $K8S_BIN nor PATH")
+        return found
+
+    @property
+    def missing(self) -> list[str]:
+        return [name for name in NEEDED if not shutil.which(name, path=self.search_path)]
+
+
+def find() -> Programs:
+    """The programs in $K8S_BIN or on PATH, else those of conda-forge."""
+    folders = (os.environ.get("K8S_BIN"), os.environ.get("PATH"))
+    programs = Programs(os.pathsep.join(filter(None, folders)))
+    if not programs.missing:
+        return programs
+    try:
+        return install(VERSION)
+    except Unavailable as error:
+        missing = ", ".join(programs.missing)
+        raise Unavailable(f"{missing} not found in $K8S_BIN or PATH, and {error}") from None
+
+
+def install(version: str) -> Programs:
+    """The programs of one Kubernetes version, installed under .k8s/ unless they are there."""
+    prefix = INSTALLS / version
+    programs = Programs(str(prefix / "bin"))
+    if not programs.missing:
+        return programs
+    installer = next(filter(shutil.which, INSTALLERS), None)
+    if installer is None:
+        raise Unavailable("there is no micromamba, mamba or conda to install them with")
+    print(f"Installing etcd and Kubernetes {version} from conda-forge in {prefix}", file=sys.stderr)
+    shutil.rmtree(prefix, ignore_errors=True)  # what an interrupted install left
+    command = [installer, "create", "--yes", "--quiet", "--prefix", str(prefix)]
+    command += ["--override-channels", "--channel", "conda-forge"]
+    command += [f"kubernetes-server={version}", "kubernetes-client", "etcd"]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode or programs.missing:
+        cause = " ".join((done.stderr or done.stdout).split())[-300:]
+        raise Unavailable(f"{installer} could not install them: {cause}")
+    return programs
