@@ -1,0 +1,131 @@
+"""A PodGroup's JSON to its record, and its status back to JSON."""
+# ruff: noqa: RUF012 (msgspec copies an empty default for each instance)
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from msgspec import Raw, field
+
+from extender.core.records import Amounts, Dialect, Group, GroupStatus
+from extender.objects.decoding import Decoder, Int32, Schema, Time, seconds
+from extender.objects.dialects import legacy, plugins, volcano
+from extender.objects.errors import Unreadable
+from extender.objects.metadata import Metadata, made_up_uid
+from extender.objects.problems import Problems, shown, summary
+from extender.objects.quantities import Nanos, Quantities, read_quantities, to_amounts
+from extender.objects.topology import read_topology
+
+
+class GroupApi(NamedTuple):
+    api_version: str
+    status_subresource: bool
+
+
+GROUP_APIS: Mapping[Dialect, GroupApi] = {
+    Dialect.PLUGINS: GroupApi(plugins.API_VERSION, status_subresource=True),
+    Dialect.LEGACY: GroupApi(legacy.API_VERSION, status_subresource=False),
+    Dialect.VOLCANO: GroupApi(volcano.API_VERSION, status_subresource=False),
+}
+
+
+class _Spec(Schema):
+    min_member: Int32 | None = None
+    min_task_member: dict[str, Int32] = {}
+    min_resources: Quantities = {}
+    schedule_timeout_seconds: Int32 = 0
+
+
+class _Status(Schema):
+    phase: str = ""
+    running: Int32 = 0
+    succeeded: Int32 = 0
+    failed: Int32 = 0
+    schedule_start_time: Time | None = None
+
+
+class _Group(Schema):
+    metadata: Metadata = field(default_factory=Metadata)
+    spec: _Spec = field(default_factory=_Spec)
+    status: Raw = Raw(b"{}")
+    """Read apart: we overwrite it, so a fault in it is no problem of the group."""
+
+
+_decoder = Decoder(_Group)
+_status_decoder = Decoder(_Status)
+
+
+def decode_group(dialect: Dialect, raw: bytes | Raw) -> Group:
+    problems: Problems = []
+    group = _decoder.decode(raw, problems)
+    meta, spec = group.metadata, group.spec
+    namespace, name, _ = meta.identity("PodGroup")
+    roles = _roles(spec.min_task_member, problems) if dialect is Dialect.VOLCANO else ()
+    return Group(
+        dialect,
+        namespace,
+        name,
+        meta.uid or made_up_uid(f"PodGroup.{dialect}", namespace, name),
+        created=seconds(meta.creation_timestamp),
+        minimum=_minimum(spec.min_member, sum(count for _, count in roles), problems),
+        roles=roles,
+        resources=_min_resources(spec.min_resources, problems),
+        timeout=max(spec.schedule_timeout_seconds, 0),
+        topology=read_topology(meta.annotations, problems),
+        status=_status(dialect, group.status),
+        problem=summary(problems),
+    )
+
+
+def status_patch(dialect: Dialect, status: GroupStatus) -> dict[str, Any]:
+    """A merge patch after which the group decodes to this status. Volcano has no start time."""
+    fields: dict[str, Any] = {
+        # Null removes a field, and one that is left out would keep its old value.
+        "phase": status.phase or None,
+        "running": status.running,
+        "succeeded": status.succeeded,
+        "failed": status.failed,
+    }
+    if dialect is not Dialect.VOLCANO:
+        started = f"{datetime.fromtimestamp(status.started, UTC):%Y-%m-%dT%H:%M:%SZ}"
+        fields["scheduleStartTime"] = started if status.started else None
+    return {"status": fields}
+
+
+def _roles(minimums: Mapping[str, int], problems: Problems) -> tuple[tuple[str, int], ...]:
+    for role, count in minimums.items():
+        if count < 0:
+            problems.append(f"minTaskMember {count} of role {shown(role)} is negative")
+    return tuple(sorted((role, count) for role, count in minimums.items() if count > 0))
+
+
+def _minimum(stated: int | None, of_roles: int, problems: Problems) -> int:
+    minimum = max(stated or 0, of_roles)
+    if minimum > 0:
+        return minimum
+    if stated is not None:
+        problems.append(f"minMember {stated} is not a positive number")
+    elif not any(problem.startswith(("spec ", "spec.minMember ")) for problem in problems):
+        problems.append("minMember is missing; it must be a positive number")
+    return 1
+
+
+def _min_resources(quantities: Quantities, problems: Problems) -> Amounts:
+    """Volcano writes these as a quota counts them: cpu, requests.cpu, limits.cpu, count/pods."""
+    requested = {
+        key: raw for key, raw in quantities.items() if not key.startswith(("limits.", "count/"))
+    }
+    needed: Nanos = {}
+    for key, nanos in read_quantities(requested, "in minResources", problems).items():
+        resource = key.removeprefix("requests.")
+        needed[resource] = max(needed.get(resource, 0), nanos)
+    return to_amounts(needed)
+
+
+def _status(dialect: Dialect, raw: Raw) -> GroupStatus:
+    try:
+        status = _status_decoder.decode(raw, problems=[])
+    except Unreadable:
+        return GroupStatus()
+    started = 0 if dialect is Dialect.VOLCANO else seconds(status.schedule_start_time)
+    return GroupStatus(status.phase, status.running, status.succeeded, status.failed, started)

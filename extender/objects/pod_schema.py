@@ -1,0 +1,145 @@
+"""The fields of a pod's JSON that bear on a decision."""
+# ruff: noqa: RUF012 (msgspec copies an empty default for each instance)
+
+from msgspec import field
+
+from extender.objects.decoding import Int32, Int64, Schema, Time
+from extender.objects.metadata import Metadata
+from extender.objects.quantities import Quantities
+from extender.objects.selectors import Expression
+
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+class Present(Schema):
+    """An object that matters only by being there."""
+
+
+class Resources(Schema):
+    requests: Quantities = {}
+
+
+class Port(Schema):
+    host_port: Int32 = 0
+    host_ip: str = field(default="", name="hostIP")
+    protocol: str = ""
+
+
+class Container(Schema):
+    name: str = ""
+    resources: Resources | None = None
+    ports: list[Port] = []
+    restart_policy: str = ""
+
+    @property
+    def is_sidecar(self) -> bool:
+        """Of an init container: it runs for as long as the pod does."""
+        return self.restart_policy == "Always"
+
+
+class NodeSelectorTerm(Schema):
+    match_expressions: list[Expression] = []
+    match_fields: list[Expression] = []
+
+
+class NodeSelector(Schema):
+    node_selector_terms: list[NodeSelectorTerm] = []
+
+
+class NodeAffinity(Schema):
+    required: NodeSelector | None = field(default=None, name=_REQUIRED)
+
+
+class PodAffinity(Schema):
+    required: list[Present] = field(default=[], name=_REQUIRED)
+
+
+class Affinity(Schema):
+    node_affinity: NodeAffinity | None = None
+    pod_affinity: PodAffinity | None = None
+    pod_anti_affinity: PodAffinity | None = None
+
+
+class Toleration(Schema):
+    key: str = ""
+    operator: str = ""
+    value: str = ""
+    effect: str = ""
+
+
+class SpreadConstraint(Schema):
+    when_unsatisfiable: str = ""
+
+
+class Volume(Schema):
+    """The sources that can rule a node out: claims, and disks that must be attached."""
+
+    persistent_volume_claim: Present | None = None
+    ephemeral: Present | None = None
+    aws_elastic_block_store: Present | None = None
+    azure_disk: Present | None = None
+    cinder: Present | None = None
+    gce_persistent_disk: Present | None = None
+    iscsi: Present | None = None
+    portworx_volume: Present | None = None
+    rbd: Present | None = None
+    vsphere_volume: Present | None = None
+
+
+class Spec(Schema):
+    containers: list[Container] | None = None
+    init_containers: list[Container] = []
+    resources: Resources | None = None
+    overhead: Quantities = {}
+    node_selector: dict[str, str] = {}
+    affinity: Affinity | None = None
+    tolerations: list[Toleration] = []
+    topology_spread_constraints: list[SpreadConstraint] = []
+    volumes: list[Volume] = []
+    resource_claims: list[Present] = []
+    node_name: str = ""
+    scheduler_name: str = ""
+    scheduling_gates: list[Present] = []
+    priority: Int32 = 0
+    preemption_policy: str = ""
+    active_deadline_seconds: Int64 = 0
+    # Kubernetes' own gang API has used each of these.
+    workload_ref: Present | None = None
+    scheduling_group: Present | None = None
+
+
+class Condition(Schema):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+
+
+class ContainerStatus(Schema):
+    name: str = ""
+    resources: Resources | None = None
+    allocated_resources: Quantities = {}
+
+
+class Status(Schema):
+    phase: str = ""
+    conditions: list[Condition] = []
+    nominated_node_name: str = ""
+    start_time: Time | None = None
+    container_statuses: list[ContainerStatus] = []
+    init_container_statuses: list[ContainerStatus] = []
+    resize: str = ""
+
+    @property
+    def resize_is_infeasible(self) -> bool:
+        for condition in self.conditions:
+            if condition.type == "PodResizePending":
+                return condition.reason == "Infeasible"
+        # Before Kubernetes 1.33 this was a field.
+        return self.resize == "Infeasible"
+
+
+class Pod(Schema):
+    metadata: Metadata = field(default_factory=Metadata)
+    spec: Spec = field(default_factory=Spec)
+    status: Status = field(default_factory=Status)

@@ -1,0 +1,70 @@
+"""A pod's JSON to its record."""
+
+from msgspec import Raw
+
+from extender.core.membership import NAMING_ANNOTATIONS
+from extender.core.records import Labels, Phase, Pod
+from extender.objects import pod_schema
+from extender.objects.decoding import Decoder, seconds
+from extender.objects.dialects import read_claims, volcano
+from extender.objects.problems import Problems, summary
+from extender.objects.shapes import read_shape
+from extender.objects.sharing import shared_labels, shared_node_name, shared_text
+from extender.objects.topology import read_topology
+
+_decoder = Decoder(pod_schema.Pod)
+_PHASES = {"": Phase.PENDING} | {phase.value: phase for phase in Phase}
+_NO_ANNOTATIONS: Labels = {}
+
+
+def decode_pod(raw: bytes | Raw) -> Pod:
+    problems: Problems = []
+    pod = _decoder.decode(raw, problems)
+    meta, spec, status = pod.metadata, pod.spec, pod.status
+    namespace, name, uid = meta.identity("Pod")
+    labels, annotations = shared_labels(meta.labels), meta.annotations
+    native_gang = bool(spec.workload_ref or spec.scheduling_group)
+    claims = () if native_gang else read_claims(labels, annotations, problems)
+    lifetime = max(spec.active_deadline_seconds, 0)
+    return Pod(
+        namespace,
+        name,
+        uid,
+        version=meta.version(),
+        created=seconds(meta.creation_timestamp),
+        labels=labels,
+        annotations=_naming(annotations),
+        owner=meta.controller(),
+        claims=claims,
+        role=shared_text(volcano.role(labels, annotations)),
+        # Topology means nothing to an ordinary pod, so it is no reason to refuse one.
+        topology=read_topology(annotations, problems if claims else []),
+        scheduler=shared_text(spec.scheduler_name or "default-scheduler"),
+        native_gang=native_gang,
+        shape=read_shape(spec, status, problems),
+        priority=spec.priority,
+        preempts=spec.preemption_policy != "Never",
+        lifetime=lifetime,
+        gated=bool(spec.scheduling_gates),
+        node=shared_node_name(spec.node_name),
+        nominated=status.nominated_node_name,
+        refusal=None if spec.node_name else _refusal(status),
+        phase=_PHASES.get(status.phase, Phase.UNKNOWN),
+        started=seconds(status.start_time) if lifetime else 0,
+        terminating=meta.deletion_timestamp is not None,
+        problem=summary(problems) if problems else "",
+    )
+
+
+def _naming(annotations: Labels) -> Labels:
+    if not annotations:
+        return _NO_ANNOTATIONS
+    keys = NAMING_ANNOTATIONS.values()
+    return shared_labels({key: annotations[key] for key in keys if key in annotations})
+
+
+def _refusal(status: pod_schema.Status) -> str | None:
+    for condition in status.conditions:
+        if condition.type == "PodScheduled" and condition.status == "False":
+            return None if condition.reason == "SchedulingGated" else shared_text(condition.message)
+    return None

@@ -1,0 +1,32 @@
+"""The annotations that ask for a gang to stay within a rack, a zone or another domain."""
+
+from extender.core.records import Labels, Topology
+from extender.objects.problems import Problems, shown
+from extender.objects.sharing import shared_part
+
+_REQUIRED = (
+    "kueue.x-k8s.io/podset-required-topology",
+    "kai.scheduler/topology-required-placement",
+)
+_PREFERRED = (
+    "kueue.x-k8s.io/podset-preferred-topology",
+    "kai.scheduler/topology-preferred-placement",
+)
+ANNOTATIONS = (*_REQUIRED, *_PREFERRED)
+
+_ANYWHERE = Topology()
+
+
+def read_topology(annotations: Labels, problems: Problems) -> Topology:
+    if annotations.keys().isdisjoint(ANNOTATIONS):
+        return _ANYWHERE
+    required = _node_label(annotations, _REQUIRED, "required", problems)
+    preferred = _node_label(annotations, _PREFERRED, "preferred", problems)
+    return shared_part(Topology(required, preferred))
+
+
+def _node_label(annotations: Labels, keys: tuple[str, ...], what: str, problems: Problems) -> str:
+    named = list(dict.fromkeys(filter(None, map(annotations.get, keys))))
+    if len(named) > 1:
+        problems.append(f"{what} topology is both {' and '.join(map(shown, named))}")
+    return named[0] if named else ""
