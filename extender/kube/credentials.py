@@ -1,0 +1,147 @@
+"""Where the API server is and how to prove who we are, as the `kubernetes` package finds it.
+
+That package takes half a second to import, so it is imported only when credentials are loaded.
+"""
+
+import logging
+import os
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import urllib3
+import yaml
+
+from extender.kube.errors import NO_REPLY, ApiError, SetupError, one_line
+
+
+class Credentials:
+    """From the file if one is named; else from the pod's ServiceAccount; else as kubectl would."""
+
+    def __init__(self, kubeconfig: str | None) -> None:
+        in_cluster = not kubeconfig and bool(os.environ.get("KUBERNETES_SERVICE_HOST"))
+        self._paths = "" if in_cluster else _find(kubeconfig)
+        self.source = "the pod's ServiceAccount" if in_cluster else f"kubeconfig {self._paths}"
+        self._configuration = self._load()
+        self.server: str = self._configuration.host
+
+    def authorization(self) -> str | None:
+        """The header's value now. Tokens expire, so it is good for one request."""
+        try:
+            token = self._configuration.get_api_key_with_prefix("BearerToken")
+        except Exception as error:  # Plugins and identity providers raise what they like.
+            message = f"cannot renew the token of {self.source}: {error}"
+            raise ApiError(NO_REPLY, "NoToken", message) from error
+        # A token file often ends in a newline, which no header may hold.
+        return str(token).strip() if token else None
+
+    def reload(self) -> bool:
+        """Read the source again, for a token that was replaced early. True if it has changed."""
+        before = self.authorization()
+        try:
+            fresh = self._load()
+        except SetupError:
+            return False
+        # A kubeconfig may have been switched to another cluster, whose token is not ours to send.
+        if fresh.host == self.server:
+            self._configuration = fresh
+        return self.authorization() != before
+
+    def pools(self) -> urllib3.PoolManager:
+        """New connection pools with this server's TLS and proxy settings, and TCP keepalive."""
+        from kubernetes.client.rest import RESTClientObject
+
+        try:
+            pools: urllib3.PoolManager = RESTClientObject(self._configuration).pool_manager
+        except ImportError as error:
+            raise SetupError("a SOCKS proxy needs PySocks: pip install PySocks") from error
+        except ValueError as error:
+            raise SetupError(f"cannot use the proxy for {self.server}: {error}") from error
+        return pools
+
+    def _load(self) -> Any:
+        import kubernetes
+
+        config: Any = kubernetes.config  # It has no annotations.
+        configuration = kubernetes.client.Configuration()
+        configuration.keep_alive = True
+        try:
+            with _raising_logged_errors():
+                if self._paths:
+                    config.load_kube_config(self._paths, client_configuration=configuration)
+                else:
+                    config.load_incluster_config(configuration)
+            _check(configuration)
+        except Exception as error:  # The loader does not validate: a bad file can raise anything.
+            advice = (
+                "mend it, or name another with --kubeconfig"
+                if self._paths
+                else "set automountServiceAccountToken, or pass --kubeconfig"
+            )
+            raise SetupError(f"cannot use {self.source}: {_cause(error)}; {advice}") from error
+        return configuration
+
+
+def _find(kubeconfig: str | None) -> str:
+    paths = kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
+    if any(Path(os.path.expanduser(path)).exists() for path in paths.split(os.pathsep) if path):  # noqa: PTH111
+        return paths
+    if kubeconfig:
+        raise SetupError(f"kubeconfig {paths} does not exist; check the path given as --kubeconfig")
+    raise SetupError(f"not in a cluster, and no kubeconfig at {paths}; name one with --kubeconfig")
+
+
+def _check(configuration: Any) -> None:
+    """Find now what would otherwise fail every call and pass for an outage."""
+    server = urllib3.util.parse_url(configuration.host)
+    # A cluster without `server` is left with the package's default.
+    if configuration.server_index is not None:
+        raise ValueError("its cluster names no server")
+    if server.scheme not in ("http", "https") or not server.host:
+        raise ValueError(f"the server {configuration.host!r} is no http:// or https:// address")
+    token = (configuration.api_key.get("BearerToken") or "").strip()
+    if not (token.isascii() and token.isprintable()):
+        raise ValueError("its token holds a line break or a character that is not ASCII")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        if configuration.ssl_ca_cert:
+            context.load_verify_locations(configuration.ssl_ca_cert)
+    except ssl.SSLError as error:
+        raise ValueError("its certificate authority is no PEM certificate") from error
+    try:
+        if configuration.cert_file:
+            context.load_cert_chain(configuration.cert_file, configuration.key_file, password="")
+    except ssl.SSLError as error:
+        raise ValueError("its client certificate and key are no matching PEM pair") from error
+
+
+@contextmanager
+def _raising_logged_errors() -> Iterator[None]:
+    """The loader only logs a credential plugin's failure, and goes on with no credential."""
+    failures: list[str] = []
+
+    def keep_back(record: logging.LogRecord) -> bool:
+        if record.module == "kube_config":
+            failures.append(record.getMessage())
+        return record.module != "kube_config"
+
+    logging.root.addFilter(keep_back)
+    try:
+        yield
+    finally:
+        logging.root.removeFilter(keep_back)
+    if failures:
+        raise ValueError(f"its credential plugin failed: {failures[0]}")
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+        # The error's own text quotes the line, which may hold a secret.
+        return f"line {error.problem_mark.line + 1} is not valid YAML"
+    if isinstance(error, yaml.YAMLError | UnicodeError):
+        return "it is not YAML in UTF-8"
+    if isinstance(error, AttributeError | LookupError | TypeError):
+        return "it is not laid out as a kubeconfig"
+    return one_line(error).rstrip(".")

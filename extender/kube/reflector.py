@@ -1,0 +1,235 @@
+"""Keeps a sink equal to one resource on the API server: list, then watch, for ever.
+
+A list reaches the sink whole or not at all. A watch resumes from the last event delivered, and
+where it cannot, the resource is listed again. Objects become records as they arrive.
+"""
+
+import logging
+import random
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import Protocol
+
+from msgspec import Raw
+
+from extender.core.records import Node, Record
+from extender.kube.client import Client
+from extender.kube.errors import NO_REPLY, ApiError
+from extender.kube.paging import PagedList
+from extender.kube.resources import Resource
+from extender.kube.watching import Event, StreamedList, events, version_of
+from extender.objects.errors import Unreadable
+
+log = logging.getLogger(__name__)
+
+PAUSE_EVERY = 16
+WATCH_SECONDS = (30, 40)
+"""A quiet watch looks like a dead one until it fails to end on time, so watches are short."""
+GRACE_SECONDS = 10
+PROVEN_SECONDS = 1
+"""A watch that is accepted but ends sooner than this, with no event, has not worked."""
+FIRST_BACKOFF, LONGEST_BACKOFF = 0.8, 30
+POLL_SECONDS = 1
+FORBIDDEN_SECONDS = 30
+
+_NO_STREAMING = (400, 405, 422, 500, 501)
+_VERSION_STILL_GOOD = (NO_REPLY, 401, 403, 408, 429, 502, 503)
+
+
+class Sink(Protocol):
+    def replace(self, records: Iterator[Record], /) -> None:
+        """Hold these and no others. If the iterator raises, change nothing and let it pass."""
+
+    def put(self, record: Record, /) -> None: ...
+
+    def delete(self, record: Record, /) -> None: ...
+
+
+class Reflector:
+    """`pause` is called every few objects, so that a long list or burst lets other work run."""
+
+    def __init__(
+        self,
+        client: Client,
+        resource: Resource,
+        sink: Sink,
+        page_size: int = 500,
+        pause: Callable[[], object] = lambda: None,
+        *,
+        sleep: Callable[[float], object] | None = None,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self.resource = resource
+        self.synced = False
+        self._client = client
+        self._sink = sink
+        self._page_size = page_size
+        self._pause = pause
+        self._sleep = sleep or time.sleep  # Looked up late, as gevent may have patched it.
+        self._clock = clock
+        self._streaming = True
+        self._version = ""
+        self._absence = 0
+        """The status that says why the resource counts as empty; 0 if it does not."""
+        self._trouble = ""
+        self._backoff = 0.0
+        self._objects = 0
+        self._current_at = clock()
+        self._healthy_from: float | None = None
+
+    def run(self) -> None:
+        """Never returns. Raises `SetupError`, but only before the first sync."""
+        while True:
+            self._sleep(self.step())
+
+    def step(self) -> float:
+        """One list or one watch; the seconds to wait before the next."""
+        try:
+            if self._version:
+                self._watch()
+            else:
+                self._list()
+        except ApiError as error:
+            return self._recover(error)
+        return 0
+
+    def age(self) -> float:
+        """Seconds for which the sink may have been missing changes."""
+        now = self._clock()
+        healthy = self._healthy_from is not None and now >= self._healthy_from
+        return 0 if healthy else now - self._current_at
+
+    @property
+    def trouble(self) -> str:
+        """The latest error, until things work again."""
+        return self._trouble if self.age() else ""
+
+    def _list(self) -> None:
+        path = self.resource.path()
+        if self._streaming:
+            try:
+                return self._replace(StreamedList(self._client, path))
+            except ApiError as error:
+                if error.status in (401, 403, 404, 429) or error.reason == "Unreachable":
+                    raise
+                self._streaming = error.status not in _NO_STREAMING
+                log.debug("%s: no streaming list, so paging: %s", self.resource, error)
+        return self._replace(PagedList(self._client, path, self._page_size, sleep=self._sleep))
+
+    def _replace(self, listed: PagedList | StreamedList) -> None:
+        self._sink.replace(self._records(listed))
+        if not listed.version:
+            raise ApiError(NO_REPLY, "Garbled", "the list has no resourceVersion")
+        if self._absence:
+            log.info("%s: now served", self.resource)
+        self._version, self._absence, self.synced = listed.version, 0, True
+        self._note_current()
+
+    def _records(self, objects: Iterable[Raw]) -> Iterator[Record]:
+        for raw in objects:
+            if record := self._transform(raw):
+                yield record
+
+    def _watch(self) -> None:
+        seconds = random.randint(*WATCH_SECONDS)
+        query = {
+            "watch": "true",
+            "resourceVersion": self._version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": str(seconds),
+        }
+        with self._client.stream(self.resource.path(), query, seconds + GRACE_SECONDS) as body:
+            opened = self._clock()
+            # After a failure, being accepted is not proof enough: an ERROR event may follow.
+            self._healthy_from = opened + (PROVEN_SECONDS if self._backoff else 0)
+            last = None
+            try:
+                for last in events(body):
+                    self._deliver(last)
+                    self._current_at = self._healthy_from = self._clock()
+            finally:
+                self._healthy_from = None
+                if last:
+                    self._version = version_of(last)
+                worked = last is not None or self._clock() - opened >= PROVEN_SECONDS
+                if worked:
+                    self._current_at = max(self._current_at, opened)
+                    self._backoff = 0
+                    self._trouble = ""
+        if not worked:
+            raise ApiError(NO_REPLY, "Disconnected", "the watch ended at once")
+        self._note_current()
+
+    def _deliver(self, event: Event) -> None:
+        if event.type == "BOOKMARK" or not (record := self._transform(event.object)):
+            return
+        if event.type == "DELETED":
+            self._sink.delete(record)
+        else:
+            self._sink.put(record)
+
+    def _transform(self, raw: Raw) -> Record | None:
+        self._objects += 1
+        if self._objects % PAUSE_EVERY == 0:
+            self._pause()
+        try:
+            record = self.resource.decode(raw)
+        except Unreadable as error:
+            log.warning("%s: skipped an unreadable object: %s", self.resource, error)
+            return None
+        if record.problem:
+            name = record.name if isinstance(record, Node) else f"{record.namespace}/{record.name}"
+            log.warning("%s: %s: %s", self.resource, name, record.problem)
+        return record
+
+    def _note_current(self) -> None:
+        self._current_at = self._clock()
+        if self._trouble:
+            log.info("%s: up to date again", self.resource)
+            self._trouble = ""
+
+    def _recover(self, error: ApiError) -> float:
+        if error.status == 404 and self.resource.optional:
+            self._count_as_empty(error)
+            return _jitter(POLL_SECONDS)
+        # An API server that is starting forbids everything for a moment: keep what we have.
+        holds_nothing = not self.synced or self._absence or self.age() > FORBIDDEN_SECONDS
+        if error.status == 403 and self.resource.may_be_forbidden and holds_nothing:
+            self._count_as_empty(error)
+            return _jitter(FORBIDDEN_SECONDS)
+        if not self.synced and (fatal := self._client.setup_error(error)):
+            raise fatal from error
+        self._healthy_from = None
+        if error.status not in _VERSION_STILL_GOOD or error.reason == "Garbled":
+            self._version = ""
+        if str(error) != self._trouble:
+            level = logging.INFO if error.status == 410 else logging.WARNING
+            log.log(level, "%s: %s; trying again", self.resource, error)
+        self._trouble = str(error)
+        return max(self._next_backoff(error), error.retry_after)
+
+    def _next_backoff(self, error: ApiError) -> float:
+        """The first retry is at once. Knocking at a server that is down costs it nothing."""
+        wait = self._backoff
+        longest = FIRST_BACKOFF if error.reason == "Unreachable" else LONGEST_BACKOFF
+        self._backoff = min(max(2 * wait, FIRST_BACKOFF), longest)
+        return min(_jitter(min(wait, longest)), LONGEST_BACKOFF)
+
+    def _count_as_empty(self, error: ApiError) -> None:
+        if not self._absence:
+            self._sink.replace(iter(()))
+        if error.status != self._absence:
+            if error.status == 403:
+                log.warning(
+                    "%s: ignored until RBAC allows list and watch: %s", self.resource, error.message
+                )
+            else:
+                log.info("%s: the CRD is not installed; watching for it", self.resource)
+        self._version, self._absence, self.synced = "", error.status, True
+        self._backoff = 0
+        self._note_current()
+        self._healthy_from = self._current_at
+
+
+def _jitter(seconds: float) -> float:
+    return seconds * random.uniform(1, 1.5)

@@ -1,0 +1,115 @@
+"""Everything that the extender writes. Each is one attempt, and safe to repeat.
+
+Each names the object's UID, so that none lands on a later object of the same name.
+"""
+
+import time
+
+from extender.core.effects import Ref
+from extender.core.records import GroupStatus
+from extender.kube.client import Client
+from extender.kube.errors import ApiError
+from extender.kube.resources import GROUPS, PODS, path
+from extender.objects.groups import GROUP_APIS, status_patch
+
+WAKE_ANNOTATION = "gang-extender.io/woken"
+MAX_MESSAGE_BYTES = 1024
+
+
+class Writes:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._last_stamp = 0
+
+    def bind(self, ref: Ref, node: str) -> None:
+        """Succeeds too if that pod is on that node already, as after a lost reply."""
+        binding = {
+            "apiVersion": "v1",
+            "kind": "Binding",
+            "metadata": {"name": ref.name, "uid": ref.uid},
+            "target": {"kind": "Node", "name": node},
+        }
+        try:
+            self._client.call("POST", f"{_pod(ref)}/binding", binding)
+        except ApiError as error:
+            # The server compares UIDs first, so this text is about the very pod.
+            if error.status != 409 or f'already assigned to node "{node}"' not in error.message:
+                raise
+
+    def wake(self, ref: Ref, nominate: str | None = None) -> None:
+        """Make kube-scheduler try the pod again; with `nominate`, on that node first."""
+        metadata = {"uid": ref.uid, "annotations": {WAKE_ANNOTATION: str(self._stamp())}}
+        if nominate is None:
+            self._client.call("PATCH", _pod(ref), {"metadata": metadata})
+        else:
+            # A pod's status subresource takes annotations too, which saves a request.
+            patch = {"metadata": metadata, "status": {"nominatedNodeName": nominate or None}}
+            self._client.call("PATCH", f"{_pod(ref)}/status", patch)
+
+    def evict(self, ref: Ref) -> None:
+        """Succeeds too if the pod is gone. A budget's refusal is not `passing`."""
+        eviction = {
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"namespace": ref.namespace, "name": ref.name},
+            "deleteOptions": {"preconditions": {"uid": ref.uid}},
+        }
+        try:
+            self._client.call("POST", f"{_pod(ref)}/eviction", eviction)
+        except ApiError as error:
+            replaced = error.status == 409 and "UID in" in error.message
+            if error.status != 404 and not replaced:
+                raise
+
+    def status(self, ref: Ref, status: GroupStatus) -> None:
+        if ref.dialect is None:
+            raise ValueError(f"{ref.namespace}/{ref.name} is a pod, not a PodGroup")
+        target = GROUPS[ref.dialect].path(ref.namespace, ref.name)
+        if GROUP_APIS[ref.dialect].status_subresource:
+            target += "/status"
+        patch = {**status_patch(ref.dialect, status), "metadata": {"uid": ref.uid}}
+        self._client.call("PATCH", target, patch)
+
+    def event(self, ref: Ref, reason: str, message: str, warning: bool = False) -> None:
+        """An Event that `kubectl describe` shows on the pod or PodGroup."""
+        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        event = {
+            "apiVersion": "v1",
+            "kind": "Event",
+            "metadata": {"name": f"{ref.name[:200].rstrip('.-')}.{self._stamp():x}"},
+            "involvedObject": {
+                "apiVersion": GROUPS[ref.dialect].api_version if ref.dialect else "v1",
+                "kind": "PodGroup" if ref.dialect else "Pod",
+                "namespace": ref.namespace,
+                "name": ref.name,
+                "uid": ref.uid,
+            },
+            "type": "Warning" if warning else "Normal",
+            "reason": reason,
+            "message": _shorten(message),
+            "source": {"component": "gang-extender"},
+            "firstTimestamp": now,
+            "lastTimestamp": now,
+            "count": 1,
+        }
+        try:
+            self._client.call("POST", path("v1", "events", ref.namespace), event)
+        except ApiError as error:
+            if error.reason != "AlreadyExists":
+                raise
+
+    def _stamp(self) -> int:
+        """The time in nanoseconds, never the same twice."""
+        self._last_stamp = max(time.time_ns(), self._last_stamp + 1)
+        return self._last_stamp
+
+
+def _pod(ref: Ref) -> str:
+    return PODS.path(ref.namespace, ref.name)
+
+
+def _shorten(message: str) -> str:
+    encoded = message.encode(errors="replace")
+    if len(encoded) > MAX_MESSAGE_BYTES:
+        encoded = encoded[: MAX_MESSAGE_BYTES - 3] + b"..."
+    return encoded.decode(errors="ignore")
