@@ -1,6 +1,6 @@
 """Reading a text file as editors, shells and spreadsheets really save it."""
 
-import codecs
+import json
 import sys
 from pathlib import Path
 
@@ -8,14 +8,6 @@ from extender.offline.errors import InputError
 
 STDIN = "-"
 MAX_BYTES = 256 * 2**20
-
-# UTF-32 comes first, because its little-endian mark begins like that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def source_name(path: str | Path) -> str:
@@ -32,8 +24,9 @@ def read_text(path: str | Path, max_bytes: int = MAX_BYTES) -> str:
         raise InputError(f"{name}: {error.strerror or error}") from None
     if len(content) > max_bytes:
         raise InputError(f"{name}: larger than the limit of {max_bytes / 2**20:g} MiB")
-    text = _decode(content)
-    if text is None or "\0" in text:
+    # What matters in these files is ASCII, so a stray byte in a comment is no reason to stop.
+    text = content.decode(json.detect_encoding(content), errors="replace")
+    if "\0" in text:
         raise InputError(f"{name}: not a text file; save it uncompressed, as UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
@@ -43,27 +36,3 @@ def _read_bytes(path: str | Path, most: int) -> bytes:
         return sys.stdin.buffer.read(most)
     with Path(path).open("rb") as file:
         return file.read(most)
-
-
-def _decode(content: bytes) -> str | None:
-    for encoding in _likely_encodings(content):
-        try:
-            return content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    return None
-
-
-def _likely_encodings(content: bytes) -> tuple[str, ...]:
-    for mark, encoding in _MARKS:
-        if content.startswith(mark):
-            return (encoding,)
-    # Without a mark, UTF-16 shows by the zero byte in a first character that is ASCII.
-    if content[1:2] == b"\0":
-        return ("utf-16-le",)
-    if content[:1] == b"\0":
-        return ("utf-16-be",)
-    if content.startswith(codecs.BOM_UTF8):
-        return ("utf-8-sig",)
-    # Programs on Windows still save in its Western code page.
-    return ("utf-8", "cp1252")

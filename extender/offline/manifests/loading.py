@@ -1,0 +1,171 @@
+"""From the objects in files to the records that the watches would have delivered."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from extender.core.records import Budget, Group, Node, Pod, Record
+from extender.objects.budgets import decode_budget
+from extender.objects.groups import GROUP_APIS, decode_group
+from extender.objects.metadata import made_up_uid
+from extender.objects.nodes import decode_node
+from extender.objects.pods import decode_pod
+from extender.offline.manifests import workloads
+from extender.offline.manifests.defaults import default_node, default_pod_spec
+from extender.offline.manifests.files import read_manifests
+from extender.offline.manifests.limits import MAX_MADE_PODS
+from extender.offline.manifests.manifest import Manifest
+from extender.offline.manifests.priorities import Priorities
+
+R = TypeVar("R", Pod, Node, Group, Budget)
+
+_DIALECTS = {api.api_version.partition("/")[0]: dialect for dialect, api in GROUP_APIS.items()}
+_API_GROUPS = {
+    "Node": ("",),
+    "Pod": ("",),
+    "PodGroup": tuple(_DIALECTS),
+    "PodDisruptionBudget": ("policy",),
+    "PriorityClass": ("scheduling.k8s.io",),
+    "Job": ("batch",),
+    "Deployment": ("apps", "extensions"),
+    "ReplicaSet": ("apps", "extensions"),
+    "StatefulSet": ("apps",),
+}
+
+
+@dataclass(frozen=True)
+class Loaded:
+    records: list[Record]
+    skipped: Mapping[str, int] = field(default_factory=dict)
+    """How many objects of each kind were not read."""
+    notes: list[str] = field(default_factory=list)
+    """Where the files leave room for doubt, and what was assumed."""
+
+
+def load(paths: Iterable[str | Path]) -> Loaded:
+    """Raises InputError for any bad value: no record has a `problem`."""
+    loader = _Loader()
+    for manifest in read_manifests(paths):
+        loader.add(manifest)
+    return loader.finish()
+
+
+class _Loader:
+    def __init__(self) -> None:
+        self._manifests: dict[tuple[str, str], Manifest] = {}
+        self._skipped: Counter[str] = Counter()
+        self._notes: list[str] = []
+        self._pods_made = 0
+        self._pod_titles: set[str] = set()
+
+    def add(self, manifest: Manifest) -> None:
+        kind, group = manifest.kind, _api_group(manifest)
+        if group not in _API_GROUPS.get(kind, ()):
+            # Volcano's Job, for one, must not be mistaken for the kind that is read.
+            self._skipped[f"{kind}.{group}" if kind in _API_GROUPS and group else kind] += 1
+            return
+        named = _named(manifest, len(self._manifests))
+        key = (group if kind == "PodGroup" else "", named.title)
+        earlier = self._manifests.get(key)
+        if earlier and earlier.body != named.body:
+            self._notes.append(f"{named.origin} replaces the one that was read before it")
+        self._manifests[key] = named
+        if kind == "Pod":
+            self._pod_titles.add(named.title)
+
+    def finish(self) -> Loaded:
+        manifests = self._manifests.values()
+        priorities = Priorities(each for each in manifests if each.kind == "PriorityClass")
+        controllers = workloads.Controllers(
+            each for each in manifests if each.kind in ("Pod", "ReplicaSet")
+        )
+        made = [self._records(each, priorities, controllers) for each in manifests]
+        self._notes += [
+            f"PriorityClass {name} is not in the files; its pods were given priority 0"
+            for name in priorities.unknown
+        ]
+        return Loaded(list(_dated(made)), dict(sorted(self._skipped.items())), self._notes)
+
+    def _records(
+        self, manifest: Manifest, priorities: Priorities, controllers: workloads.Controllers
+    ) -> list[Record]:
+        match manifest.kind:
+            case "Node":
+                return [_sound(decode_node(manifest.encode(default_node(manifest))), manifest)]
+            case "Pod":
+                return [_pod(manifest, priorities)]
+            case "PodGroup":
+                dialect = _DIALECTS[_api_group(manifest)]
+                return [_sound(decode_group(dialect, manifest.encode(manifest.body)), manifest)]
+            case "PodDisruptionBudget":
+                return [_sound(decode_budget(manifest.encode(manifest.body)), manifest)]
+            case kind if kind in workloads.WORKLOADS and manifest not in controllers:
+                return list(self._pods_of(manifest, priorities))
+        return []
+
+    def _pods_of(self, workload: Manifest, priorities: Priorities) -> Iterator[Pod]:
+        count = workloads.pod_count(workload)
+        self._pods_made += count
+        if self._pods_made > MAX_MADE_PODS:
+            raise workload.error(
+                f"its {count} pods pass the limit of {MAX_MADE_PODS} for all workloads"
+            )
+        pod = _pod(workloads.pod_template(workload), priorities)
+        if pod.claims and workloads.is_suspended(workload):
+            self._notes.append(f"{workload.title} is suspended, so it has no pods")
+        if pod.claims and count > 1 and workloads.starts_in_order(workload):
+            self._notes.append(
+                f"{workload.title} was checked with all its pods, but makes them one at a time; "
+                "a gang needs podManagementPolicy: Parallel"
+            )
+        first = workloads.first_ordinal(workload)
+        for ordinal in range(first, first + count):
+            name = f"{pod.name}-{ordinal}"
+            while (title := f"Pod {pod.namespace}/{name}") in self._pod_titles:
+                name += f"-{workload.kind.lower()}"
+            self._pod_titles.add(title)
+            yield replace(pod, name=name, uid=made_up_uid("Pod", pod.namespace, name))
+
+
+def _api_group(manifest: Manifest) -> str:
+    if version := manifest.get("apiVersion", ""):
+        return version.rpartition("/")[0]
+    if manifest.kind == "PodGroup":
+        raise manifest.error("a PodGroup needs an apiVersion to tell its dialect")
+    return _API_GROUPS.get(manifest.kind, ("",))[0]
+
+
+def _named(manifest: Manifest, serial: int) -> Manifest:
+    """The object with a name, also in its origin."""
+    if not manifest.name:
+        meta = manifest.part("metadata")
+        prefix = meta.get("generateName", "")
+        if not prefix:
+            raise manifest.error(f"a {manifest.kind} has no metadata.name")
+        body = manifest.body | {"metadata": meta.body | {"name": f"{prefix}{serial}"}}
+        manifest = Manifest(body, manifest.origin)
+    return Manifest(manifest.body, f"{manifest.origin}: {manifest.title}")
+
+
+def _pod(manifest: Manifest, priorities: Priorities) -> Pod:
+    body = manifest.body | {"spec": default_pod_spec(manifest.part("spec"), priorities)}
+    return _sound(decode_pod(manifest.encode(body)), manifest)
+
+
+def _sound(record: R, manifest: Manifest) -> R:
+    if record.problem:
+        raise manifest.error(record.problem)
+    return record
+
+
+def _dated(made: list[list[Record]]) -> Iterator[Record]:
+    """What has no creation time is about to be created: after all the rest, in the files' order."""
+    times = (each.created for batch in made for each in batch if isinstance(each, Pod | Group))
+    for created, batch in enumerate(made, start=max(times, default=0) + 1):
+        for record in batch:
+            undated = isinstance(record, Pod | Group) and not record.created
+            yield replace(record, created=created) if undated else record

@@ -1,0 +1,83 @@
+"""The pods that a controller would make for a Job, Deployment, ReplicaSet or StatefulSet."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from extender.offline.manifests.manifest import Json, Manifest
+
+WORKLOADS = ("Job", "Deployment", "ReplicaSet", "StatefulSet")
+
+
+class Controllers:
+    """Which workloads have their pods, or their ReplicaSet, in the files already."""
+
+    def __init__(self, manifests: Iterable[Manifest]) -> None:
+        self._uids: dict[tuple[str, str, str], set[str]] = defaultdict(set)
+        for manifest in manifests:
+            for owner in manifest.part("metadata").parts("ownerReferences"):
+                if owner.get("controller", False):
+                    key = owner.get("kind", ""), manifest.namespace, owner.get("name", "")
+                    self._uids[key].add(owner.get("uid", ""))
+
+    def __contains__(self, workload: Manifest) -> bool:
+        uids = self._uids.get((workload.kind, workload.namespace, workload.name), set())
+        uid = workload.part("metadata").get("uid", "")
+        # Pods under the same name and another UID are left over from an earlier run.
+        return not uids.isdisjoint((uid, "")) if uid else bool(uids)
+
+
+def pod_count(workload: Manifest) -> int:
+    """How many pods run at once."""
+    spec = workload.part("spec")
+    if workload.part("metadata").has("deletionTimestamp"):
+        return 0
+    if workload.kind != "Job":
+        return spec.count("replicas", 1)
+    status = workload.part("status")
+    if is_suspended(workload) or any(map(_ends_a_job, status.parts("conditions"))):
+        return 0
+    parallelism, succeeded = spec.count("parallelism", 1), status.count("succeeded", 0)
+    if spec.has("completions"):
+        return max(min(parallelism, spec.count("completions", 0) - succeeded), 0)
+    return 0 if succeeded else parallelism
+
+
+def is_suspended(workload: Manifest) -> bool:
+    return workload.kind == "Job" and workload.part("spec").get("suspend", False)
+
+
+def starts_in_order(workload: Manifest) -> bool:
+    """Whether each pod is made only once the one before it is ready."""
+    policy = workload.part("spec").get("podManagementPolicy", "")
+    return workload.kind == "StatefulSet" and policy != "Parallel"
+
+
+def first_ordinal(workload: Manifest) -> int:
+    return workload.part("spec").part("ordinals").count("start", 0)
+
+
+def pod_template(workload: Manifest) -> Manifest:
+    """The workload's pod, under the workload's own name."""
+    meta, template = workload.part("metadata"), workload.part("spec").part("template")
+    spec = template.part("spec")
+    if not spec.parts("containers"):
+        raise workload.error("spec.template.spec.containers is missing")
+    owner = {"kind": workload.kind, "name": workload.name, "uid": meta.get("uid", "")}
+    metadata = {
+        "name": workload.name,
+        "namespace": workload.namespace,
+        "creationTimestamp": meta.body.get("creationTimestamp"),
+        "labels": template.part("metadata").get("labels", {}),
+        "annotations": template.part("metadata").get("annotations", {}),
+        "ownerReferences": [owner | {"controller": True}],
+    }
+    claims: list[Json] = [
+        {"persistentVolumeClaim": {}} for _ in workload.part("spec").parts("volumeClaimTemplates")
+    ]
+    body = {"metadata": metadata, "spec": spec.body | {"volumes": spec.get("volumes", []) + claims}}
+    return Manifest(body, f"{workload.origin}, pod template")
+
+
+def _ends_a_job(condition: Manifest) -> bool:
+    ending = ("Complete", "Failed", "SuccessCriteriaMet", "FailureTarget")
+    return condition.get("type", "") in ending and condition.get("status", "") == "True"
