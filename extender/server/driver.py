@@ -1,0 +1,161 @@
+"""The one place where events enter the engine and its effects leave it.
+
+`handle` never lets another greenlet run, so the engine needs no lock and the recording has the
+events in the order in which they were decided.
+"""
+
+import math
+import time
+from collections import deque
+from typing import assert_never
+
+import gevent
+import gevent.event
+
+from extender.core.effects import (
+    Answer,
+    Bind,
+    Effect,
+    Evict,
+    Reply,
+    Report,
+    SetTimer,
+    Verify,
+    Wake,
+    WriteStatus,
+)
+from extender.core.engine import Engine
+from extender.core.events import BindCall, Call, Event, Mode, ModeChanged, Tick, Verified
+from extender.kube.writes import Writes
+from extender.recording.recorder import Recorder
+from extender.server.evictor import Evictor
+from extender.server.metrics import Metrics
+from extender.server.parked import ParkedBinds
+from extender.server.reporter import Reporter
+from extender.server.tasks import Tasks, pause
+from extender.server.writer import Writer
+
+RESTARTING = "the extender is restarting; see its log"
+
+_GATE_POLLS, _GATE_INTERVAL = 10, 0.1
+
+
+class Driver:
+    def __init__(
+        self,
+        engine: Engine,
+        tasks: Tasks,
+        writes: Writes,
+        metrics: Metrics,
+        recorder: Recorder | None = None,
+    ) -> None:
+        self.engine = engine
+        self.parked = ParkedBinds(self.handle)
+        self._tasks = tasks
+        self._recorder = recorder
+        self._writer = Writer(tasks, writes, self.handle)
+        self._reporter = Reporter(tasks, writes, metrics)
+        self._evictor = Evictor(tasks, writes, self._reporter, metrics, self.handle)
+        self._epoch = time.time() - time.monotonic()
+        self._tick_at = math.inf
+        self._timer_moved = gevent.event.Event()
+        self._unverified: deque[Verify] = deque()
+        self._verifying = False
+
+    def now(self) -> float:
+        """Unix time, except that it never jumps."""
+        return self._epoch + time.monotonic()
+
+    def handle(self, event: Event) -> Reply | None:
+        """Decide, record, and set the effects going. After a failure nothing more is decided."""
+        if self._tasks.failure:
+            return None
+        now = self.now()
+        try:
+            reply, effects = self.engine.handle(event, now)
+            if self._recorder:
+                self._recorder.record(now, event, reply, effects)
+            for effect in effects:
+                self._perform(effect)
+        except Exception as error:
+            self._tasks.fail(error)
+            return None
+        if self._unverified and not self._verifying:
+            self._verify()
+        return reply
+
+    def ask(self, call: Call) -> Reply | None:
+        self._wait_at_gate(call)
+        return self.handle(call)
+
+    def bind(self, call: BindCall, descriptor: int) -> str:
+        """Park the call that came in on this socket; the error that it ends with, or ""."""
+        self._wait_at_gate(call)
+        return RESTARTING if self._tasks.failure else self.parked.wait(call, descriptor)
+
+    def change_mode(self, mode: Mode) -> None:
+        self.handle(ModeChanged(mode))
+        if mode is not Mode.ACTIVE:
+            self._evictor.stand_down()
+        if mode in (Mode.STANDBY, Mode.STOPPING):
+            self._writer.stand_down()
+            self._reporter.stand_down()
+
+    def keep_time(self) -> None:
+        """Send each `Tick` when it is due, for ever."""
+        while True:
+            remaining = self._tick_at - self.now()
+            if remaining > 0:
+                self._timer_moved.clear()
+                self._timer_moved.wait(None if remaining == math.inf else remaining)
+            else:
+                self._tick_at = math.inf
+                self.handle(Tick())
+                pause()
+
+    def stop(self, grace: float) -> int:
+        """Fail the parked binds and finish the released ones; how many could not be finished."""
+        self.change_mode(Mode.STOPPING)
+        with gevent.Timeout(grace, False):
+            while self._writer.bindings:
+                gevent.sleep(0.01)
+        self.parked.answer_all(RESTARTING)
+        return len(self._writer.bindings)
+
+    def _wait_at_gate(self, call: Call) -> None:
+        """Give the cache a moment to catch up. If it does not, the engine answers with an error."""
+        for _ in range(_GATE_POLLS):
+            if not self.engine.must_wait(call):
+                return
+            gevent.sleep(_GATE_INTERVAL)
+
+    def _perform(self, effect: Effect) -> None:
+        match effect:
+            case Answer():
+                self.parked.answer(effect.call, effect.error)
+            case Bind():
+                self._writer.bind(effect)
+            case Wake():
+                self._writer.wake(effect)
+            case SetTimer():
+                self._tick_at = effect.at
+                self._timer_moved.set()
+            case Report():
+                self._reporter.report(effect)
+            case WriteStatus():
+                self._writer.write_status(effect)
+            case Verify():
+                self._unverified.append(effect)
+            case Evict():
+                self._evictor.evict(effect)
+            case _:
+                assert_never(effect)
+
+    def _verify(self) -> None:
+        """Answer each `Verify` only after the effects that came with it have been performed."""
+        self._verifying = True
+        while self._unverified:
+            verify = self._unverified.popleft()
+            self.parked.verify(verify.calls)
+            self.handle(Verified(verify.gang))
+        self._verifying = False

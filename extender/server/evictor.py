@@ -1,0 +1,72 @@
+"""Evictions: one victim after another, since the rest are spared if one cannot be evicted."""
+
+import logging
+from collections.abc import Callable
+
+import gevent
+
+from extender.core.effects import Evict, Ref
+from extender.core.events import EvictionFailed
+from extender.kube.errors import ApiError
+from extender.kube.writes import Writes
+from extender.server.metrics import Metrics
+from extender.server.reporter import Reporter
+from extender.server.tasks import Tasks
+
+log = logging.getLogger(__name__)
+
+_BACKOFFS = (0.2, 0.5, 1.0, 2.0)
+"""Short, because the choice of victims ages; but a hiccup should not leave a gang half evicted."""
+
+
+class Evictor:
+    def __init__(
+        self,
+        tasks: Tasks,
+        writes: Writes,
+        reporter: Reporter,
+        metrics: Metrics,
+        send: Callable[[EvictionFailed], object],
+    ) -> None:
+        self._tasks = tasks
+        self._writes = writes
+        self._reporter = reporter
+        self._metrics = metrics
+        self._send = send
+        self._term = 0
+        """Counts the times that we stood down. An order holds only in the term that gave it."""
+
+    def evict(self, order: Evict) -> None:
+        self._tasks.spawn(self._evict_all, order, self._term)
+
+    def stand_down(self) -> None:
+        self._term += 1
+
+    def _evict_all(self, order: Evict, term: int) -> None:
+        for position, victim in enumerate(order.victims):
+            if error := self._evict(victim, term):
+                spared = tuple(pod.uid for pod in order.victims[position:])
+                cause = f"pod {victim.namespace}/{victim.name}: {error}"
+                self._send(EvictionFailed(order.gang, spared, cause))
+                return
+            log.info(
+                "evicted pod %s/%s: %s",
+                *(victim.namespace, victim.name, order.message),
+                extra={"gang": order.gang},
+            )
+            self._metrics.evictions.inc()
+            self._reporter.evicted(victim, order.message)
+
+    def _evict(self, victim: Ref, term: int) -> str:
+        """Why the pod stays, or ""."""
+        backoffs = iter(_BACKOFFS)
+        while term == self._term:
+            try:
+                self._writes.evict(victim)
+            except ApiError as error:
+                if not error.passing or (backoff := next(backoffs, None)) is None:
+                    return str(error)
+                gevent.sleep(max(backoff, error.retry_after))
+            else:
+                return ""
+        return "this extender is no longer active"

@@ -1,0 +1,74 @@
+"""Follows kube-scheduler's leader election, so that only the leader's extender acts.
+
+A rival takes the Lease once it has seen no renewal for the Lease's duration. We count from our
+last look before a renewal, on our own clock, and so always stop before a rival can start.
+"""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from datetime import datetime
+
+import gevent
+
+from extender.kube.errors import ApiError, SetupError
+from extender.kube.lease import Lease
+from extender.server.options import Following
+
+log = logging.getLogger(__name__)
+
+_INTERVAL = 0.5
+
+
+class Leader:
+    def __init__(self, following: Following, clock: Callable[[], float] = time.monotonic) -> None:
+        self._identity = following.identity
+        self._name = f"Lease {following.namespace}/{following.name}"
+        self._clock = clock
+        self._lease: Lease | None = None
+        self._looked: float | None = None
+        self._expires = -math.inf
+
+    def objection(self) -> str:
+        """Why this extender may not act, or ""."""
+        if self._lease is None:
+            return f"{self._name} {'is not read yet' if self._looked is None else 'does not exist'}"
+        holder = self._lease.holder
+        # kube-scheduler calls itself HOSTNAME_UUID.
+        if self._identity not in (holder, holder.rpartition("_")[0]):
+            return f"{self._name} is held by {holder or 'nobody'}, and we are {self._identity}"
+        if self._clock() >= self._expires:
+            return f"no renewal of {self._name} was seen in {self._lease.duration:g} s"
+        return ""
+
+    def look(self, read: Callable[[], Lease | None]) -> None:
+        began = self._clock()
+        lease = read()
+        if lease and lease != self._lease:
+            renewed = began - _age(lease) if self._looked is None else self._looked
+            self._expires = renewed + lease.duration
+        self._lease, self._looked = lease, began
+
+    def follow(self, read: Callable[[], Lease | None]) -> None:
+        trouble = ""
+        while True:
+            try:
+                self.look(read)
+                trouble = ""
+            except ApiError as error:
+                if self._looked is None and error.status in (401, 403):
+                    raise SetupError(f"cannot read {self._name}: {error}") from None
+                if not trouble:
+                    log.warning("cannot read %s: %s", self._name, error)
+                trouble = str(error)
+            gevent.sleep(_INTERVAL)
+
+
+def _age(lease: Lease) -> float:
+    """At first sight there is only its timestamp. If it is ours, it came from this host's clock."""
+    try:
+        age = time.time() - datetime.fromisoformat(lease.renewed).timestamp()
+    except ValueError:
+        return math.inf
+    return abs(age)

@@ -1,0 +1,73 @@
+"""Which mode the engine should be in, and why."""
+
+import gc
+import logging
+import time
+
+import gevent
+
+from extender.core.events import Mode
+from extender.core.records import Group, Node, Pod
+from extender.server.driver import Driver
+from extender.server.informers import Informers
+from extender.server.leader import Leader
+
+log = logging.getLogger(__name__)
+
+_INTERVAL = 0.05
+_FIRST_NOTICE, _LATER_NOTICES = 3.0, 30.0
+
+
+class Modes:
+    def __init__(
+        self, driver: Driver, informers: Informers, leader: Leader | None, stale_after: float
+    ) -> None:
+        self._driver = driver
+        self._engine = driver.engine
+        self._informers = informers
+        self._leader = leader
+        self._stale_after = stale_after
+
+    def unready(self) -> str:
+        """Why /readyz fails, or "". A standby with a warm cache is ready."""
+        if self._engine.mode is Mode.STOPPING:
+            return "stopping"
+        if self._engine.mode is Mode.SYNCING:
+            return f"the cache is not synced yet; {self._informers.laggard()}"
+        return self._staleness()
+
+    def run(self, greeting: str) -> None:
+        self._wait_for_sync()
+        # Imports and the cache are here to stay: spare each full collection the walk over them.
+        gc.collect()
+        gc.freeze()
+        counts = map(self._engine.cluster.count, (Pod, Node, Group))
+        log.info("%s; synced %d pods, %d nodes and %d PodGroups", greeting, *counts)
+        while self._engine.mode is not Mode.STOPPING:
+            mode, reason = self._wanted()
+            if mode is not self._engine.mode:
+                level = logging.WARNING if mode is Mode.STALE else logging.INFO
+                log.log(level, "%s: %s", mode, reason)
+                self._driver.change_mode(mode)
+            gevent.sleep(_INTERVAL)
+
+    def _wait_for_sync(self) -> None:
+        notice = time.monotonic() + _FIRST_NOTICE
+        while not self._informers.synced():
+            if time.monotonic() > notice:
+                log.info("%s", self.unready())
+                notice += _LATER_NOTICES
+            gevent.sleep(_INTERVAL)
+
+    def _wanted(self) -> tuple[Mode, str]:
+        if self._leader and (objection := self._leader.objection()):
+            return Mode.STANDBY, objection
+        if staleness := self._staleness():
+            return Mode.STALE, staleness
+        return Mode.ACTIVE, "scheduling for " + ", ".join(self._engine.settings.scheduler_names)
+
+    def _staleness(self) -> str:
+        age = self._informers.age()
+        if age <= self._stale_after:
+            return ""
+        return f"the cache has been stale for {age:.0f} s; {self._informers.laggard()}"

@@ -1,0 +1,73 @@
+"""What `serve` was asked to do. The master imports this, so it imports nothing heavy."""
+
+import ssl
+from pathlib import Path
+
+from msgspec import Struct
+
+from extender.core.settings import Settings
+
+
+class StartError(Exception):
+    """The service cannot start. The message is one line for the operator."""
+
+
+class Address(Struct, frozen=True):
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+class Tls(Struct, frozen=True):
+    certificate: Path
+    key: Path
+    client_authority: Path
+
+    def context(self) -> ssl.SSLContext:
+        """One that admits only clients with a certificate from `client_authority`."""
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.verify_mode = ssl.CERT_REQUIRED
+        try:
+            # Without a password, OpenSSL would ask the terminal for that of an encrypted key.
+            context.load_cert_chain(self.certificate, self.key, password="")
+        except OSError as error:
+            raise StartError(
+                f"{self.certificate} and {self.key} are not a PEM certificate "
+                f"and its unencrypted key: {error.strerror}"
+            ) from None
+        try:
+            context.load_verify_locations(self.client_authority)
+        except OSError as error:
+            raise StartError(
+                f"{self.client_authority} holds no PEM certificate: {error.strerror}"
+            ) from None
+        return context
+
+
+class Recording(Struct, frozen=True):
+    path: Path
+    part_bytes: int
+    parts: int
+
+
+class Following(Struct, frozen=True):
+    """Act only while the scheduler called `identity` holds this Lease."""
+
+    namespace: str
+    name: str
+    identity: str
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    settings: Settings
+    kubeconfig: str | None
+    page_size: int
+    stale_after: float
+    bind: Address
+    status_bind: Address | None
+    tls: Tls | None
+    insecure: bool
+    following: Following | None
+    recording: Recording | None

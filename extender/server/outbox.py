@@ -1,0 +1,117 @@
+"""Writes on their way to the API server.
+
+Putting one in never blocks. At most `width` are in flight, and never two with the same key.
+"""
+
+import math
+import random
+import time
+from collections import deque
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import gevent
+
+from extender.kube.errors import ApiError
+from extender.server.tasks import Tasks
+
+Write = TypeVar("Write")
+
+_FIRST_BACKOFF, _LAST_BACKOFF = 0.1, 8.0
+_REST = 0.05
+"""After a failure a sender rests too, so that a full outbox cannot flood an ailing server."""
+
+
+@dataclass(slots=True)
+class _Slot(Generic[Write]):
+    key: Hashable
+    unsent: Write | None
+    in_flight: Write | None = None
+    backoff: float = _FIRST_BACKOFF
+    deadline: float | None = None
+
+
+class Outbox(Generic[Write]):
+    def __init__(
+        self,
+        tasks: Tasks,
+        send: Callable[[Write], object],
+        ended: Callable[[Write, ApiError | None], object],
+        *,
+        width: int,
+        patience: float = math.inf,
+        merge: Callable[[Write, Write], Write] = lambda _earlier, later: later,
+    ) -> None:
+        """Passing errors are retried for `patience` seconds; `ended` gets the last word."""
+        self._tasks = tasks
+        self._send = send
+        self._ended = ended
+        self._patience = patience
+        self._merge = merge
+        self._idle_senders = width
+        self._slots: dict[Hashable, _Slot[Write]] = {}
+        self._due: deque[_Slot[Write]] = deque()
+
+    def __len__(self) -> int:
+        return len(self._slots)
+
+    def put(self, key: Hashable, write: Write, delay: float = 0) -> None:
+        """Send after the delay, or along with an earlier write of that key that is still unsent."""
+        slot = self._slots.get(key)
+        if slot is None:
+            slot = self._slots[key] = _Slot(key, write)
+            self._queue(slot, delay)
+        else:
+            slot.unsent = write if slot.unsent is None else self._merge(slot.unsent, write)
+
+    def drop(self, key: Hashable) -> None:
+        """A write in flight cannot be called back, but is not tried again."""
+        if slot := self._slots.get(key):
+            slot.unsent = None
+            if slot.in_flight is None:
+                del self._slots[key]
+            else:
+                slot.deadline = -math.inf
+
+    def clear(self) -> None:
+        for key in list(self._slots):
+            self.drop(key)
+
+    def _queue(self, slot: _Slot[Write], delay: float = 0) -> None:
+        if delay:
+            gevent.spawn_later(delay, self._queue, slot)
+            return
+        self._due.append(slot)
+        if self._idle_senders:
+            self._idle_senders -= 1
+            self._tasks.spawn(self._send_all_due)
+
+    def _send_all_due(self) -> None:
+        while self._due:
+            slot = self._due.popleft()
+            if slot.unsent is not None:
+                self._attempt(slot, slot.unsent)
+        self._idle_senders += 1
+
+    def _attempt(self, slot: _Slot[Write], write: Write) -> None:
+        slot.in_flight, slot.unsent = write, None
+        slot.deadline = slot.deadline or time.monotonic() + self._patience
+        failure = None
+        try:
+            self._send(write)
+        except ApiError as error:
+            failure = error
+        slot.in_flight = None
+        if failure and failure.passing:
+            wait = max(failure.retry_after, slot.backoff * random.uniform(1, 1.25))
+            if time.monotonic() + wait < slot.deadline:
+                slot.unsent = write if slot.unsent is None else self._merge(write, slot.unsent)
+                slot.backoff = min(2 * slot.backoff, _LAST_BACKOFF)
+                self._queue(slot, wait)
+                gevent.sleep(min(failure.retry_after or _REST, _LAST_BACKOFF))
+                return
+        del self._slots[slot.key]
+        if slot.unsent is not None:
+            self.put(slot.key, slot.unsent)
+        self._ended(write, failure)

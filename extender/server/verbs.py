@@ -1,0 +1,107 @@
+"""POST /filter, /prioritize, /bind and /preempt.
+
+kube-scheduler waits for these pod by pod, and Flask's request handling costs more than most
+decisions do. So they are plain WSGI, in front of the Flask application that has all other routes.
+"""
+
+import itertools
+import time
+from collections.abc import Callable, Iterable
+from http import HTTPStatus
+from typing import TypeVar
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+from gunicorn.http.errors import ParseException
+
+from extender.core.effects import Filtered, Reply, Scored, Steered
+from extender.core.events import Call, FilterCall, PrioritizeCall
+from extender.server import wire
+from extender.server.driver import RESTARTING, Driver
+from extender.server.metrics import Metrics
+
+MAX_BODY = 128 * 2**20
+"""Room for a `Nodes` list of 5,000 nodes at 26 KB each; a large GPU node has 19 KB."""
+
+Expected = TypeVar("Expected", bound=Reply)
+
+
+class _Rejected(Exception):
+    def __init__(self, status: HTTPStatus, cause: str) -> None:
+        super().__init__(cause)
+        self.status = status
+
+
+class Verbs:
+    def __init__(self, driver: Driver, metrics: Metrics, others: WSGIApplication) -> None:
+        self._driver = driver
+        self._metrics = metrics
+        self._others = others
+        self._calls = itertools.count(1)
+        self._verbs: dict[str, Callable[[bytes, WSGIEnvironment], bytes]] = {
+            "filter": self._filter,
+            "prioritize": self._prioritize,
+            "bind": self._bind,
+            "preempt": self._preempt,
+        }
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        verb = environ["PATH_INFO"][1:]
+        answer = self._verbs.get(verb)
+        if answer is None:
+            return self._others(environ, start_response)
+        began = time.perf_counter()
+        headers = [("Content-Type", "application/json")]
+        try:
+            status, reply = HTTPStatus.OK, answer(_body(environ), environ)
+            self._metrics.latency[verb].observe(time.perf_counter() - began)
+        except wire.BadRequest as error:
+            status, reply = HTTPStatus.BAD_REQUEST, wire.write_error(str(error))
+        except _Rejected as error:
+            status, reply = error.status, wire.write_error(str(error))
+            headers.append(("Allow", "POST"))
+        headers.append(("Content-Length", str(len(reply))))
+        start_response(f"{status:d} {status.phrase}", headers)
+        return (reply,)
+
+    def _filter(self, body: bytes, _environ: WSGIEnvironment) -> bytes:
+        offer = wire.read_offer(body)
+        reply = self._ask(FilterCall(offer.pod, offer.names), Filtered)
+        if reply.refusal:
+            self._metrics.refusals.labels(reply.cause).inc()
+        return wire.write_filtered(offer, reply)
+
+    def _prioritize(self, body: bytes, _environ: WSGIEnvironment) -> bytes:
+        offer = wire.read_offer(body)
+        return wire.write_scored(offer, self._ask(PrioritizeCall(offer.pod, offer.names), Scored))
+
+    def _bind(self, body: bytes, environ: WSGIEnvironment) -> bytes:
+        call = wire.read_bind(body, next(self._calls))
+        return wire.write_error(self._driver.bind(call, environ["gunicorn.socket"].fileno()))
+
+    def _preempt(self, body: bytes, _environ: WSGIEnvironment) -> bytes:
+        return wire.write_steered(self._ask(wire.read_preempt(body), Steered))
+
+    def _ask(self, call: Call, expected: type[Expected]) -> Expected:
+        reply = self._driver.ask(call)
+        if not isinstance(reply, expected):
+            raise _Rejected(HTTPStatus.INTERNAL_SERVER_ERROR, RESTARTING)
+        return reply
+
+
+def _body(environ: WSGIEnvironment) -> bytes:
+    if environ["REQUEST_METHOD"] != "POST":
+        raise _Rejected(HTTPStatus.METHOD_NOT_ALLOWED, "the verbs take POST")
+    if "HTTP_ORIGIN" in environ:
+        # Any web page can make a browser post to loopback, but not without this header.
+        raise _Rejected(HTTPStatus.FORBIDDEN, "the verbs take no calls with an Origin header")
+    if int(environ.get("CONTENT_LENGTH") or 0) <= MAX_BODY:
+        try:
+            body: bytes = environ["wsgi.input"].read(MAX_BODY + 1)
+        except (OSError, ParseException) as error:
+            raise wire.BadRequest(f"the body is cut off or badly chunked: {error}") from None
+        if len(body) <= MAX_BODY:
+            return body
+    raise _Rejected(
+        HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
+        f"the body is over {MAX_BODY >> 20} MiB; set nodeCacheCapable, so that only names are sent",
+    )

@@ -1,0 +1,72 @@
+"""Bindings, wakes and PodGroup status. Each has its own outbox, so that none waits for another."""
+
+import logging
+from collections.abc import Callable
+
+from extender.core.effects import Bind, Ref, Wake, WriteStatus
+from extender.core.events import BindEnded
+from extender.kube.errors import ApiError
+from extender.kube.writes import Writes
+from extender.server.outbox import Outbox
+from extender.server.tasks import Tasks
+
+log = logging.getLogger(__name__)
+
+_BIND_PATIENCE = 60.0
+_STATUS_DELAY = 0.3
+"""A starting gang's status changes with every member."""
+_OVERTAKEN = (404, 409, 422)
+"""The object is gone, replaced or bound by now, and the watch will say so."""
+
+
+class Writer:
+    def __init__(self, tasks: Tasks, writes: Writes, send: Callable[[BindEnded], object]) -> None:
+        self._send = send
+        self.bindings: Outbox[Bind] = Outbox(
+            tasks,
+            lambda bind: writes.bind(bind.pod, bind.node),
+            self._bind_ended,
+            width=16,
+            patience=_BIND_PATIENCE,
+        )
+        self._wakes: Outbox[Wake] = Outbox(
+            tasks,
+            lambda wake: writes.wake(wake.pod, wake.nominate),
+            lambda wake, error: _complain("wake pod", wake.pod, error),
+            width=8,
+            merge=lambda earlier, later: earlier if later.nominate is None else later,
+        )
+        self._statuses: Outbox[WriteStatus] = Outbox(
+            tasks,
+            lambda write: writes.status(write.group, write.status),
+            lambda write, error: _complain("write the status of PodGroup", write.group, error),
+            width=2,
+        )
+
+    def bind(self, bind: Bind) -> None:
+        self._wakes.drop(bind.pod)
+        self.bindings.put(bind.pod, bind)
+
+    def wake(self, wake: Wake) -> None:
+        self._wakes.put(wake.pod, wake)
+
+    def write_status(self, write: WriteStatus) -> None:
+        self._statuses.put(write.group, write, _STATUS_DELAY)
+
+    def stand_down(self) -> None:
+        """Drop all but the bindings: to stop those halfway would split a gang."""
+        self._wakes.clear()
+        self._statuses.clear()
+
+    def _bind_ended(self, bind: Bind, error: ApiError | None) -> None:
+        if error:
+            pod = bind.pod
+            log.warning(
+                "cannot bind pod %s/%s to %s: %s", pod.namespace, pod.name, bind.node, error
+            )
+        self._send(BindEnded(bind.pod.uid, str(error) if error else ""))
+
+
+def _complain(action: str, about: Ref, error: ApiError | None) -> None:
+    if error and error.status not in _OVERTAKEN:
+        log.warning("cannot %s %s/%s: %s", action, about.namespace, about.name, error)
