@@ -120,11 +120,12 @@ class Cluster(Processes, Api):
         if not answered or process.poll() is not None:
             raise RuntimeError(f"kube-apiserver did not start:\n{self.log_tail('apiserver')}")
 
-    def start_scheduler(self, config: str = STOCK_CONFIG, *flags: str) -> None:
-        """Run kube-scheduler on the text of a KubeSchedulerConfiguration."""
+    def start_scheduler(self, config: Json | str = STOCK_CONFIG, *flags: str) -> None:
+        """Run kube-scheduler on a KubeSchedulerConfiguration, or on the text of one."""
+        fields = yaml.safe_load(config) if isinstance(config, str) else config
         connection = {"kubeconfig": str(self.kubeconfig), "qps": 5000, "burst": 5000}
         path = self.dir / "scheduler.yaml"
-        path.write_text(yaml.safe_dump({**yaml.safe_load(config), "clientConnection": connection}))
+        path.write_text(yaml.safe_dump({**fields, "clientConnection": connection}))
         self._start_component("scheduler", f"--config={path}", *flags)
 
     def start_controller_manager(self, *controllers: str) -> None:

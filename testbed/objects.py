@@ -77,6 +77,19 @@ def owned(pods: list[Json], job_uid: str) -> list[Json]:
     return pods
 
 
+def template(group: str, **details: Any) -> Json:
+    """A controller's template for members of the group."""
+    member = pod("", group, **details)
+    return {"metadata": {"labels": member["metadata"]["labels"]}, "spec": member["spec"]}
+
+
+def indexed_job(name: str, size: int, **details: Any) -> Json:
+    """A Job whose pods are the members of the group of the same name."""
+    pods = template(name, restartPolicy="Never", **details)
+    spec = {"completionMode": "Indexed", "completions": size, "parallelism": size, "template": pods}
+    return resource("batch/v1", "Job", name, spec=spec)
+
+
 def apart(group: str) -> Json:
     """An affinity that allows one member of the group on each node."""
     term = {"labelSelector": {"matchLabels": {GROUP_LABEL: group}}, "topologyKey": HOSTNAME}

@@ -9,6 +9,8 @@ from functools import cache
 from http.client import HTTPConnection
 from pathlib import Path
 
+import yaml
+
 from testbed.cluster import Cluster
 from testbed.objects import Json, node, pod
 from testbed.processes import free_port
@@ -24,7 +26,7 @@ def run(*arguments: object, command: Sequence[str] = COMMAND) -> subprocess.Comp
 
 
 @cache
-def scheduler_config(*flags: str, command: tuple[str, ...] = COMMAND) -> str:
+def _scheduler_config(command: tuple[str, ...], *flags: str) -> str:
     done = run("scheduler-config", *flags, command=command)
     assert done.returncode == 0, done.stderr
     return done.stdout
@@ -44,7 +46,8 @@ class Rig(Cluster):
         super().__init__(programs=programs, audit=audit)
         self.command = tuple(command)
         self.extender_port = free_port()
-        self.url = f"http://127.0.0.1:{self.extender_port}"
+        self.extender_address = f"127.0.0.1:{self.extender_port}"
+        self.url = f"http://{self.extender_address}"
         self.recordings: list[Path] = []
         self._record = record
 
@@ -71,7 +74,7 @@ class Rig(Cluster):
             folder.mkdir()
             self.recordings.append(folder / "run.jsonl")
             flags = (*flags, "--record", self.recordings[-1])
-        where = ("--kubeconfig", self.extender_kubeconfig, "--bind", self.url.split("//")[1])
+        where = ("--kubeconfig", self.extender_kubeconfig, "--bind", self.extender_address)
         return self.spawn("extender", *self.command, "serve", *where, *flags)
 
     def wait_for_extender(self, within: float = 60) -> None:
@@ -82,8 +85,12 @@ class Rig(Cluster):
         assert answered and process.poll() is None, f"no extender:\n{self.log_tail('extender')}"
 
     def start_configured_scheduler(self, *flags: str) -> None:
-        """Run kube-scheduler on what `scheduler-config` prints, given these flags."""
-        self.start_scheduler(scheduler_config("--url", self.url, *flags, command=self.command))
+        self.start_scheduler(self.scheduler_config(*flags))
+
+    def scheduler_config(self, *flags: str) -> Json:
+        """What `scheduler-config` prints for this extender, given these flags."""
+        config: Json = yaml.safe_load(_scheduler_config(self.command, "--url", self.url, *flags))
+        return config
 
     def wait_for_scheduler(self, scheduler_name: str = "default-scheduler") -> None:
         """See a pod placed, on a node that is there for it alone."""

@@ -13,6 +13,7 @@ _KINDS = (
     ("/api/v1", "nodes"),
     ("/api/v1", "persistentvolumeclaims"),
     ("/api/v1", "persistentvolumes"),
+    ("/api/v1", "serviceaccounts"),
     ("/apis/scheduling.x-k8s.io/v1alpha1", "podgroups"),
     ("/apis/scheduling.sigs.k8s.io/v1alpha1", "podgroups"),
     ("/apis/scheduling.volcano.sh/v1beta1", "podgroups"),
