@@ -26,6 +26,10 @@ def decode_pod(raw: bytes | Raw) -> Pod:
     native_gang = bool(spec.workload_ref or spec.scheduling_group)
     claims = () if native_gang else read_claims(labels, annotations, problems)
     lifetime = max(spec.active_deadline_seconds, 0)
+    owner = meta.controller()
+    if spec.node_name and spec.affinity and owner and owner.kind == "DaemonSet":
+        # Its affinity names its node, and has done its work. Without it, all share one shape.
+        spec.affinity.node_affinity = None
     return Pod(
         namespace,
         name,
@@ -34,7 +38,7 @@ def decode_pod(raw: bytes | Raw) -> Pod:
         created=seconds(meta.creation_timestamp),
         labels=labels,
         annotations=_naming(annotations),
-        owner=meta.controller(),
+        owner=owner,
         claims=claims,
         role=shared_text(volcano.role(labels, annotations)),
         # Topology means nothing to an ordinary pod, so it is no reason to refuse one.

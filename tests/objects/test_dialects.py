@@ -1,0 +1,92 @@
+import pytest
+
+from extender.core.records import Claim, Dialect, Topology
+from tests.objects.written import GROUP_LABEL, pod
+
+LEGACY = "pod-group.scheduling.sigs.k8s.io"
+NAME, MIN_AVAILABLE = f"{LEGACY}/name", f"{LEGACY}/min-available"
+VOLCANO, ROLE = "scheduling.k8s.io/group-name", "volcano.sh/task-spec"
+KUEUE, TOTAL = "kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/pod-group-total-count"
+KUEUE_REQUIRED = "kueue.x-k8s.io/podset-required-topology"
+KUEUE_PREFERRED = "kueue.x-k8s.io/podset-preferred-topology"
+KAI_REQUIRED = "kai.scheduler/topology-required-placement"
+KAI_PREFERRED = "kai.scheduler/topology-preferred-placement"
+
+
+@pytest.mark.parametrize(
+    ("labels", "annotations", "claim"),
+    [
+        ({GROUP_LABEL: "g"}, {}, Claim(Dialect.PLUGINS, "g")),
+        ({LEGACY: "g"}, {}, Claim(Dialect.LEGACY, "g")),
+        ({NAME: "g", MIN_AVAILABLE: "3"}, {}, Claim(Dialect.LABELS, "g", 3)),
+        ({}, {VOLCANO: "g"}, Claim(Dialect.VOLCANO, "g")),
+        ({KUEUE: "g"}, {TOTAL: "10"}, Claim(Dialect.KUEUE, "g", 10)),
+    ],
+)
+def test_each_dialect_makes_a_claim(labels, annotations, claim):
+    record = pod(labels=labels, annotations=annotations)
+    assert (record.claims, record.problem) == ((claim,), "")
+
+
+def test_empty_name_is_no_claim():
+    labels = {GROUP_LABEL: "", LEGACY: "", NAME: "", MIN_AVAILABLE: "x", KUEUE: ""}
+    record = pod(labels=labels, annotations={VOLCANO: ""})
+    assert (record.claims, record.problem) == ((), "")
+
+
+def test_two_different_gangs_are_both_claimed_and_a_problem():
+    record = pod(labels={GROUP_LABEL: "a"}, annotations={VOLCANO: "b"})
+    assert [claim.name for claim in record.claims] == ["a", "b"]
+    assert record.problem == 'it names different gangs, "a" and "b"'
+
+
+def test_one_name_in_two_dialects_is_fine():
+    record = pod(labels={GROUP_LABEL: "a"}, annotations={VOLCANO: "a"})
+    assert (len(record.claims), record.problem) == (2, "")
+
+
+@pytest.mark.parametrize("text", ["0", "-2", "", "three", "1.5", "1_0", "\u0663", "9" * 30])
+def test_minimum_that_is_no_positive_number_keeps_the_claim(text):
+    by_label = pod(labels={NAME: "g", MIN_AVAILABLE: text})
+    by_annotation = pod(labels={KUEUE: "g"}, annotations={TOTAL: text})
+    assert by_label.claims == (Claim(Dialect.LABELS, "g"),)
+    assert by_annotation.claims == (Claim(Dialect.KUEUE, "g"),)
+    assert by_label.problem == f'label {MIN_AVAILABLE} "{text}" is not a positive number'
+    assert by_annotation.problem == f'annotation {TOTAL} "{text}" is not a positive number'
+
+
+@pytest.mark.parametrize(("naming", "missing"), [(NAME, MIN_AVAILABLE), (KUEUE, TOTAL)])
+def test_missing_minimum_keeps_the_claim(naming, missing):
+    record = pod(labels={naming: "g"})
+    assert record.claims[0].name == "g"
+    assert f"{missing} is missing" in record.problem
+
+
+def test_role_comes_from_the_annotation_or_else_the_label():
+    assert pod(labels={ROLE: "ps"}).role == "ps"
+    assert pod(labels={ROLE: "ps"}, annotations={ROLE: "worker"}).role == "worker"
+
+
+def test_only_naming_annotations_are_kept():
+    record = pod(annotations={VOLCANO: "g", ROLE: "ps", KAI_REQUIRED: "rack", "note": "x"})
+    assert record.annotations == {VOLCANO: "g"}
+
+
+@pytest.mark.parametrize(
+    "annotations",
+    [
+        {KUEUE_REQUIRED: "zone", KUEUE_PREFERRED: "rack"},
+        {KAI_REQUIRED: "zone", KAI_PREFERRED: "rack"},
+        {KUEUE_REQUIRED: "zone", KAI_REQUIRED: "zone", KUEUE_PREFERRED: "", KAI_PREFERRED: "rack"},
+    ],
+)
+def test_topology_is_read_in_either_spelling(annotations):
+    record = pod(labels={GROUP_LABEL: "g"}, annotations=annotations)
+    assert (record.topology, record.problem) == (Topology("zone", "rack"), "")
+
+
+def test_conflicting_topology_is_a_problem_only_for_a_member():
+    annotations = {KUEUE_REQUIRED: "zone", KAI_REQUIRED: "rack"}
+    member = pod(labels={GROUP_LABEL: "g"}, annotations=annotations)
+    assert member.problem == 'required topology is both "zone" and "rack"'
+    assert pod(annotations=annotations).problem == ""
