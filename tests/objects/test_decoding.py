@@ -1,8 +1,6 @@
 """Whatever is wrong with an object, the result is a sound record or `Unreadable`."""
 
-import copy
-from functools import partial, reduce
-from operator import getitem
+from functools import partial
 
 import msgspec
 import pytest
@@ -15,6 +13,7 @@ from extender.objects.errors import Unreadable
 from extender.objects.groups import decode_group
 from extender.objects.nodes import decode_node
 from extender.objects.pods import decode_pod
+from tests.objects.damage import WRONG, changed, paths
 from tests.objects.written import FULL_POD, GROUP_LABEL, pod, raw
 
 META = {"name": "x", "generation": 1, "labels": {"a": "b"}}
@@ -46,22 +45,6 @@ SAMPLES = {
         },
     ),
 }
-WRONG = [True, -1, 2**70, 1.5, "", "text", "0001-01-01T00:00:00+23:00", [], [None], [[]], {"a": {}}]
-
-
-def paths(value, path=()):
-    """Every place in an object, but for those that give it its name."""
-    if path not in ((), ("metadata",), ("metadata", "name")):
-        yield path
-    if isinstance(value, dict | list):
-        for key in value if isinstance(value, dict) else range(len(value)):
-            yield from paths(value[key], (*path, key))
-
-
-def changed(body, path, value):
-    body = copy.deepcopy(body)
-    reduce(getitem, path[:-1], body)[path[-1]] = value
-    return raw(body)
 
 
 def can_be_recorded(record):

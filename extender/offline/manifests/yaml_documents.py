@@ -1,7 +1,7 @@
 """YAML to JSON's values, within limits.
 
-Values are built from the parser's events. PyYAML's own loader recurses without a bound, crashing
-the process on deep nesting, and it lets a repeated key replace the first in silence.
+Values are built from the parser's events. PyYAML's own loader bounds neither nesting nor aliases,
+and it lets a repeated key replace the first in silence.
 """
 
 import math
