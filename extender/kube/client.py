@@ -4,7 +4,7 @@ import math
 import ssl
 import time
 from collections.abc import Generator, Mapping
-from typing import Self, TypeAlias
+from typing import Self, TypeAlias, TypeVar
 from urllib.parse import urlencode, urlsplit
 
 import msgspec
@@ -16,6 +16,7 @@ from extender.kube.credentials import Credentials
 from extender.kube.errors import NO_REPLY, ApiError, SetupError
 
 Query: TypeAlias = Mapping[str, str | int]
+T = TypeVar("T")
 
 CONNECTIONS = 16
 """For calls; more calls than this wait their turn. Streams have connections of their own."""
@@ -49,7 +50,7 @@ class Client:
         return cls(Credentials(kubeconfig))
 
     def call(self, method: str, path: str, body: object = None) -> bytes:
-        """One short request; the body of a PATCH is a merge patch.
+        """One short request; a PATCH takes a merge patch, or a list as a JSON patch.
 
         It is sent again if its connection proves dead, so it must be safe to repeat.
         """
@@ -60,6 +61,15 @@ class Client:
         """A GET whose body is read as it comes. It fails after `silence` seconds without a byte."""
         target = f"{path}?{urlencode(query)}" if query else path
         return Stream(self, self._request(self._streams, "GET", target, None, silence))
+
+    def read(self, path: str, schema: type[T], silence: float = CALL_SECONDS) -> T:
+        """GET one object. It does not queue behind calls, such as a large gang's bindings."""
+        with self.stream(path, {}, silence) as body:
+            text = b"".join(body)
+        try:
+            return msgspec.json.decode(text, type=schema)
+        except ValueError as error:
+            raise ApiError(NO_REPLY, "Garbled", f"cannot read {path}: {error}") from error
 
     def setup_error(self, error: ApiError) -> SetupError | None:
         """What the operator must do, if this failure is one that no retry will mend."""
@@ -98,10 +108,7 @@ class Client:
         if authorization := self._credentials.authorization():
             headers["Authorization"] = authorization
         if body is not None:
-            patch = method == "PATCH"
-            headers["Content-Type"] = (
-                "application/merge-patch+json" if patch else "application/json"
-            )
+            headers["Content-Type"] = _content_type(method, body)
         return pool.urlopen(
             method,
             self._root + path,
@@ -145,6 +152,12 @@ class Stream:
                 yield piece
         except (HTTPError, OSError) as error:
             raise _no_reply(self._client.server, error) from error
+
+
+def _content_type(method: str, body: object) -> str:
+    if method != "PATCH":
+        return "application/json"
+    return f"application/{'json' if isinstance(body, list) else 'merge'}-patch+json"
 
 
 def _retry_after(reply: urllib3.BaseHTTPResponse) -> float:

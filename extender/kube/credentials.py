@@ -3,6 +3,7 @@
 That package takes half a second to import, so it is imported only when credentials are loaded.
 """
 
+import json
 import logging
 import os
 import ssl
@@ -64,15 +65,15 @@ class Credentials:
     def _load(self) -> Any:
         import kubernetes
 
-        config: Any = kubernetes.config  # It has no annotations.
+        loaders: Any = kubernetes.config  # It has no annotations.
         configuration = kubernetes.client.Configuration()
         configuration.keep_alive = True
         try:
             with _raising_logged_errors():
                 if self._paths:
-                    config.load_kube_config(self._paths, client_configuration=configuration)
+                    _load_files(loaders, self._paths, configuration)
                 else:
-                    config.load_incluster_config(configuration)
+                    loaders.load_incluster_config(configuration)
             _check(configuration)
         except Exception as error:  # The loader does not validate: a bad file can raise anything.
             advice = (
@@ -86,11 +87,28 @@ class Credentials:
 
 def _find(kubeconfig: str | None) -> str:
     paths = kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
-    if any(Path(os.path.expanduser(path)).exists() for path in paths.split(os.pathsep) if path):  # noqa: PTH111
+    # Unlike pathlib, os.path does not raise for an unknown ~user or a folder that is closed to us.
+    if any(map(os.path.exists, map(os.path.expanduser, paths.split(os.pathsep)))):
         return paths
     if kubeconfig:
         raise SetupError(f"kubeconfig {paths} does not exist; check the path given as --kubeconfig")
     raise SetupError(f"not in a cluster, and no kubeconfig at {paths}; name one with --kubeconfig")
+
+
+def _load_files(loaders: Any, paths: str, configuration: Any) -> None:
+    try:
+        loaders.load_kube_config(paths, client_configuration=configuration)
+    except (UnicodeError, yaml.YAMLError):
+        if os.pathsep in paths:
+            raise
+        # kubectl also reads UTF-16, as PowerShell saves it, and JSON indented with tabs.
+        path = Path(paths).expanduser()
+        try:
+            content = json.loads(path.read_bytes())
+        except ValueError:
+            content = yaml.safe_load(path.read_bytes())
+        loader = loaders.kube_config.KubeConfigLoader(content, config_base_path=str(path.parent))
+        loader.load_and_set(configuration)
 
 
 def _check(configuration: Any) -> None:
@@ -141,7 +159,7 @@ def _cause(error: Exception) -> str:
         # The error's own text quotes the line, which may hold a secret.
         return f"line {error.problem_mark.line + 1} is not valid YAML"
     if isinstance(error, yaml.YAMLError | UnicodeError):
-        return "it is not YAML in UTF-8"
+        return "it is not text in UTF-8"
     if isinstance(error, AttributeError | LookupError | TypeError):
         return "it is not laid out as a kubeconfig"
     return one_line(error).rstrip(".")

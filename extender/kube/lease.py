@@ -5,7 +5,7 @@ from typing import NamedTuple
 import msgspec
 
 from extender.kube.client import Client
-from extender.kube.errors import NO_REPLY, ApiError
+from extender.kube.errors import ApiError
 from extender.kube.resources import path
 
 SILENCE_SECONDS = 5
@@ -32,15 +32,11 @@ def read_lease(client: Client, namespace: str, name: str) -> Lease | None:
     """None if there is no such Lease."""
     target = path("coordination.k8s.io/v1", "leases", namespace, name)
     try:
-        # As a stream it does not queue behind the bindings of a large gang.
-        with client.stream(target, {}, SILENCE_SECONDS) as body:
-            spec = msgspec.json.decode(b"".join(body), type=_Lease).spec
+        spec = client.read(target, _Lease, SILENCE_SECONDS).spec
     except ApiError as error:
         if error.status == 404:
             return None
         raise
-    except ValueError as error:
-        raise ApiError(NO_REPLY, "Garbled", f"the reply is no Lease: {error}") from error
     return Lease(
         spec.holder_identity or "", spec.renew_time or "", spec.lease_duration_seconds or 0
     )

@@ -9,6 +9,7 @@ from msgspec import Raw
 
 from extender.kube.client import Client, Query, Stream
 from extender.kube.errors import NO_REPLY, ApiError
+from extender.kube.nesting import any_depth
 
 SILENCE_SECONDS = 70
 """The API server gives up on a request after 60 s, and its error says more than ours."""
@@ -33,8 +34,8 @@ class _Batch(msgspec.Struct):
     items: list[Raw]
 
 
-_decode_page = msgspec.json.Decoder(_Page).decode
-_decode_batch = msgspec.json.Decoder(_Batch).decode
+_decode_page = any_depth(_Page)
+_decode_batch = any_depth(_Batch)
 
 
 class PagedList:
@@ -93,7 +94,7 @@ def _split(body: Iterable[bytes]) -> Generator[Raw, None, _ListMeta]:
         while (cut := _BETWEEN_ITEMS.search(text, search_from)) and (start := _ITEMS.search(text)):
             try:
                 batch = _decode_batch(text[: cut.start()] + b"}]}")
-            except (ValueError, RecursionError):
+            except ValueError:
                 search_from = cut.end() + BATCH_BYTES
                 continue
             del text[start.end() : cut.end()]
@@ -102,7 +103,7 @@ def _split(body: Iterable[bytes]) -> Generator[Raw, None, _ListMeta]:
         search_from = max(search_from, len(text) - 256)
     try:
         page = _decode_page(text)
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise ApiError(NO_REPLY, "Garbled", f"the reply is no whole list: {error}") from error
     yield from page.items or ()
     return page.metadata

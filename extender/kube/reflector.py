@@ -15,6 +15,7 @@ from msgspec import Raw
 from extender.core.records import Node, Record
 from extender.kube.client import Client
 from extender.kube.errors import NO_REPLY, ApiError
+from extender.kube.health import Health, jitter
 from extender.kube.paging import PagedList
 from extender.kube.resources import Resource
 from extender.kube.watching import Event, StreamedList, events, version_of
@@ -26,9 +27,6 @@ PAUSE_EVERY = 16
 WATCH_SECONDS = (30, 40)
 """A quiet watch looks like a dead one until it fails to end on time, so watches are short."""
 GRACE_SECONDS = 10
-PROVEN_SECONDS = 1
-"""A watch that is accepted but ends sooner than this, with no event, has not worked."""
-FIRST_BACKOFF, LONGEST_BACKOFF = 0.8, 30
 POLL_SECONDS = 1
 FORBIDDEN_SECONDS = 30
 
@@ -66,16 +64,12 @@ class Reflector:
         self._page_size = page_size
         self._pause = pause
         self._sleep = sleep or time.sleep  # Looked up late, as gevent may have patched it.
-        self._clock = clock
+        self._health = Health(str(resource), clock)
         self._streaming = True
         self._version = ""
         self._absence = 0
         """The status that says why the resource counts as empty; 0 if it does not."""
-        self._trouble = ""
-        self._backoff = 0.0
         self._objects = 0
-        self._current_at = clock()
-        self._healthy_from: float | None = None
 
     def run(self) -> None:
         """Never returns. Raises `SetupError`, but only before the first sync."""
@@ -95,14 +89,12 @@ class Reflector:
 
     def age(self) -> float:
         """Seconds for which the sink may have been missing changes."""
-        now = self._clock()
-        healthy = self._healthy_from is not None and now >= self._healthy_from
-        return 0 if healthy else now - self._current_at
+        return self._health.age()
 
     @property
     def trouble(self) -> str:
         """The latest error, until things work again."""
-        return self._trouble if self.age() else ""
+        return self._health.trouble()
 
     def _list(self) -> None:
         path = self.resource.path()
@@ -123,7 +115,7 @@ class Reflector:
         if self._absence:
             log.info("%s: now served", self.resource)
         self._version, self._absence, self.synced = listed.version, 0, True
-        self._note_current()
+        self._health.listed()
 
     def _records(self, objects: Iterable[Raw]) -> Iterator[Record]:
         for raw in objects:
@@ -139,26 +131,19 @@ class Reflector:
             "timeoutSeconds": str(seconds),
         }
         with self._client.stream(self.resource.path(), query, seconds + GRACE_SECONDS) as body:
-            opened = self._clock()
-            # After a failure, being accepted is not proof enough: an ERROR event may follow.
-            self._healthy_from = opened + (PROVEN_SECONDS if self._backoff else 0)
+            self._health.watch_opened()
             last = None
             try:
                 for last in events(body):
                     self._deliver(last)
-                    self._current_at = self._healthy_from = self._clock()
+                    self._health.heard()
             finally:
-                self._healthy_from = None
                 if last:
                     self._version = version_of(last)
-                worked = last is not None or self._clock() - opened >= PROVEN_SECONDS
-                if worked:
-                    self._current_at = max(self._current_at, opened)
-                    self._backoff = 0
-                    self._trouble = ""
+                worked = self._health.watch_closed(had_events=last is not None)
         if not worked:
             raise ApiError(NO_REPLY, "Disconnected", "the watch ended at once")
-        self._note_current()
+        self._health.heard()
 
     def _deliver(self, event: Event) -> None:
         if event.type == "BOOKMARK" or not (record := self._transform(event.object)):
@@ -177,43 +162,28 @@ class Reflector:
         except Unreadable as error:
             log.warning("%s: skipped an unreadable object: %s", self.resource, error)
             return None
+        except Exception as error:  # Else whoever can create one pod could stop all scheduling.
+            log.error("%s: skipped an object that broke its decoder: %r", self.resource, error)
+            return None
         if record.problem:
             name = record.name if isinstance(record, Node) else f"{record.namespace}/{record.name}"
             log.warning("%s: %s: %s", self.resource, name, record.problem)
         return record
 
-    def _note_current(self) -> None:
-        self._current_at = self._clock()
-        if self._trouble:
-            log.info("%s: up to date again", self.resource)
-            self._trouble = ""
-
     def _recover(self, error: ApiError) -> float:
         if error.status == 404 and self.resource.optional:
             self._count_as_empty(error)
-            return _jitter(POLL_SECONDS)
+            return jitter(POLL_SECONDS)
         # An API server that is starting forbids everything for a moment: keep what we have.
         holds_nothing = not self.synced or self._absence or self.age() > FORBIDDEN_SECONDS
         if error.status == 403 and self.resource.may_be_forbidden and holds_nothing:
             self._count_as_empty(error)
-            return _jitter(FORBIDDEN_SECONDS)
+            return jitter(FORBIDDEN_SECONDS)
         if not self.synced and (fatal := self._client.setup_error(error)):
             raise fatal from error
-        self._healthy_from = None
         if error.status not in _VERSION_STILL_GOOD or error.reason == "Garbled":
             self._version = ""
-        if str(error) != self._trouble:
-            level = logging.INFO if error.status == 410 else logging.WARNING
-            log.log(level, "%s: %s; trying again", self.resource, error)
-        self._trouble = str(error)
-        return max(self._next_backoff(error), error.retry_after)
-
-    def _next_backoff(self, error: ApiError) -> float:
-        """The first retry is at once. Knocking at a server that is down costs it nothing."""
-        wait = self._backoff
-        longest = FIRST_BACKOFF if error.reason == "Unreachable" else LONGEST_BACKOFF
-        self._backoff = min(max(2 * wait, FIRST_BACKOFF), longest)
-        return min(_jitter(min(wait, longest)), LONGEST_BACKOFF)
+        return self._health.failed(error)
 
     def _count_as_empty(self, error: ApiError) -> None:
         if not self._absence:
@@ -226,10 +196,4 @@ class Reflector:
             else:
                 log.info("%s: the CRD is not installed; watching for it", self.resource)
         self._version, self._absence, self.synced = "", error.status, True
-        self._backoff = 0
-        self._note_current()
-        self._healthy_from = self._current_at
-
-
-def _jitter(seconds: float) -> float:
-    return seconds * random.uniform(1, 1.5)
+        self._health.heard()

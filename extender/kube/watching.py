@@ -7,6 +7,7 @@ from msgspec import Raw
 
 from extender.kube.client import Client
 from extender.kube.errors import NO_REPLY, ApiError
+from extender.kube.nesting import any_depth
 
 LIST_SECONDS = 900
 LIST_SILENCE_SECONDS = 15
@@ -26,8 +27,8 @@ class _Object(msgspec.Struct):
     metadata: _Metadata
 
 
-_decode_event = msgspec.json.Decoder(Event).decode
-_decode_object = msgspec.json.Decoder(_Object).decode
+_decode_event = any_depth(Event)
+_decode_object = any_depth(_Object)
 
 
 def events(body: Iterable[bytes]) -> Generator[Event, None, None]:
@@ -35,7 +36,7 @@ def events(body: Iterable[bytes]) -> Generator[Event, None, None]:
     for line in _lines(body):
         try:
             event = _decode_event(line)
-        except (ValueError, RecursionError) as error:
+        except ValueError as error:
             raise ApiError(NO_REPLY, "Garbled", f"the watch sent no event: {error}") from error
         if event.type == "ERROR":
             raise ApiError.from_status(bytes(event.object))

@@ -4,6 +4,9 @@ Each names the object's UID, so that none lands on a later object of the same na
 """
 
 import time
+from collections.abc import Mapping
+
+import msgspec
 
 from extender.core.effects import Ref
 from extender.core.records import GroupStatus
@@ -14,6 +17,10 @@ from extender.objects.groups import GROUP_APIS, status_patch
 
 WAKE_ANNOTATION = "gang-extender.io/woken"
 MAX_MESSAGE_BYTES = 1024
+
+
+class _Stored(msgspec.Struct):
+    status: dict[str, object] | None = None
 
 
 class Writes:
@@ -57,6 +64,8 @@ class Writes:
         try:
             self._client.call("POST", f"{_pod(ref)}/eviction", eviction)
         except ApiError as error:
+            if "more than one PodDisruptionBudget" in error.message:  # A 500, but for good.
+                raise ApiError(error.status, "DisruptionBudget", error.message) from error
             replaced = error.status == 409 and "UID in" in error.message
             if error.status != 404 and not replaced:
                 raise
@@ -65,10 +74,19 @@ class Writes:
         if ref.dialect is None:
             raise ValueError(f"{ref.namespace}/{ref.name} is a pod, not a PodGroup")
         target = GROUPS[ref.dialect].path(ref.namespace, ref.name)
+        patch = status_patch(ref.dialect, status)
+        fields = patch["status"]
         if GROUP_APIS[ref.dialect].status_subresource:
-            target += "/status"
-        patch = {**status_patch(ref.dialect, status), "metadata": {"uid": ref.uid}}
-        self._client.call("PATCH", target, patch)
+            # A CRD's status subresource ignores the UID in a merge patch.
+            guard = {"op": "test", "path": "/metadata/uid", "value": ref.uid}
+            value = {key: value for key, value in fields.items() if value is not None}
+            write = {"op": "add", "path": "/status", "value": value}
+            self._client.call("PATCH", f"{target}/status", [guard, write])
+            return
+        stored = self._client.call("PATCH", target, {**patch, "metadata": {"uid": ref.uid}})
+        # Some releases of these CRDs do have the subresource, and then drop the status in silence.
+        if not _has_status(stored, fields):
+            self._client.call("PATCH", f"{target}/status", patch)
 
     def event(self, ref: Ref, reason: str, message: str, warning: bool = False) -> None:
         """An Event that `kubectl describe` shows on the pod or PodGroup."""
@@ -106,6 +124,14 @@ class Writes:
 
 def _pod(ref: Ref) -> str:
     return PODS.path(ref.namespace, ref.name)
+
+
+def _has_status(group: bytes, fields: Mapping[str, object]) -> bool:
+    try:
+        stored = msgspec.json.decode(group, type=_Stored).status or {}
+    except ValueError:
+        return False
+    return all((stored.get(key) or None) == (value or None) for key, value in fields.items())
 
 
 def _shorten(message: str) -> str:

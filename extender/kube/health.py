@@ -1,0 +1,84 @@
+"""How far behind a reflector may be, what ails it, and how long it should wait."""
+
+import logging
+import math
+import random
+from collections.abc import Callable
+
+from extender.kube.errors import ApiError
+
+log = logging.getLogger(__name__)
+
+PROVEN_SECONDS = 1
+"""A watch that is accepted but ends sooner than this, with no event, has not worked."""
+FIRST_BACKOFF, LONGEST_BACKOFF = 0.8, 30
+
+
+class Health:
+    def __init__(self, subject: str, clock: Callable[[], float]) -> None:
+        self._subject = subject
+        self._clock = clock
+        self._heard_at = clock()
+        """When the cache was last known to be complete."""
+        self._opened_at = math.inf
+        self._healthy_from = math.inf
+        self._trouble = ""
+        self._backoff = 0.0
+
+    def age(self) -> float:
+        return 0 if self._healthy() else self._clock() - self._heard_at
+
+    def trouble(self) -> str:
+        return "" if self._healthy() else self._trouble
+
+    def listed(self) -> None:
+        """Keeps the back-off, or watches that always fail would have us list without pause."""
+        self._heard_at = self._clock()
+        self._healthy_from = math.inf
+        self._end_trouble()
+
+    def heard(self) -> None:
+        """Nothing is missing, and that holds until further notice."""
+        self._heard_at = self._healthy_from = self._clock()
+        self._backoff = 0
+        self._end_trouble()
+
+    def watch_opened(self) -> None:
+        self._opened_at = self._clock()
+        # After a failure, being accepted is not proof enough: an ERROR event may follow.
+        self._healthy_from = self._opened_at + (PROVEN_SECONDS if self._backoff else 0)
+
+    def watch_closed(self, had_events: bool) -> bool:
+        """Whether it worked. Its last silence may have been a stall, so that counts as age."""
+        worked = had_events or self._clock() - self._opened_at >= PROVEN_SECONDS
+        if worked:
+            heard_at = max(self._heard_at, self._opened_at)
+            self.heard()
+            self._heard_at = heard_at
+        self._healthy_from = math.inf
+        return worked
+
+    def failed(self, error: ApiError) -> float:
+        """The seconds to wait. The first retry is at once."""
+        self._healthy_from = math.inf
+        if str(error) != self._trouble:
+            level = logging.INFO if error.status == 410 else logging.WARNING
+            log.log(level, "%s: %s; trying again", self._subject, error)
+        self._trouble = str(error)
+        # Knocking at a server that is down costs it nothing, and we are back as soon as it is.
+        longest = FIRST_BACKOFF if error.reason == "Unreachable" else LONGEST_BACKOFF
+        wait = min(self._backoff, longest)
+        self._backoff = min(max(2 * wait, FIRST_BACKOFF), longest)
+        return max(min(jitter(wait), LONGEST_BACKOFF), error.retry_after)
+
+    def _healthy(self) -> bool:
+        return self._clock() >= self._healthy_from
+
+    def _end_trouble(self) -> None:
+        if self._trouble:
+            log.info("%s: working again", self._subject)
+            self._trouble = ""
+
+
+def jitter(seconds: float) -> float:
+    return seconds * random.uniform(1, 1.5)

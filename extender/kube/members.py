@@ -1,0 +1,62 @@
+"""A gang's pods, asked of the API server and not of a cache."""
+
+import re
+from typing import NamedTuple
+
+from extender.core.membership import NAMING_LABELS, gang_key, gang_keys
+from extender.core.records import Dialect, Pod
+from extender.kube.client import Client
+from extender.kube.errors import NO_REPLY, ApiError
+from extender.kube.paging import PagedList
+from extender.kube.resources import GROUPS, PODS
+from extender.objects.errors import Unreadable
+from extender.objects.pods import decode_pod
+
+# Selectors have no escapes, so a name that is no label value must never enter one.
+_LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
+
+
+class Members(NamedTuple):
+    pods: list[Pod]
+    narrowed: bool
+    """By label; otherwise the whole namespace was listed."""
+
+
+def find_members(client: Client, namespace: str, name: str, page_size: int) -> Members:
+    """By label where labels can be trusted to select the gang, else from the whole namespace."""
+    if _LABEL_VALUE.fullmatch(name) and not _may_be_volcano(client, namespace, name):
+        pods = {
+            pod.name: pod
+            for label in NAMING_LABELS.values()
+            for pod in _list(client, namespace, name, page_size, f"{label}={name}")
+        }
+        # If one is also named by annotation, its siblings may be named by nothing else.
+        if pods and not any(name in pod.annotations.values() for pod in pods.values()):
+            return Members(list(pods.values()), narrowed=True)
+    return scan_namespace(client, namespace, name, page_size)
+
+
+def scan_namespace(client: Client, namespace: str, name: str, page_size: int) -> Members:
+    return Members(_list(client, namespace, name, page_size), narrowed=False)
+
+
+def _may_be_volcano(client: Client, namespace: str, name: str) -> bool:
+    """Volcano's members are named by an annotation, which the server cannot select on."""
+    try:
+        client.call("GET", GROUPS[Dialect.VOLCANO].path(namespace, name))
+    except ApiError as error:
+        if error.status == NO_REPLY:
+            raise
+        return error.status != 404
+    return True
+
+
+def _list(
+    client: Client, namespace: str, name: str, page_size: int, selector: str = ""
+) -> list[Pod]:
+    key = gang_key(namespace, name)
+    listed = PagedList(client, PODS.path(namespace), page_size, selector)
+    try:
+        return [pod for pod in map(decode_pod, listed) if key in gang_keys(pod)]
+    except Unreadable as error:
+        raise ApiError(NO_REPLY, "Garbled", f"a pod in the list is unreadable: {error}") from error

@@ -1,0 +1,120 @@
+"""Calls, connections and errors."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
+
+from extender.kube import client as client_module
+from extender.kube.errors import ApiError
+from extender.kube.resources import PODS
+from testbed.waiting import wait_until
+from tests.kube.scripted import Reply, Scripted, failure, ok, stream
+
+
+def test_calls_share_a_kept_alive_connection(server, client):
+    server.says(ok(), failure(404), ok())
+    client.call("GET", "/a")
+    with pytest.raises(ApiError):
+        client.call("GET", "/b")
+    client.call("GET", "/c")
+    assert len({request.port for request in server.requests}) == 1
+
+
+def test_call_survives_a_connection_that_the_server_has_closed(server, client):
+    server.says(ok(then="close"), ok({"n": 2}))
+    client.call("GET", "/a")
+    assert client.call("POST", "/b", {}) == b'{"n": 2}'
+
+
+def test_call_survives_a_connection_that_closes_as_it_is_used(server, client):
+    server.says(ok(), ok(then="drop"), ok({"n": 2}))
+    client.call("GET", "/a")
+    assert client.call("POST", "/b", {}) == b'{"n": 2}'
+
+
+def test_call_that_is_dropped_twice_is_a_passing_error(server, client):
+    server.says(ok(then="drop"), ok(then="drop"), ok())
+    with pytest.raises(ApiError, match="lost the connection") as caught:
+        client.call("POST", "/a", {})
+    assert caught.value.passing
+
+
+def test_call_that_gets_no_answer_times_out(server, client, monkeypatch):
+    monkeypatch.setattr(client_module, "CALL_SECONDS", 0.1)
+    server.says(stream(b"{", then="stall"))
+    with pytest.raises(ApiError, match="did not answer in time") as caught:
+        client.call("GET", "/a")
+    assert caught.value.passing
+
+
+def test_calls_queue_for_a_bounded_pool_and_reads_pass_them(server, client):
+    limit, answer = client_module.CONNECTIONS, threading.Event()
+    server.says(*[stream(answer.wait, b"{}")] * limit, ok({"read": 1}), *[ok()] * limit)
+    with ThreadPoolExecutor(2 * limit) as pool:
+        calls = [pool.submit(client.call, "POST", "/call", {}) for _ in range(2 * limit)]
+        try:
+            assert wait_until(lambda: len(server.script) == limit + 1, 5)
+            assert client.read("/read", dict) == {"read": 1}
+        finally:
+            answer.set()
+    assert [call.result() for call in calls] == [b"{}"] * 2 * limit
+    assert len({request.port for request in server.requests if request.path == "/call"}) == limit
+
+
+def test_open_watches_leave_calls_their_connections(server, client):
+    watches = client_module.CONNECTIONS + 1
+    server.says(*[stream(then="stall")] * watches, ok())
+    with ExitStack() as stack:
+        for _ in range(watches):
+            stack.enter_context(client.stream("/watch", {}, 5))
+        assert client.call("GET", "/a") == b"{}"
+
+
+@pytest.mark.parametrize(
+    ("code", "passing"),
+    [(400, False), (403, False), (404, False), (409, False), (429, True), (500, True), (503, True)],
+)
+def test_error_carries_the_status(server, client, code, passing):
+    server.says(failure(code, "Why", "two\nlines", headers={"Retry-After": "3"}))
+    with pytest.raises(ApiError) as caught:
+        client.call("GET", "/a")
+    error = caught.value
+    assert (error.status, error.passing, error.retry_after) == (code, passing, 3)
+    assert str(error) == f"{code} Why: two lines"
+
+
+def test_error_page_of_a_proxy_is_one_short_line(server, client):
+    body = b"<html>\nBad \xff gateway\n" + b"x" * 5000
+    server.says(Reply([body], 502, {"Retry-After": "Fri, 25 Dec 2026 12:00:00 GMT"}))
+    with pytest.raises(ApiError, match=r"^502: <html> Bad . gateway x{,200}$"):
+        client.call("GET", "/a")
+
+
+def test_redirect_does_not_take_the_token_elsewhere(server, client):
+    with Scripted() as elsewhere:
+        server.says(ok(status=307, headers={"Location": elsewhere.url}))
+        with pytest.raises(ApiError, match="307"):
+            client.call("GET", "/a")
+        assert elsewhere.requests == []
+
+
+def test_name_stays_one_segment_of_the_path(server, client):
+    server.says(ok())
+    client.call("GET", PODS.path("ml", "a/../b?x#y z"))
+    assert server.requests[0].target == "/api/v1/namespaces/ml/pods/a%2F..%2Fb%3Fx%23y%20z"
+
+
+def test_server_may_have_a_path_of_its_own(server, connect):
+    server.says(ok())
+    connect(server=f"{server.url}/clusters/c-1/").call("GET", "/api")
+    assert server.requests[0].target == "/clusters/c-1/api"
+
+
+def test_proxy_of_the_kubeconfig_is_used(server, connect):
+    with Scripted() as proxy:
+        proxy.says(ok())
+        connect(**{"proxy-url": proxy.url}).call("GET", "/api")
+        assert proxy.requests[0].target == f"{server.url}/api"
+    assert server.requests == []

@@ -1,0 +1,47 @@
+"""Writes under faults. What the API server makes of them is in e2e/test_paging.py."""
+
+import pytest
+
+from extender.core.effects import Ref
+from extender.kube.errors import ApiError
+from extender.kube.writes import Writes
+from tests.kube.scripted import failure, ok
+
+POD = Ref("ml", "train-0", "uid-0")
+
+
+def test_binding_whose_reply_was_lost_succeeds(server, client):
+    conflict = failure(409, "Conflict", 'pod train-0 is already assigned to node "node-1"')
+    server.says(ok(then="drop"), conflict)
+    Writes(client).bind(POD, "node-1")
+    assert [request.body["metadata"]["uid"] for request in server.requests] == ["uid-0"] * 2
+
+
+def test_event_whose_reply_was_lost_is_not_made_twice(server, client):
+    server.says(ok(then="drop"), failure(409, "AlreadyExists"))
+    Writes(client).event(POD, "Waiting", "3 of 8 members fit", False)
+    first, second = server.requests
+    assert first.body["metadata"]["name"] == second.body["metadata"]["name"]
+
+
+def test_each_wake_is_a_change_even_if_the_clock_stands_still(server, client, monkeypatch):
+    monkeypatch.setattr("time.time_ns", lambda: 5)
+    server.says(ok(), ok())
+    writes = Writes(client)
+    writes.wake(POD, None)
+    writes.wake(POD, None)
+    assert server.requests[0].body != server.requests[1].body
+
+
+@pytest.mark.parametrize(
+    ("reply", "passing"),
+    [
+        (failure(429, "TooManyRequests", "Too many requests, please try again later."), True),
+        (failure(409, "Conflict", "the object has been modified"), False),
+    ],
+)
+def test_eviction_that_did_not_happen_is_an_error(server, client, reply, passing):
+    server.says(reply)
+    with pytest.raises(ApiError) as caught:
+        Writes(client).evict(POD)
+    assert caught.value.passing == passing
