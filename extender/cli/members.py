@@ -1,0 +1,228 @@
+"""`gang-extender members`."""
+
+import json
+import re
+import time
+from collections.abc import Iterable, Sequence
+from http.client import HTTPException
+from typing import Any, NamedTuple
+from urllib.error import HTTPError
+from urllib.parse import quote
+from urllib.request import urlopen
+
+import click
+import msgspec
+
+from extender.cli.settings import option
+from extender.core.census import Standing, standings
+from extender.core.records import Pod
+from extender.kube.client import Client
+from extender.kube.discovery import NoSuchObject, find_uid
+from extender.kube.errors import ApiError, SetupError
+from extender.kube.members import Members, find_members, scan_namespace
+
+_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+_LAG_SECONDS = 1
+
+
+class Unusable(click.ClickException):
+    exit_code = 2
+
+
+class Identity(msgspec.Struct, frozen=True, order=True):
+    name: str
+    uid: str
+
+
+class _Gang(msgspec.Struct):
+    members: list[Identity]
+
+
+class Difference(NamedTuple):
+    missing: list[Identity]
+    """On the API server, but not in the extender's index."""
+    extra: list[Identity]
+
+
+def _gang(_ctx: click.Context, _param: click.Parameter, text: str) -> tuple[str, str]:
+    namespace, _, name = text.partition("/")
+    if not (_NAMESPACE.fullmatch(namespace) and name and name.isprintable()):
+        raise click.BadParameter(f"{text!r} is not NAMESPACE/NAME, such as default/train")
+    return namespace, name
+
+
+def _owner(_ctx: click.Context, _param: click.Parameter, text: str | None) -> str | None:
+    if text is not None and not (re.fullmatch(r"\w[^/]*/\w[^/]*", text) and text.isprintable()):
+        raise click.BadParameter(f"{text!r} is not KIND/NAME, such as job/train")
+    return text
+
+
+def _url(_ctx: click.Context, _param: click.Parameter, text: str | None) -> str | None:
+    if text is not None and not re.fullmatch(r"https?://[^\s?#/][^\s?#]*", text):
+        raise click.BadParameter(f"{text!r} is not a URL such as http://127.0.0.1:8888")
+    return text and text.rstrip("/")
+
+
+@click.command("members")
+@click.argument("gang", metavar="NAMESPACE/NAME", callback=_gang)
+@click.option(
+    "--owner",
+    metavar="KIND/NAME",
+    callback=_owner,
+    help="Keep only the pods that this object controls, told by its UID.",
+)
+@option("--url", metavar="URL", callback=_url, help="Compare with this running extender's index.")
+@option(
+    "--scheduler-name",
+    "scheduler_names",
+    multiple=True,
+    metavar="NAME",
+    help="Count a pending pod only under this schedulerName. Repeatable; by default, under any.",
+)
+@option(
+    "--kubeconfig",
+    metavar="FILE",
+    help="By default the pod's own credentials, else $KUBECONFIG or ~/.kube/config.",
+)
+@option(
+    "--page-size",
+    type=click.IntRange(min=1),
+    metavar="COUNT",
+    default=500,
+    help="Objects in each page of a list.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def command(
+    gang: tuple[str, str],
+    owner: str | None,
+    url: str | None,
+    scheduler_names: tuple[str, ...],
+    kubeconfig: str | None,
+    page_size: int,
+    as_json: bool,
+) -> None:
+    """Ask the API server for a gang's pods, and show which of them count.
+
+    Exits with 1 if the extender at --url knows other members, and with 2 on unusable input.
+    """
+    namespace, name = gang
+    try:
+        client = Client.connect(kubeconfig)
+    except SetupError as error:
+        raise Unusable(str(error)) from error
+    try:
+        kind, _, owner_name = (owner or "").partition("/")
+        owner_uid = find_uid(client, kind, namespace, owner_name) if owner else None
+        found = find_members(client, namespace, name, page_size)
+        difference = _compare(found, url, gang) if url else None
+        if url and difference and any(difference):
+            # The index may lag by a moment, or know a pod that no label selects.
+            time.sleep(_LAG_SECONDS)
+            found = scan_namespace(client, namespace, name, page_size)
+            difference = _compare(found, url, gang)
+    except NoSuchObject as error:
+        raise Unusable(f"--owner: {error}") from error
+    except ApiError as error:
+        raise Unusable(str(client.setup_error(error) or error)) from error
+
+    standing = standings(found.pods, scheduler_names or {pod.scheduler for pod in found.pods})
+    kept = [pod for pod in found.pods if not owner or (pod.owner and pod.owner.uid == owner_uid)]
+    report = {
+        "gang": f"{namespace}/{name}",
+        "found_by": "label" if found.narrowed else "namespace",
+        "members": [_member(pod, standing[pod.uid]) for pod in sorted(kept, key=_natural)],
+        "owner": owner and {"uid": owner_uid, "left_out": len(found.pods) - len(kept)},
+        "index": difference and msgspec.to_builtins(difference._asdict()),
+    }
+    if as_json:
+        click.echo(json.dumps(report, indent=2))
+    else:
+        click.echo("\n".join(map(_printable, _lines(report, owner))))
+    if difference and any(difference):
+        raise SystemExit(1)
+
+
+def _compare(found: Members, url: str, gang: tuple[str, str]) -> Difference:
+    listed = {Identity(pod.name, pod.uid) for pod in found.pods}
+    indexed = set(_indexed(url, gang))
+    return Difference(sorted(listed - indexed), sorted(indexed - listed))
+
+
+def _indexed(url: str, gang: tuple[str, str]) -> list[Identity]:
+    target = "/".join((url, "gangs", *(quote(part, safe="") for part in gang)))
+    try:
+        try:
+            with urlopen(target, timeout=30) as reply:
+                return msgspec.json.decode(reply.read(), type=_Gang).members
+        except HTTPError as error:
+            with error:
+                body = error.read()
+            # Any server says 404. An extender says why, and this is how it says "no such gang".
+            why = msgspec.json.decode(body, type=dict[str, str]).get("Error", "")
+            if error.code == 404 and why and not why.startswith("no route"):
+                return []
+            raise Unusable(_printable(f"--url: {target} answered {error.code} {why}")) from error
+    except msgspec.DecodeError as error:
+        raise Unusable(f"--url: {url} does not answer as an extender does") from error
+    except (OSError, HTTPException, ValueError) as error:
+        why = str(getattr(error, "reason", error))
+        raise Unusable(_printable(f"--url: cannot reach {url}: {why}")) from error
+
+
+def _member(pod: Pod, standing: Standing) -> dict[str, Any]:
+    return {
+        "name": pod.name,
+        "uid": pod.uid,
+        "node": pod.node,
+        "phase": pod.phase,
+        "controller": msgspec.to_builtins(pod.owner),
+        "counts": standing.counts,
+        "standing": standing,
+        "problem": pod.problem,
+    }
+
+
+def _natural(pod: Pod) -> str:
+    """Sorts train-2 before train-10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(10), pod.name)
+
+
+def _lines(report: dict[str, Any], owner: str | None) -> Iterable[str]:
+    members = report["members"]
+    if members:
+        yield from _table([("NAME", "NODE", "PHASE", "CONTROLLER", "COUNTS"), *map(_row, members)])
+        yield ""
+    yield from (f"{each['name']}: {each['problem']}" for each in members if each["problem"])
+    how = "by label" if report["found_by"] == "label" else "by listing the namespace"
+    counting = sum(member["counts"] for member in members)
+    tally = f"{counting} of {len(members)} members count" if members else "no members"
+    yield f"gang {report['gang']}: {tally} (looked up {how})"
+    if owner and report["owner"]["left_out"]:
+        yield f"left out as not controlled by {owner}: {report['owner']['left_out']}"
+    if index := report["index"]:
+        yield from (f"not in the extender's index: {_named(pod)}" for pod in index["missing"])
+        yield from (f"only in the extender's index: {_named(pod)}" for pod in index["extra"])
+        if not any(index.values()):
+            yield "the extender's index agrees"
+
+
+def _row(member: dict[str, Any]) -> tuple[str, ...]:
+    owner = member["controller"]
+    # Two runs of a Job differ in nothing but the UID.
+    controller = f"{owner['kind']}/{owner['name']} ({owner['uid'][:8]})" if owner else "-"
+    counts = "yes" if member["counts"] else f"no ({member['standing']})"
+    return member["name"], member["node"] or "-", member["phase"], controller, counts
+
+
+def _named(pod: dict[str, str]) -> str:
+    return f"{pod['name']} ({pod['uid']})"
+
+
+def _table(rows: Sequence[tuple[str, ...]]) -> Iterable[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _printable(text: str) -> str:
+    """An owner's name can be any text, and must not steer the terminal."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
