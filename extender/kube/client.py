@@ -1,48 +1,49 @@
 """HTTP calls to the API server. Bodies stay bytes, and every failure is an `ApiError`."""
 
 import math
-import ssl
+import threading
 import time
 from collections.abc import Generator, Mapping
 from typing import Self, TypeAlias, TypeVar
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 import msgspec
-import urllib3
-from urllib3.exceptions import HTTPError, NewConnectionError, ProtocolError, ProxyError, SSLError
+from urllib3.util import parse_url
 
 from extender import __version__
+from extender.kube.connection import Connection
 from extender.kube.credentials import Credentials
 from extender.kube.errors import NO_REPLY, ApiError, SetupError
 
 Query: TypeAlias = Mapping[str, str | int]
 T = TypeVar("T")
 
-CONNECTIONS = 16
-"""For calls; more calls than this wait their turn. Streams have connections of their own."""
-CONNECT_SECONDS = 5
+CONNECTIONS = 32
+"""This many calls run at once, and the rest wait their turn. Streams do not count."""
 CALL_SECONDS = 15
-TURN_SECONDS = 120
-"""How long a call waits for a connection. The bindings of a whole gang queue at once."""
 RELOAD_SECONDS = 10
-READ_BYTES = 64 * 1024
 
 
 class Client:
     def __init__(self, credentials: Credentials) -> None:
         self.server = credentials.server
         self.received = 0
-        """Bytes of all streams so far."""
+        """Bytes of all bodies so far."""
         self._credentials = credentials
         self._reloaded = -math.inf
-        pools = credentials.pools()
-        self._calls = pools.connection_from_url(
-            self.server, {"maxsize": CONNECTIONS, "block": True}
-        )
-        self._streams = pools.connection_from_url(self.server, {"maxsize": 8, "block": False})
+        self._route = credentials.route()
+        self._turns = threading.BoundedSemaphore(CONNECTIONS)
+        self._idle: list[Connection] = []
+        url = parse_url(self.server)
         # Plain HTTP is not tunnelled through a proxy, so the request has to name the server.
-        forwarded = pools.proxy is not None and self._calls.scheme == "http"
-        self._root = self.server if forwarded else urlsplit(self.server).path
+        forwarded = self._route.proxy is not None and url.scheme == "http"
+        self._root = url.url if forwarded else url.path or ""
+        # No gzip: inflating a list would cost more CPU than decoding it.
+        self._headers = (
+            f"Host: {url.netloc}\r\n"
+            "Accept: application/json\r\n"
+            f"User-Agent: gang-extender/{__version__}\r\n"
+        )
 
     @classmethod
     def connect(cls, kubeconfig: str | None) -> Self:
@@ -52,15 +53,14 @@ class Client:
     def call(self, method: str, path: str, body: object = None) -> bytes:
         """One short request; a PATCH takes a merge patch, or a list as a JSON patch.
 
-        It is sent again if its connection proves dead, so it must be safe to repeat.
+        It is sent again if a kept-alive connection proves dead, so it must be safe to repeat.
         """
-        reply = self._request(self._calls, method, path, body, CALL_SECONDS)
-        return reply.data
+        with self._turns, self._request(method, path, body, CALL_SECONDS) as reply:
+            return b"".join(reply)
 
     def stream(self, path: str, query: Query, silence: float) -> "Stream":
         """A GET whose body is read as it comes. It fails after `silence` seconds without a byte."""
-        target = f"{path}?{urlencode(query)}" if query else path
-        return Stream(self, self._request(self._streams, "GET", target, None, silence))
+        return self._request("GET", f"{path}?{urlencode(query)}" if query else path, None, silence)
 
     def read(self, path: str, schema: type[T], silence: float = CALL_SECONDS) -> T:
         """GET one object. It does not queue behind calls, such as a large gang's bindings."""
@@ -82,101 +82,97 @@ class Client:
             return SetupError(f"{error}; check the server and certificate authority of {source}")
         return None
 
-    def _request(
-        self, pool: urllib3.HTTPConnectionPool, method: str, path: str, body: object, wait: float
-    ) -> urllib3.BaseHTTPResponse:
-        try:
-            try:
-                reply = self._send(pool, method, path, body, wait)
-            except (ProtocolError, SSLError):
-                # The server may close a kept-alive connection just as we use it.
-                reply = self._send(pool, method, path, body, wait)
-            if reply.status == 401 and self._reload():
-                reply.drain_conn()
-                reply = self._send(pool, method, path, body, wait)
-            if reply.status >= 300:
-                raise ApiError.from_status(reply.data, reply.status, _retry_after(reply))
-        except (HTTPError, OSError) as error:
-            raise _no_reply(self.server, error) from error
-        return reply
+    def _request(self, method: str, target: str, body: object, silence: float) -> "Stream":
+        connection = self._send(self._encode(method, target, body), silence)
+        if connection.status == 401 and self._reload():
+            connection.close()
+            connection = self._send(self._encode(method, target, body), silence)
+        reply = Stream(self, connection)
+        if connection.status < 300:
+            return reply
+        with reply:
+            wait = connection.headers.get(b"retry-after", b"")
+            seconds = float(wait) if wait.isdigit() else 0
+            raise ApiError.from_status(b"".join(reply), connection.status, seconds)
 
-    def _send(
-        self, pool: urllib3.HTTPConnectionPool, method: str, path: str, body: object, wait: float
-    ) -> urllib3.BaseHTTPResponse:
-        # No gzip: inflating a list would cost more CPU than decoding it.
-        headers = {"Accept": "application/json", "User-Agent": f"gang-extender/{__version__}"}
+    def _encode(self, method: str, target: str, body: object) -> bytes:
+        head = f"{method} {self._root}{target} HTTP/1.1\r\n{self._headers}"
         if authorization := self._credentials.authorization():
-            headers["Authorization"] = authorization
-        if body is not None:
-            headers["Content-Type"] = _content_type(method, body)
-        return pool.urlopen(
-            method,
-            self._root + path,
-            None if body is None else msgspec.json.encode(body),
-            headers,
-            retries=False,
-            redirect=False,
-            assert_same_host=False,
-            timeout=urllib3.Timeout(connect=CONNECT_SECONDS, read=wait),
-            pool_timeout=TURN_SECONDS,
-            preload_content=pool is self._calls,
-        )
+            head += f"Authorization: {authorization}\r\n"
+        if body is None:
+            return f"{head}\r\n".encode()
+        content = msgspec.json.encode(body)
+        head += f"Content-Type: {_content_type(method, body)}\r\nContent-Length: {len(content)}\r\n"
+        return f"{head}\r\n".encode() + content
+
+    def _send(self, request: bytes, silence: float) -> Connection:
+        try:
+            kept = self._idle.pop()
+        except IndexError:
+            pass
+        else:
+            try:
+                return _ask(kept, request, silence)
+            except ApiError as error:
+                # Whatever befell it while it was idle has most likely befallen the others.
+                self._close_idle()
+                if error.reason != "Disconnected":
+                    raise
+        return _ask(Connection(self.server, self._route), request, silence)
 
     def _reload(self) -> bool:
         if time.monotonic() - self._reloaded < RELOAD_SECONDS:
             return False
         self._reloaded = time.monotonic()
-        return self._credentials.reload()
+        if not self._credentials.reload():
+            return False
+        # A client certificate is shown only when a connection opens.
+        self._route = self._credentials.route()
+        self._close_idle()
+        return True
+
+    def _close_idle(self) -> None:
+        idle, self._idle = self._idle, []
+        for connection in idle:
+            connection.close()
+
+    def _release(self, connection: Connection) -> None:
+        # A connection that was refused may bear a certificate that has since been replaced.
+        if connection.reusable and connection.status != 401 and len(self._idle) < CONNECTIONS:
+            self._idle.append(connection)
+        else:
+            connection.close()
 
 
 class Stream:
-    """The body of an accepted request. Use it in a `with` block."""
+    """The body of a reply. Use it in a `with` block."""
 
-    def __init__(self, client: Client, reply: urllib3.BaseHTTPResponse) -> None:
+    def __init__(self, client: Client, connection: Connection) -> None:
         self._client = client
-        self._reply = reply
+        self._connection = connection
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        # A body that was read to its end has given its connection back already.
-        self._reply.close()
-        self._reply.release_conn()
+        self._client._release(self._connection)
 
     def __iter__(self) -> Generator[bytes, None, None]:
-        """Whatever has arrived, without waiting for more."""
-        try:
-            while piece := self._reply.read1(READ_BYTES):
-                self._client.received += len(piece)
-                yield piece
-        except (HTTPError, OSError) as error:
-            raise _no_reply(self._client.server, error) from error
+        for piece in self._connection.body():
+            self._client.received += len(piece)
+            yield piece
+
+
+def _ask(connection: Connection, request: bytes, silence: float) -> Connection:
+    try:
+        connection.ask(request, silence)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
 
 
 def _content_type(method: str, body: object) -> str:
     if method != "PATCH":
         return "application/json"
     return f"application/{'json' if isinstance(body, list) else 'merge'}-patch+json"
-
-
-def _retry_after(reply: urllib3.BaseHTTPResponse) -> float:
-    seconds = reply.headers.get("Retry-After", "")
-    return float(seconds) if seconds.isdecimal() else 0
-
-
-def _no_reply(server: str, error: Exception) -> ApiError:
-    cause = next((part for part in error.args if isinstance(part, Exception)), error)
-    if isinstance(
-        cause, ssl.SSLCertVerificationError | urllib3.util.ssl_match_hostname.CertificateError
-    ):
-        why = getattr(cause, "verify_message", cause)
-        return ApiError(NO_REPLY, "Untrusted", f"the certificate of {server} is not trusted: {why}")
-    if isinstance(error, NewConnectionError):
-        return ApiError(NO_REPLY, "Unreachable", f"cannot reach {server}: {error.__cause__}")
-    if isinstance(error, ProxyError):
-        why = cause.__cause__ or cause
-        return ApiError(NO_REPLY, "Unreachable", f"cannot reach {server} through the proxy: {why}")
-    if isinstance(error, urllib3.exceptions.TimeoutError | urllib3.exceptions.EmptyPoolError):
-        return ApiError(NO_REPLY, "Stalled", f"{server} did not answer in time")
-    return ApiError(NO_REPLY, "Disconnected", f"lost the connection to {server}: {cause}")

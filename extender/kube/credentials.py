@@ -28,19 +28,17 @@ class Credentials:
         self._configuration = self._load()
         self.server: str = self._configuration.host
 
-    def authorization(self) -> str | None:
-        """The header's value now. Tokens expire, so it is good for one request."""
+    def authorization(self) -> str:
+        """The header's value now, if any. Tokens expire, so it is good for one request."""
         try:
-            token = self._configuration.get_api_key_with_prefix("BearerToken")
+            return _header(self._configuration.get_api_key_with_prefix("BearerToken"))
         except Exception as error:  # Plugins and identity providers raise what they like.
             message = f"cannot renew the token of {self.source}: {error}"
             raise ApiError(NO_REPLY, "NoToken", message) from error
-        # A token file often ends in a newline, which no header may hold.
-        return str(token).strip() if token else None
 
     def reload(self) -> bool:
-        """Read the source again, for a token that was replaced early. True if it has changed."""
-        before = self.authorization()
+        """Read the source again, for a credential that was replaced. True if it has changed."""
+        before = self.authorization(), self._configuration.cert_file
         try:
             fresh = self._load()
         except SetupError:
@@ -48,10 +46,10 @@ class Credentials:
         # A kubeconfig may have been switched to another cluster, whose token is not ours to send.
         if fresh.host == self.server:
             self._configuration = fresh
-        return self.authorization() != before
+        return (self.authorization(), self._configuration.cert_file) != before
 
-    def pools(self) -> urllib3.PoolManager:
-        """New connection pools with this server's TLS and proxy settings, and TCP keepalive."""
+    def route(self) -> urllib3.HTTPConnectionPool:
+        """A pool that knows the way to the server: TLS, the proxy and TCP keepalive."""
         from kubernetes.client.rest import RESTClientObject
 
         try:
@@ -60,7 +58,7 @@ class Credentials:
             raise SetupError("a SOCKS proxy needs PySocks: pip install PySocks") from error
         except ValueError as error:
             raise SetupError(f"cannot use the proxy for {self.server}: {error}") from error
-        return pools
+        return pools.connection_from_url(self.server)
 
     def _load(self) -> Any:
         import kubernetes
@@ -82,6 +80,8 @@ class Credentials:
                 else "set automountServiceAccountToken, or pass --kubeconfig"
             )
             raise SetupError(f"cannot use {self.source}: {_cause(error)}; {advice}") from error
+        # Unless the proxy is set, each look at the token searches the environment for one again.
+        configuration.proxy = configuration.proxy
         return configuration
 
 
@@ -119,9 +119,7 @@ def _check(configuration: Any) -> None:
         raise ValueError("its cluster names no server")
     if server.scheme not in ("http", "https") or not server.host:
         raise ValueError(f"the server {configuration.host!r} is no http:// or https:// address")
-    token = (configuration.api_key.get("BearerToken") or "").strip()
-    if not (token.isascii() and token.isprintable()):
-        raise ValueError("its token holds a line break or a character that is not ASCII")
+    _header(configuration.api_key.get("BearerToken"))
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
         if configuration.ssl_ca_cert:
@@ -133,6 +131,13 @@ def _check(configuration: Any) -> None:
             context.load_cert_chain(configuration.cert_file, configuration.key_file, password="")
     except ssl.SSLError as error:
         raise ValueError("its client certificate and key are no matching PEM pair") from error
+
+
+def _header(token: str | None) -> str:
+    value = (token or "").strip()  # A token file often ends in a newline.
+    if not (value.isascii() and value.isprintable()):
+        raise ValueError("its token holds a line break or a character that is not ASCII")
+    return value
 
 
 @contextmanager

@@ -3,9 +3,12 @@
 import json
 import math
 import re
+import select
+import socket
 import subprocess
 import threading
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -133,6 +136,28 @@ def test_fault_in_the_setup_is_one_clear_line(idle, tmp_path, fault, line):
     (tmp_path / "config").write_text(json.dumps(kubeconfig(cluster, user)))
     with pytest.raises(SetupError, match=f"^.*{line}.*$"):
         Mirror(Client.connect(str(tmp_path / "config")), PODS).step()
+
+
+def test_tls_is_tunnelled_through_a_proxy(idle, tmp_path, monkeypatch):
+    asked = []
+
+    class Tunnel(BaseHTTPRequestHandler):
+        def do_CONNECT(self):
+            asked.append(self.path)
+            with socket.create_connection(("127.0.0.1", idle.port)) as server:
+                self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+                peer = {server: self.connection, self.connection: server}
+                while data := (source := select.select(peer, [], [])[0][0]).recv(65536):
+                    peer[source].sendall(data)
+
+    monkeypatch.setenv("no_proxy", "none.example")
+    config = json.loads(idle.kubeconfig.read_text())
+    with ThreadingHTTPServer(("127.0.0.1", 0), Tunnel) as proxy:
+        threading.Thread(target=proxy.handle_request, daemon=True).start()
+        config["clusters"][0]["cluster"]["proxy-url"] = f"http://127.0.0.1:{proxy.server_port}"
+        (tmp_path / "config").write_text(json.dumps(config))
+        assert Client.connect(str(tmp_path / "config")).call("GET", "/readyz") == b"ok"
+    assert asked == [f"127.0.0.1:{idle.port}"]
 
 
 def test_lease_is_read(idle, client):

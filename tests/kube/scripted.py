@@ -18,6 +18,8 @@ class Reply:
     headers: dict = field(default_factory=dict)
     then: str = "end"
     """Or "cut" or "stall" the body; "close" after it; "drop" the request unanswered."""
+    raw: bool = False
+    """The chunks are the whole reply, head included."""
 
 
 @dataclass
@@ -85,7 +87,7 @@ def kubeconfig(cluster, user):
 class Scripted(ThreadingHTTPServer):
     """Gives its replies in order, whatever is asked."""
 
-    request_queue_size = 64
+    request_queue_size = 128
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -136,6 +138,9 @@ class _Handler(BaseHTTPRequestHandler):
                 self.connection.shutdown(socket.SHUT_RDWR)
 
     def play(self, reply):
+        if reply.raw:
+            self.wfile.writelines(reply.chunks)
+            return
         self.send_response(reply.status)
         for name, value in {"Transfer-Encoding": "chunked", **reply.headers}.items():
             self.send_header(name, value)

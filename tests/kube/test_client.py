@@ -1,5 +1,6 @@
 """Calls, connections and errors."""
 
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -34,11 +35,76 @@ def test_call_survives_a_connection_that_closes_as_it_is_used(server, client):
     assert client.call("POST", "/b", {}) == b'{"n": 2}'
 
 
-def test_call_that_is_dropped_twice_is_a_passing_error(server, client):
-    server.says(ok(then="drop"), ok(then="drop"), ok())
+def test_call_dropped_on_a_new_connection_is_a_passing_error(server, client):
+    server.says(ok(then="drop"), ok())
     with pytest.raises(ApiError, match="lost the connection") as caught:
         client.call("POST", "/a", {})
     assert caught.value.passing
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        b"HTTP/1.1 200 OK\r\ncontent-LENGTH:2\r\n\r\n{}",
+        b"HTTP/1.1 200\r\nTransfer-Encoding: Chunked\r\n\r\n"
+        b"1;note=x\r\n{\r\n1\r\n}\r\n0\r\nTrailer: yes\r\n\r\n",
+        b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 201 Created\r\nContent-Length: 2\r\n\r\n{}",
+    ],
+    ids=["length", "chunks and a trailer", "after an interim reply"],
+)
+def test_reply_is_read_to_its_end_and_no_further(server, client, text):
+    server.says(Reply([text], raw=True), ok({"n": 2}))
+    assert [client.call("GET", "/a"), client.call("GET", "/b")] == [b"{}", b'{"n": 2}']
+    assert len({request.port for request in server.requests}) == 1
+
+
+def test_reply_may_end_with_its_connection(server, client):
+    server.says(Reply([b"HTTP/1.0 200 OK\r\n\r\n{}"], raw=True, then="close"))
+    assert client.call("GET", "/a") == b"{}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        b"SSH-2.0-OpenSSH\r\n",
+        b"HTTP/1.1 2",
+        b"HTTP/1.1 200 OK\r\nContent-Le",
+        b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n{}",
+        b"HTTP/1.1 200 OK\r\nContent-Length: many\r\n\r\n{}",
+        b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n",
+        b"HTTP/1.1 200 OK\r\n" + b"A: b\r\n" * 500 + b"\r\n",
+    ],
+    ids=lambda text: repr(text[-20:]),
+)
+def test_broken_reply_is_never_taken_for_a_whole_one(server, client, text):
+    server.says(Reply([text], raw=True, then="close"))
+    with pytest.raises(ApiError, match="lost the connection"):
+        client.call("GET", "/a")
+
+
+def test_connection_left_midway_is_not_used_again(server, client):
+    server.says(stream(b"first", b"second"), ok())
+    with client.stream("/watch", {}, 5) as body:
+        next(iter(body))
+    assert client.call("GET", "/a") == b"{}"
+    assert len({request.port for request in server.requests}) == 2
+
+
+def test_one_stalled_connection_retires_all_that_were_idle(server, client, monkeypatch):
+    monkeypatch.setattr(client_module, "CALL_SECONDS", 0.2)
+    server.says(ok(), ok(), Reply([], raw=True, then="stall"), ok())
+    with client.stream("/a", {}, 5) as one, client.stream("/b", {}, 5) as other:
+        assert [*one, *other] == [b"{}", b"{}"]
+    with pytest.raises(ApiError, match="did not answer in time"):
+        client.call("GET", "/c")
+    client.call("GET", "/d")
+    assert len({request.port for request in server.requests}) == 3
+
+
+def test_connections_have_tcp_keepalive(server, client):
+    server.says(ok())
+    client.call("GET", "/a")
+    assert client._idle[0]._socket.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
 
 
 def test_call_that_gets_no_answer_times_out(server, client, monkeypatch):

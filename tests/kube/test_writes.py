@@ -13,14 +13,18 @@ POD = Ref("ml", "train-0", "uid-0")
 def test_binding_whose_reply_was_lost_succeeds(server, client):
     conflict = failure(409, "Conflict", 'pod train-0 is already assigned to node "node-1"')
     server.says(ok(then="drop"), conflict)
+    with pytest.raises(ApiError) as caught:
+        Writes(client).bind(POD, "node-1")
+    assert caught.value.passing
     Writes(client).bind(POD, "node-1")
     assert [request.body["metadata"]["uid"] for request in server.requests] == ["uid-0"] * 2
 
 
 def test_event_whose_reply_was_lost_is_not_made_twice(server, client):
-    server.says(ok(then="drop"), failure(409, "AlreadyExists"))
+    server.says(ok(), ok(then="drop"), failure(409, "AlreadyExists"))
+    client.call("GET", "/version")
     Writes(client).event(POD, "Waiting", "3 of 8 members fit", False)
-    first, second = server.requests
+    _, first, second = server.requests
     assert first.body["metadata"]["name"] == second.body["metadata"]["name"]
 
 
