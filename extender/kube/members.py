@@ -1,6 +1,8 @@
 """A gang's pods, asked of the API server and not of a cache."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 from extender.core.membership import NAMING_LABELS, gang_key, gang_keys
@@ -25,11 +27,11 @@ class Members(NamedTuple):
 def find_members(client: Client, namespace: str, name: str, page_size: int) -> Members:
     """By label where labels can be trusted to select the gang, else from the whole namespace."""
     if _LABEL_VALUE.fullmatch(name) and not _may_be_volcano(client, namespace, name):
-        pods = {
-            pod.name: pod
-            for label in NAMING_LABELS.values()
-            for pod in _list(client, namespace, name, page_size, f"{label}={name}")
-        }
+        selectors = [f"{label}={name}" for label in NAMING_LABELS.values()]
+        # Selectors have no OR. The server scans the namespace for each, so ask for all at once.
+        with ThreadPoolExecutor(len(selectors)) as pool:
+            lists = pool.map(partial(_list, client, namespace, name, page_size), selectors)
+            pods = {pod.name: pod for listed in lists for pod in listed}
         # If one is also named by annotation, its siblings may be named by nothing else.
         if pods and not any(name in pod.annotations.values() for pod in pods.values()):
             return Members(list(pods.values()), narrowed=True)

@@ -127,7 +127,7 @@ def test_unusable_input_is_refused_before_any_call(api, members, arguments, caus
     ],
 )
 def test_failure_of_the_api_server_is_one_line(api, members, reply, cause):
-    api.says(NO_VOLCANO, reply)
+    api.says(NO_VOLCANO, *[reply] * 4)
     result = members("ml/train")
     assert_unusable(result, cause)
     assert len(result.stderr.splitlines()) == 1
