@@ -32,8 +32,6 @@ _CRASHES, _CRASH_WINDOW = 5, 60.0
 
 def serve(options: Options) -> None:
     """Run until a signal says to stop. Raises StartError."""
-    if options.tls:
-        options.tls.context()
     connections, max_parked = sockets.make_room(options.settings.max_parked)
     open_to_all = options.insecure or options.tls is not None
     backlog = min(connections, 65_535)

@@ -1,6 +1,5 @@
 """What `serve` was asked to do. The master imports this, so it imports nothing heavy."""
 
-import ssl
 from pathlib import Path
 
 from msgspec import Struct
@@ -24,26 +23,6 @@ class Tls(Struct, frozen=True):
     certificate: Path
     key: Path
     client_authority: Path
-
-    def context(self) -> ssl.SSLContext:
-        """One that admits only clients with a certificate from `client_authority`."""
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.verify_mode = ssl.CERT_REQUIRED
-        try:
-            # Without a password, OpenSSL would ask the terminal for that of an encrypted key.
-            context.load_cert_chain(self.certificate, self.key, password="")
-        except OSError as error:
-            raise StartError(
-                f"{self.certificate} and {self.key} are not a PEM certificate "
-                f"and its unencrypted key: {error.strerror}"
-            ) from None
-        try:
-            context.load_verify_locations(self.client_authority)
-        except OSError as error:
-            raise StartError(
-                f"{self.client_authority} holds no PEM certificate: {error.strerror}"
-            ) from None
-        return context
 
 
 class Recording(Struct, frozen=True):

@@ -7,6 +7,7 @@ import logging
 import os
 import signal
 import socket
+from contextvars import ContextVar
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -18,6 +19,7 @@ from gunicorn.workers.ggevent import GeventWorker
 
 from extender.server.sockets import STATUS_CONNECTIONS
 from extender.server.tasks import pause
+from extender.server.tls import Certificates
 
 if TYPE_CHECKING:
     from extender.server.service import Service
@@ -28,6 +30,8 @@ GRACE = 20
 """Seconds for released binds to finish in; within kubelet's default of 30."""
 _SLOW_CLIENT = 10
 """Seconds for a TLS handshake, or for the rest of a body that was not wanted."""
+_idle_limit: ContextVar[float] = ContextVar("idle_limit")
+"""For the connection of this greenlet, where it is not gunicorn's `keepalive`."""
 
 
 class Worker(GeventWorker):  # type: ignore[misc]
@@ -50,7 +54,7 @@ class Worker(GeventWorker):  # type: ignore[misc]
         self._requests = 0
         options = self.app.options
         try:
-            self._tls = options.tls and options.tls.context()
+            self._tls = options.tls and Certificates(options.tls)
             service = Service(options, self.sockets[0].getsockname())
         except SETUP_ERRORS as error:
             self._give_up(error)
@@ -80,7 +84,7 @@ class Worker(GeventWorker):  # type: ignore[misc]
                 gevent.sleep(0.01)
 
     def _accept(self) -> list[StreamServer]:
-        handlers = (self._handle_tls if self._tls else self.handle, self.handle)
+        handlers = (self._handle_tls if self._tls else self.handle, self._handle_status)
         sizes = (self.worker_connections, STATUS_CONNECTIONS)
         servers = []
         for listener, handle, size in zip(self.sockets, handlers, sizes, strict=False):
@@ -94,11 +98,19 @@ class Worker(GeventWorker):  # type: ignore[misc]
     def _handle_tls(self, listener: socket.socket, client: socket.socket, peer: Any) -> None:
         client.settimeout(_SLOW_CLIENT)
         try:
-            client = self._tls.wrap_socket(client, server_side=True)
+            client = self._tls.context().wrap_socket(client, server_side=True)
         except OSError as error:
             log.warning("no TLS connection with %s: %s", peer[0], error)
         else:
             self.handle(listener, client, peer)
+
+    def _handle_status(self, listener: socket.socket, client: socket.socket, peer: Any) -> None:
+        # It has few connections to give, and idle ones must not lock the probes out.
+        _idle_limit.set(2)
+        self.handle(listener, client, peer)
+
+    def timeout_ctx(self) -> gevent.Timeout:
+        return gevent.Timeout(_idle_limit.get(self.cfg.keepalive), False)
 
     def handle_request(self, listener: Any, request: Any, client: Any, peer: Any) -> None:
         self._requests += 1
