@@ -1,6 +1,7 @@
 """Pods by namespace and name, with indexes that are kept in step. Empty buckets are dropped."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from itertools import chain
 from typing import TypeAlias
 
 from extender.core.records import Pod
@@ -38,7 +39,7 @@ class Index:
                 del self._buckets[key]
 
     def everything(self) -> list[Pod]:
-        return [pod for bucket in self._buckets.values() for pod in bucket.values()]
+        return list(chain.from_iterable(bucket.values() for bucket in self._buckets.values()))
 
 
 class PodStore:
@@ -52,8 +53,10 @@ class PodStore:
         return self._count
 
     def __iter__(self) -> Iterator[Pod]:
-        """Over the pods as they are now; the store may change meanwhile."""
-        return iter(self._namespaces.everything())
+        return iter(self.everything())
+
+    def everything(self) -> list[Pod]:
+        return self._namespaces.everything()
 
     def get(self, namespace: str, name: str) -> Pod | None:
         return self._namespaces.find(namespace, name)

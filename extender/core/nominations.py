@@ -1,0 +1,35 @@
+"""Nominated pods: kube-scheduler keeps their room from pods of equal and lower priority."""
+
+from extender.core.census import Census
+from extender.core.effects import Ref, Wake
+from extender.core.membership import gang_key
+from extender.core.records import Pod
+from extender.core.reservations import Purpose, Reservation, Seat, Tier
+from extender.core.state import State
+
+
+def follow_nomination(state: State, pod: Pod) -> None:
+    """Keep the same room in our model."""
+    if not (pod.nominated and pod.pending):
+        state.cancel(pod.uid, Purpose.NOMINATION)
+        return
+    title = f"pod {gang_key(pod.namespace, pod.name)}"
+    seats = {pod.uid: Seat(pod.nominated, pod.shape)}
+    tier = Tier(Purpose.NOMINATION, pod.priority)
+    state.reserve(Reservation(pod.uid, title, tier, pod.created, seats))
+
+
+def follow_members(state: State, census: Census) -> None:
+    """A member that waits for its gang has room through a plan or not at all."""
+    for pod in (*census.pending, *census.foreign):
+        if pod.uid in census.waiting_by_uid:
+            state.cancel(pod.uid, Purpose.NOMINATION)
+        else:
+            follow_nomination(state, state.cluster.latest(pod))
+
+
+def withdraw(state: State, census: Census) -> None:
+    """Without a plan, a member's nomination would hold room in kube-scheduler for nothing."""
+    for pod in census.waiting:
+        if state.cluster.latest(pod).nominated:
+            state.effects.append(Wake(Ref.to(pod), nominate=""))

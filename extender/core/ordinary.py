@@ -1,0 +1,149 @@
+"""Pods that need no plan: those in no gang, and members of a gang that has started.
+
+kube-scheduler has judged their fit. We keep them only from what it cannot see: reservations and
+the gang's required topology.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from extender.core import refusals
+from extender.core.effects import Filtered, Ref, Wake
+from extender.core.fit import needs
+from extender.core.free import Free
+from extender.core.ledger import Mask
+from extender.core.membership import gang_keys
+from extender.core.memory import KeptOut
+from extender.core.offers import is_complete
+from extender.core.placement import PACK, fill
+from extender.core.records import Amounts, Pod
+from extender.core.refusals import Refusal
+from extender.core.reservations import Asker, Purpose
+from extender.core.state import State
+
+TIMER = ""
+"""The key of this module's reminder; no gang has it."""
+
+_RECALL_AFTER = 0.25
+_MAX_NOMINATIONS = 8
+
+
+class Bounds:
+    """Where one such pod must not go."""
+
+    def __init__(self, state: State, pod: Pod) -> None:
+        self.state, self.pod = state, pod
+        self.key = next(iter(gang_keys(pod)), "")
+        debt = state.reservations.get(self.key, Purpose.OWED)
+        owed = dict(debt.owed) if debt else {}
+        self.beyond_debt: Amounts = tuple(
+            (resource, amount - owed.get(resource, 0))
+            for resource, amount in needs(pod.shape)
+            if amount > owed.get(resource, 0)
+        )
+        is_owed = self.beyond_debt != needs(pod.shape)
+        ends = state.now + pod.lifetime if pod.lifetime else None
+        self.asker = Asker(pod.uid, pod.priority, pod.created, underway=is_owed, ends=ends)
+        self.topology = state.census(self.key).topology.required if self.key else ""
+
+    def __bool__(self) -> bool:
+        return bool(self.state.reservations or self.topology)
+
+    def view(self) -> Free:
+        return self.state.reservations.free_for(self.asker)
+
+    def barred(self, free: Free) -> Mask:
+        barred = self.state.reservations.nodes(lambda tier: tier.keeps_out(self.asker))
+        if barred.any():
+            barred &= free.space(self.pod.shape) == 0
+        for nodes, limit in free.allowances(self.beyond_debt):
+            if not limit:
+                barred |= nodes
+        return barred | self._outside_domain() if self.topology else barred
+
+    def passing(self, offered: Sequence[str]) -> Sequence[str]:
+        if not self:
+            return offered
+        barred = self.barred(self.view())
+        if not barred.any():
+            return offered
+        names = set(self.state.nodes.names_at(np.flatnonzero(barred)))
+        return [node for node in offered if node not in names]
+
+    def refusal(self, offered: Sequence[str]) -> Refusal:
+        nodes = self.state.nodes.named(offered)
+        if self.topology:
+            nodes &= ~self._outside_domain()
+            if not nodes.any():
+                return refusals.outside_domain(self.key, self.topology)
+        return refusals.reserved(self.state.reservations.holders(self.asker, nodes))
+
+    def _outside_domain(self) -> Mask:
+        nodes = self.state.nodes
+        if anchors := [member.node for member in self.state.census(self.key).placed]:
+            return ~nodes.in_domains_of(self.topology, anchors)
+        return nodes.by_label(self.topology).among([None])
+
+
+def filter_nodes(state: State, pod: Pod, offered: Sequence[str]) -> Filtered:
+    bounds = Bounds(state, pod)
+    passing = bounds.passing(offered)
+    before = state.memory.kept_out.pop(pod.uid, None)
+    if passing or not offered:
+        return Filtered(passing)
+    kept = KeptOut(Ref.to(pod), nominated=before.nominated if before else ())
+    if is_complete(pod, offered):
+        kept.nodes = tuple(offered)
+    else:
+        state.timers.remind(TIMER, state.now + _RECALL_AFTER)
+    state.memory.kept_out[pod.uid] = kept
+    return bounds.refusal(offered).reply()
+
+
+def recall_kept_out(state: State, pod: Pod) -> None:
+    """After a restart, the pod's own condition tells that we had refused it."""
+    if pod.pending and state.is_ours(pod) and refusals.refused_for_reservation(pod):
+        state.memory.kept_out[pod.uid] = KeptOut(Ref.to(pod), tuple(state.nodes.names))
+
+
+def wake_kept_out(state: State) -> None:
+    """Wake each refused pod that would now pass on a node with room for it."""
+    for uid, kept in state.memory.kept_out.items():
+        pod = state.cluster.find(kept.pod.namespace, kept.pod.name, uid)
+        if kept.woken or pod is None or _waits_for_gang(state, pod):
+            continue
+        usable = _usable(Bounds(state, pod))
+        if not usable.any():
+            continue
+        if kept.nodes:
+            kept.woken = bool(usable[state.nodes.rows(kept.nodes)].any())
+            if kept.woken:
+                state.effects.append(Wake(kept.pod))
+        elif len(kept.nominated) < _MAX_NOMINATIONS:
+            _nominate(state, kept, pod, usable & ~state.nodes.named(kept.nominated))
+
+
+def _waits_for_gang(state: State, pod: Pod) -> bool:
+    return any(not state.census(key).has_started_for(pod) for key in gang_keys(pod))
+
+
+def _usable(bounds: Bounds) -> Mask:
+    state, asker = bounds.state, bounds.asker
+
+    def work_out() -> Mask:
+        free = bounds.view()
+        return (free.capacity(bounds.pod.shape) > 0) & ~bounds.barred(free)
+
+    if bounds.topology or state.reservations.of(asker.holder):
+        return work_out()
+    tiers = state.reservations.tiers(lambda tier: tier.keeps_out(asker))
+    return state.worked_out((bounds.pod.shape, bounds.beyond_debt, tiers), work_out)
+
+
+def _nominate(state: State, kept: KeptOut, pod: Pod, usable: Mask) -> None:
+    """The next sample might miss the usable nodes as the last one did."""
+    free = state.room.free()
+    for node in state.nodes.names_at(fill(pod.shape, 1, free, usable.astype(np.int64), PACK)):
+        kept.nominated, kept.woken = (*kept.nominated, node), True
+        state.effects.append(Wake(kept.pod, node))

@@ -1,0 +1,104 @@
+"""Promises that no longer hold: their room was taken, or their node has changed or gone.
+
+The promise of lowest priority gives way first, and among equals the youngest.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from extender.core import barrier, planning
+from extender.core.fit import needs
+from extender.core.free import Free
+from extender.core.reservations import PROMISES, Purpose, Reservation, Tier
+from extender.core.state import State
+
+_AWAITED = (Purpose.NOMINATION, Purpose.PREEMPTION)
+
+
+def resolve(state: State, nodes_changed: bool) -> None:
+    reservations = state.reservations
+    if not reservations.seats(*PROMISES) or not (nodes_changed or _may_be_overbooked(state)):
+        return
+    for held in sorted(reservations.made_for(*PROMISES), key=_seniority):
+        lost = _lost_seats(state, held)
+        gang = state.gangs[held.holder]
+        if held.tier.purpose is Purpose.REPLACEMENT:
+            if lost:
+                gang.losses = {uid: each for uid, each in gang.losses.items() if uid not in lost}
+                state.cancel(gang.key, Purpose.REPLACEMENT)
+                state.agenda.reviews.add(gang.key)
+        elif gang.plan is not None:
+            if nodes_changed and _is_scattered(state, held):
+                barrier.give_up(state, gang, "its nodes are no longer in one domain")
+            elif held.owed and not _debt_is_covered(state, held):
+                barrier.give_up(state, gang, "its minResources is no longer free")
+            elif lost and not (
+                all(map(gang.plan.is_open, lost)) and planning.replan(state, gang, gang.plan, {})
+            ):
+                node = held.seats[lost[0]].node
+                barrier.give_up(state, gang, f"node {node} no longer has room for it")
+
+
+def _may_be_overbooked(state: State) -> bool:
+    reservations = state.reservations
+    if reservations.owes(*PROMISES):
+        return True
+    free = reservations.free(lambda tier: tier.purpose in PROMISES or tier.purpose in _AWAITED)
+    return any(
+        (free[resource][promised > 0] < 0).any()
+        for ledger in reservations.ledgers(*PROMISES)
+        for resource, promised in ledger.columns.items()
+    )
+
+
+def _seniority(held: Reservation) -> tuple[bool, int, bool, int, str]:
+    purpose = held.tier.purpose
+    is_plan = purpose is not Purpose.REPLACEMENT
+    return (purpose is Purpose.REPAIR, held.tier.priority, is_plan, -held.age, held.holder)
+
+
+def _outranks(own: Tier) -> Callable[[Tier], bool]:
+    """The tiers beside which this one has to fit, itself among them."""
+
+    def counts(tier: Tier) -> bool:
+        if tier.purpose is Purpose.REPAIR:
+            return True
+        if tier.purpose is Purpose.PREEMPTION:  # One of equal priority has made way for it.
+            return tier.priority > own.priority and own.purpose is not Purpose.REPAIR
+        if tier.purpose in PROMISES and own.purpose is Purpose.REPAIR:
+            return False
+        return tier.purpose is not Purpose.OVERTAKEN and tier.priority >= own.priority
+
+    return counts
+
+
+def _view(state: State, held: Reservation) -> Free:
+    return state.reservations.free(_outranks(held.tier))
+
+
+def _lost_seats(state: State, held: Reservation) -> list[str]:
+    free, nodes = _view(state, held), state.nodes
+    sound = {}
+    for shape in {seat.shape for seat in held.seats.values()}:
+        has_room = np.all([free[resource] >= 0 for resource, _ in needs(shape)], axis=0)
+        sound[shape] = has_room & nodes.allowed(shape.constraints)
+    rows = nodes.rows_or_missing(seat.node for seat in held.seats.values()).tolist()
+    return [
+        uid
+        for (uid, seat), row in zip(held.seats.items(), rows, strict=True)
+        if row < 0 or not sound[seat.shape][row]
+    ]
+
+
+def _debt_is_covered(state: State, held: Reservation) -> bool:
+    free = _view(state, held)
+    pool = held.pool.nodes(free)
+    return all(free.slack(pool, resource) >= 0 for resource, _ in held.owed)
+
+
+def _is_scattered(state: State, held: Reservation) -> bool:
+    key = state.census(held.holder).topology.required
+    found = (state.nodes.get(seat.node) for seat in held.seats.values()) if key else ()
+    domains = {node.labels.get(key) for node in found if node is not None}
+    return len(domains) > 1 or None in domains

@@ -1,0 +1,149 @@
+"""Bringing one gang up to date after its members, its PodGroup or the time have changed."""
+
+from extender.core import barrier, planning, refusals, split, status
+from extender.core.census import Census
+from extender.core.effects import Step
+from extender.core.fit import remainder
+from extender.core.memory import Gang, Plan
+from extender.core.nominations import follow_members
+from extender.core.offers import forget_expired
+from extender.core.pool import choose_pool
+from extender.core.queue import Entry
+from extender.core.refusals import Refusal
+from extender.core.reservations import Purpose, Reservation, Tier
+from extender.core.state import State
+from extender.core.wakes import wake_started, wake_stragglers
+
+
+def review(state: State, key: str) -> None:
+    census = state.census(key)
+    gang = state.gangs.get(key)
+    if gang is None:
+        gang = state.gangs[key] = Gang(key)
+        split.recall_history(gang, census)
+    _take_stock(state, gang, census)
+    if gang.plan is not None:
+        _tend_plan(state, gang, gang.plan, census)
+    forget_expired(state, gang, census)
+    follow_members(state, census)
+    if gang.plan is None:
+        _line_up(state, gang, census)
+    wake_started(state, gang, census)
+    _keep_debt(state, gang, census)
+    status.write(state, gang, census)
+    split.tend(state, gang, census)
+    if not (census.pods or census.groups):
+        del state.gangs[key]
+        state.timers.cancel(key)
+
+
+def _take_stock(state: State, gang: Gang, census: Census) -> None:
+    if census.pods:
+        gang.ours = census.is_ours
+    if (gang.placed or gang.pending) and not (census.placed or census.pending) and gang.ours:
+        state.report(gang.key, Step.ENDED, f"gang {gang.key}: no member is placed or pending")
+    gang.minimum, gang.placed, gang.pending = (
+        census.minimum,
+        len(census.placed),
+        len(census.pending),
+    )
+    pending = {pod.uid for pod in census.pending}
+    gang.told = {uid: told for uid, told in gang.told.items() if uid in pending}
+    gang.absent &= pending
+    if not census.waiting:
+        gang.evicted, gang.evicted_in_vain = 0, False
+    group = census.group
+    if group is not None:
+        was_bound = any(pod.node and pod.created >= group.created for pod in census.pods)
+        if was_bound or group.status.started:
+            gang.ran_as = group.uid
+
+
+def _tend_plan(state: State, gang: Gang, plan: Plan, census: Census) -> None:
+    waiting = census.waiting_by_uid
+    seats = planning.planned(state, plan).seats.items()
+    if any(uid not in waiting or waiting[uid].shape != seat.shape for uid, seat in seats):
+        barrier.give_up(state, gang, "a planned member has gone or changed")
+    elif census.problem or plan.terms != planning.terms(census):
+        barrier.give_up(state, gang, "its PodGroup or its members have changed")
+    elif state.now >= plan.deadline:
+        barrier.time_out(state, gang, plan)
+    else:
+        state.timers.remind(gang.key, plan.deadline)
+        wake_stragglers(state, gang, plan)
+
+
+def _line_up(state: State, gang: Gang, census: Census) -> None:
+    """A gang without a plan is in line, or has a refusal, or has no member waiting."""
+    obstacle = census.refusal() if census.waiting else None
+    gang.gathering = bool(obstacle and not (census.problem or census.placed or census.succeeded))
+    if obstacle or not census.waiting:
+        gang.complete_at = None
+    elif gang.complete_at is None:
+        gang.complete_at = _quorum_time(state, census)
+        state.report(gang.key, Step.COMPLETE, f"gang {gang.key}: its minimum of members exists")
+    if gang.complete_at is not None:
+        obstacle = _held_back(state, gang, census)
+    if gang.complete_at is None or obstacle:
+        gang.refusal = obstacle
+        gang.reported = gang.reported if obstacle else ""
+        state.cancel(gang.key, Purpose.PREEMPTION, Purpose.OVERTAKEN)
+        state.line_up(gang, None)
+        return
+    lifetimes = [pod.lifetime for pod in census.waiting]
+    entry = Entry(
+        gang.key,
+        planning.roster(gang, census).demand,
+        priority=census.waiting[-1].priority,
+        age=_age(gang, census),
+        complete_at=gang.complete_at,
+        split=bool(census.placed),
+        preempts=all(pod.preempts for pod in census.waiting),
+        lifetime=max(lifetimes) if all(lifetimes) else 0,
+    )
+    state.line_up(gang, entry)
+
+
+def _held_back(state: State, gang: Gang, census: Census) -> Refusal | None:
+    if census.need > state.settings.max_parked:
+        return refusals.too_large(gang.key, census.need, state.settings.max_parked)
+    if state.now < gang.rests_until:
+        state.timers.remind(gang.key, gang.rests_until)
+        return refusals.backing_off(gang.key, gang.setback)
+    return None
+
+
+def _quorum_time(state: State, census: Census) -> float:
+    """Now or, for a gang that was complete when we came, when its last part was created."""
+    if state.now > state.memory.active_since:
+        return state.now
+    last_member = sorted(pod.created for pod in census.waiting)[census.need - 1]
+    created = max(last_member, census.group.created if census.group else 0)
+    return min(float(created), state.now) if created else state.now
+
+
+def _age(gang: Gang, census: Census) -> int:
+    """A PodGroup that is used again must not let each new run jump the line."""
+    if census.group is not None and gang.ran_as != census.group.uid:
+        return census.group.created
+    return min(pod.created for pod in census.waiting)
+
+
+def _keep_debt(state: State, gang: Gang, census: Census) -> None:
+    """What a running gang has not yet used of its `minResources` stays owed to it."""
+    if not (census.resources and census.placed and gang.ours):
+        state.cancel(gang.key, Purpose.OWED)
+        return
+    users = [pod for pod in census.pods if pod.takes_room]
+    # With a minimum of 1, members come and go, as Spark's executors do. Otherwise each runs once.
+    if census.minimum > 1 and gang.finished:
+        users += sorted(census.succeeded, key=lambda pod: -pod.created)[: gang.finished]
+    owed = remainder(census.resources, (pod.shape for pod in users))
+    if not owed:
+        state.cancel(gang.key, Purpose.OWED)
+        return
+    constraints = dict.fromkeys(pod.shape.constraints for pod in (*census.placed, *census.pending))
+    pool = choose_pool(tuple(constraints), census.resources, state.room.empty())
+    tier = Tier(Purpose.OWED, census.placed[-1].priority)
+    age = min(pod.created for pod in census.placed)
+    state.reserve(Reservation(gang.key, f"gang {gang.key}", tier, age, owed=owed, pool=pool))

@@ -1,0 +1,129 @@
+"""What each node has and what its tenants take, kept up to date. It knows no reservations."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from extender.core.fit import needs
+from extender.core.free import Free
+from extender.core.ledger import Ledger
+from extender.core.nodes import Nodes
+from extender.core.records import Node, Pod, Shape, Value
+
+
+class Share(Value, frozen=True):
+    """Some of the tenants: those that are terminating, and those within both bounds."""
+
+    priority_up_to: int | None = None
+    """None for nobody but those that are terminating."""
+    created_after: int = -1
+
+    def includes(self, pod: Pod) -> bool:
+        return pod.terminating or (
+            self.priority_up_to is not None
+            and pod.priority <= self.priority_up_to
+            and pod.created > self.created_after
+        )
+
+
+LEAVING = Share()
+
+
+class Room:
+    def __init__(self) -> None:
+        self.nodes = Nodes()
+        self.size = Ledger(0)
+        self.used = Ledger(0)
+        self.version = 0
+        """Counts changes, so that what was worked out from the room can be kept until the next."""
+        # By node name: a pod may be seen before its node is, or outlive it.
+        self._tenants: dict[str, dict[str, Pod]] = {}
+        self._population = 0
+        self._priorities: Counter[int] = Counter()
+        self._shares: dict[Share, Ledger] = {}
+        self._share_read: dict[Share, int] = {}
+
+    def put_node(self, node: Node) -> None:
+        self.version += 1
+        old = self.nodes.get(node.name)
+        row = self.nodes.put(node)
+        if old is None:
+            for ledger in self._ledgers():
+                ledger.insert_row(row)
+            for pod in self.tenants(node.name).values():
+                self._book(pod, 1)
+        else:
+            self.size.add(row, old.allocatable, -1)
+        self.size.add(row, node.allocatable)
+
+    def remove_node(self, name: str) -> None:
+        row = self.nodes.row(name)
+        if row is not None:
+            self.version += 1
+            self.nodes.delete(row)
+            for ledger in self._ledgers():
+                ledger.delete_row(row)
+
+    def add(self, pod: Pod) -> None:
+        self._tenants.setdefault(pod.node, {})[pod.uid] = pod
+        self._population += 1
+        self._priorities[pod.priority] += 1
+        self._book(pod, 1)
+
+    def remove(self, pod: Pod) -> None:
+        tenants = self._tenants[pod.node]
+        del tenants[pod.uid]
+        if not tenants:
+            del self._tenants[pod.node]
+        self._population -= 1
+        self._priorities[pod.priority] -= 1
+        if not self._priorities[pod.priority]:
+            del self._priorities[pod.priority]
+        self._book(pod, -1)
+
+    def tenants(self, node: str) -> Mapping[str, Pod]:
+        """The pods that take room on the node, by UID, in no particular order."""
+        return self._tenants.get(node, {})
+
+    def has_tenants_below(self, priority: int) -> bool:
+        return any(each < priority for each in self._priorities)
+
+    def share(self, share: Share) -> Ledger:
+        """The room that these tenants take. The first reading visits every pod; later ones none."""
+        self._share_read[share] = self.version
+        if share not in self._shares:
+            ledger = self._shares[share] = Ledger(len(self.nodes))
+            rows: dict[Shape, list[str]] = {}
+            for tenants in self._tenants.values():
+                for pod in filter(share.includes, tenants.values()):
+                    rows.setdefault(pod.shape, []).append(pod.node)
+            for shape, nodes in rows.items():
+                ledger.add_each(self.nodes.rows(nodes), needs(shape))
+        return self._shares[share]
+
+    def free(self) -> Free:
+        return Free(self.nodes, self.size, taken=[self.used])
+
+    def empty(self) -> Free:
+        """The cluster as it would be with no pods."""
+        return Free(self.nodes, self.size)
+
+    def fits(self, shape: Shape, node: str) -> bool:
+        row = self.nodes.row(node)
+        return row is not None and bool(self.free().capacity(shape)[row])
+
+    def _ledgers(self) -> list[Ledger]:
+        return [self.size, self.used, *self._shares.values()]
+
+    def _book(self, pod: Pod, times: int) -> None:
+        self.version += 1
+        row = self.nodes.row(pod.node)
+        if row is None:
+            return
+        amounts = needs(pod.shape)
+        self.used.add(row, amounts, times)
+        for share, ledger in list(self._shares.items()):
+            # By now, keeping an unread share up to date has cost as much as building it again.
+            if self.version - self._share_read[share] > self._population // 10 + 100:
+                del self._shares[share], self._share_read[share]
+            elif share.includes(pod):
+                ledger.add(row, amounts, times)

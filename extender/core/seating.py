@@ -1,0 +1,146 @@
+"""A member of a planned gang meets kube-scheduler's offer, and the offer wins.
+
+The member takes its own seat, or a like member's, or spare room, or the open seats are planned
+anew around it. Only when its node is shown to be unusable is the plan given up.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from extender.core import offers, planning, refusals
+from extender.core.demand import Demand, Kind
+from extender.core.fit import needs
+from extender.core.free import Free
+from extender.core.ledger import Column
+from extender.core.memory import Gang, Plan
+from extender.core.placement import fill
+from extender.core.records import Pod
+from extender.core.refusals import Refusal
+from extender.core.reservations import Seat
+from extender.core.settings import Placement
+from extender.core.state import State
+from extender.core.topology import beside
+
+# kube-scheduler may learn of freed room a moment after we do.
+_GRACE = 0.25
+
+
+class Seating:
+    """One member's turn."""
+
+    def __init__(self, state: State, gang: Gang, plan: Plan, pod: Pod) -> None:
+        self.state, self.gang, self.plan, self.pod = state, gang, plan, pod
+        self.census = state.census(gang.key)
+        self.held = planning.planned(state, plan)
+        self.seats = self.held.seats
+        topology = self.census.topology
+        self.has_topology = bool(topology.required or topology.preferred)
+
+    @property
+    def node(self) -> str:
+        return self.seats[self.pod.uid].node
+
+    def answer(self, offered: Sequence[str]) -> Sequence[str] | Refusal | None:
+        """The nodes that the member may use, or why it must wait, or None to give the plan up."""
+        uid, plan = self.pod.uid, self.plan
+        plan.sent.discard(uid)
+        if not self.has_seat():
+            return refusals.beyond_minimum(self.gang.key)
+        if self.state.settings.placement is Placement.SCHEDULER:
+            choices = self._choices(offered)
+            if len(choices) > 1:  # The bind call will tell which it took.
+                return choices
+        if not self.move_to(offered):
+            if not self._is_unusable(offered):
+                return self._recall()
+            offers.note_not_offered(self.state, self.gang, self.pod, offered, [self.node])
+            del plan.missed[uid]
+            if not planning.replan(self.state, self.gang, plan, {uid: offered}):
+                is_sample = not offers.is_complete(self.pod, offered)
+                elsewhere = is_sample and planning.replan(self.state, self.gang, plan, {})
+                return self._recall() if elsewhere else None
+        plan.sent.add(uid)
+        plan.missed.pop(uid, None)
+        return [self.node]
+
+    def has_seat(self) -> bool:
+        """A member beyond the minimum takes the place of a like one that has not come."""
+        pod, waiting = self.pod, self.census.waiting_by_uid
+        if pod.uid in self.seats:
+            return True
+        if pod.uid not in waiting:
+            return False
+        for uid, seat in self.seats.items():
+            if self.plan.is_open(uid) and seat.shape == pod.shape and waiting[uid].role == pod.role:
+                self.seats[pod.uid] = self.seats.pop(uid)
+                return True
+        return False
+
+    def move_to(self, offered: Sequence[str]) -> bool:
+        """Get the member a seat on one of these nodes, keeping the rest of the plan possible."""
+        uid, seats = self.pod.uid, self.seats
+        if self.node in offered:
+            return True
+        for other in self._swaps(set(offered)):
+            seats[uid], seats[other] = seats[other], seats[uid]
+            return True
+        free, capacity = self._spare(offered)
+        demand = Demand((Kind(self.pod.shape, 1),), 1)
+        rows = fill(
+            self.pod.shape, 1, free, capacity, planning.taste(self.state, self.gang, demand)
+        )
+        if len(rows):
+            seat = Seat(self.state.nodes.names[rows[0]], self.pod.shape)
+            planning.reseat(self.state, self.plan, {uid: seat})
+            return True
+        # A gang is not moved out of its best domain on the word of one offer.
+        return not self.has_topology and planning.replan(
+            self.state, self.gang, self.plan, {uid: offered}
+        )
+
+    def _swaps(self, offered: Collection[str]) -> Iterator[str]:
+        """Open members that could trade seats with this one."""
+        shape, node = self.pod.shape, self.node
+        return (
+            uid
+            for uid, seat in self.seats.items()
+            if seat.node in offered
+            and self.plan.is_open(uid)
+            and seat.shape == shape
+            and node not in offers.ruled_out(self.gang, uid)
+        )
+
+    def _spare(self, offered: Sequence[str]) -> tuple[Free, Column]:
+        """Room on these nodes that nobody has a claim to, within the gang's domains."""
+        state, pod, asker = self.state, self.pod, self.plan.asker
+        own_seat = replace(self.held, seats={pod.uid: self.seats[pod.uid]}, owed=())
+        free = state.reservations.free(lambda tier: planning.polite(asker, tier), [own_seat])
+        usable = state.nodes.named(offered)
+        if self.has_topology:
+            anchors = [each.node for each in self.census.placed]
+            anchors += [seat.node for seat in self.seats.values()]
+            usable &= beside(self.census.topology, anchors, state.nodes)
+        return free, free.capacity(pod.shape) * usable
+
+    def _choices(self, offered: Sequence[str]) -> list[str]:
+        free, capacity = self._spare(offered)
+        for nodes, limit in free.allowances(needs(self.pod.shape)):
+            if not limit:
+                capacity[nodes] = 0
+        choices = {self.node, *self.state.nodes.names_at(np.flatnonzero(capacity))}
+        choices.update(self.seats[uid].node for uid in self._swaps(set(offered)))
+        return [node for node in offered if node in choices]
+
+    def _is_unusable(self, offered: Sequence[str]) -> bool:
+        """Absence from a sample proves nothing, unless the node was nominated: it goes first."""
+        since = self.plan.missed.setdefault(self.pod.uid, self.state.now)
+        was_tried = offers.is_complete(self.pod, offered) or self.pod.nominated == self.node
+        return was_tried and self.state.now >= since + _GRACE
+
+    def _recall(self) -> Refusal:
+        # Not at once: kube-scheduler clears a nomination as it records this refusal.
+        at = self.plan.recalls[self.pod.uid] = self.state.now + _GRACE
+        self.state.timers.remind(self.gang.key, at)
+        return refusals.not_offered(self.gang.key)

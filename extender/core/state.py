@@ -1,0 +1,112 @@
+"""What every step of a decision works on: the cache, the memory, the time, the effects so far."""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from extender.core.census import Census
+from extender.core.cluster import Cluster
+from extender.core.effects import Effect, Ref, Report, Step
+from extender.core.events import Mode
+from extender.core.memory import Gang, Memory
+from extender.core.queue import Entry, Line
+from extender.core.records import Pod, Record
+from extender.core.reservations import Asker, Purpose, Reservation, Reservations
+from extender.core.settings import Settings
+from extender.core.timers import Timers
+
+T = TypeVar("T")
+
+
+class State:
+    def __init__(self, settings: Settings, records: Iterable[Record], memory: Memory) -> None:
+        self.settings = settings
+        self.memory = memory
+        self.now = 0.0
+        self.effects: list[Effect] = []
+        self.gangs = memory.gangs
+        self.agenda = memory.agenda
+        self.timers = Timers(memory.timers)
+        self.cluster = Cluster(settings.lookup, memory.ahead)
+        self.room = self.cluster.room
+        self.nodes = self.room.nodes
+        for record in records:
+            self.cluster.load(record)
+        self.reservations = Reservations(self.room)
+        for reservation in memory.reservations:
+            self.reservations.add(reservation)
+        memory.reservations = []
+        entries = (gang.entry for gang in self.gangs.values() if gang.entry)
+        self.line = Line(entries, self.agenda.untried)
+        self._censuses: dict[str, Census] = {}
+        self._worked_out: dict[Hashable, Any] = {}
+        self._worked_out_at = (0, 0)
+
+    @property
+    def acting(self) -> bool:
+        return self.memory.mode is Mode.ACTIVE or self.memory.mode is Mode.STALE
+
+    @property
+    def may_evict(self) -> bool:
+        return self.settings.preemption and self.memory.mode is Mode.ACTIVE
+
+    def is_ours(self, pod: Pod) -> bool:
+        return pod.scheduler in self.settings.scheduler_names and not pod.native_gang
+
+    def census(self, key: str) -> Census:
+        census = self._censuses.get(key)
+        if census is None:
+            pods, groups = self.cluster.members(key), self.cluster.groups(key)
+            census = Census(key, pods, groups, self.settings.scheduler_names)
+            if census.pending:  # Only these are asked about again and again.
+                self._censuses[key] = census
+        return census
+
+    def recount(self, key: str) -> None:
+        """The gang's pods or PodGroup have changed."""
+        self._censuses.pop(key, None)
+
+    def worked_out(self, question: Hashable, work_out: Callable[[], T]) -> T:
+        """An answer that is kept until the room or the reservations change."""
+        versions = (self.room.version, self.reservations.version)
+        if versions != self._worked_out_at:
+            self._worked_out, self._worked_out_at = {}, versions
+        if question not in self._worked_out:
+            self._worked_out[question] = work_out()
+        answer: T = self._worked_out[question]
+        return answer
+
+    def asker(self, entry: Entry) -> Asker:
+        ends = self.now + entry.lifetime if entry.lifetime else None
+        return Asker(entry.key, entry.priority, entry.age, True, entry.split, ends)
+
+    def line_up(self, gang: Gang, entry: Entry | None) -> None:
+        """Give the gang this place in line, or none."""
+        if gang.entry is not None:
+            self.line.remove(gang.entry)
+        if entry is not None:
+            entry = replace(entry, holds_room=bool(self.reservations.of(gang.key)))
+            self.line.add(entry)
+        gang.entry = entry
+
+    def reserve(self, reservation: Reservation) -> None:
+        """Put this in place of the holder's reservation for the same purpose."""
+        purpose = reservation.tier.purpose
+        if self.reservations.get(reservation.holder, purpose) == reservation:
+            return
+        self.cancel(reservation.holder, purpose)
+        self.reservations.add(reservation)
+        self.agenda.squeezed = True
+
+    def cancel(self, holder: str, *purposes: Purpose) -> None:
+        for purpose in purposes:
+            if reservation := self.reservations.get(holder, purpose):
+                self.reservations.remove(reservation)
+                self.agenda.grew = True
+
+    def report(self, key: str, step: Step, message: str, waited: float = 0.0) -> None:
+        census = self.census(key)
+        subject = census.group or next(iter(census.waiting or census.placed), None)
+        about = Ref.to(subject) if subject else None
+        self.effects.append(Report(key, step, message, about, waited))

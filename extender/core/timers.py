@@ -1,0 +1,36 @@
+"""At most one reminder for each key: the earliest that was asked for."""
+
+from heapq import heapify, heappop, heappush
+
+
+class Timers:
+    def __init__(self, times: dict[str, float]) -> None:
+        self._times = times
+        self._rebuild()
+
+    def remind(self, key: str, at: float) -> None:
+        if key not in self._times or at < self._times[key]:
+            self._times[key] = at
+            heappush(self._heap, (at, key))
+            if len(self._heap) > 2 * len(self._times) + 64:
+                self._rebuild()
+
+    def cancel(self, key: str) -> None:
+        self._times.pop(key, None)
+
+    def next(self) -> float | None:
+        heap = self._heap
+        while heap and self._times.get(heap[0][1]) != heap[0][0]:
+            heappop(heap)
+        return heap[0][0] if heap else None
+
+    def pop_due(self, now: float) -> list[str]:
+        due = []
+        while (at := self.next()) is not None and at <= now:
+            due.append(heappop(self._heap)[1])
+            del self._times[due[-1]]
+        return due
+
+    def _rebuild(self) -> None:
+        self._heap = [(at, key) for key, at in self._times.items()]
+        heapify(self._heap)
