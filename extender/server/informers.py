@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable, Iterator
 
+import gevent
+
 from extender.core.events import Mode, Observed
 from extender.core.records import Budget, Dialect, Group, Node, Pod, Record
 from extender.kube.client import Client
@@ -75,8 +77,13 @@ class Informers:
         ]
 
     def start(self, tasks: Tasks) -> None:
-        for reflector in self._reflectors:
-            tasks.spawn(reflector.run)
+        """The essential ones first, so that a fatal error is not lost among lesser warnings."""
+        for lesser in (False, True):
+            group = [r for r in self._reflectors if r.resource.may_be_forbidden is lesser]
+            for reflector in group:
+                tasks.spawn(reflector.run)
+            while not all(reflector.synced for reflector in group):
+                gevent.sleep(0.02)
 
     def synced(self) -> bool:
         return all(reflector.synced for reflector in self._reflectors)

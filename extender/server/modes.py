@@ -36,6 +36,12 @@ class Modes:
             return f"the cache is not synced yet; {self._informers.laggard()}"
         return self._staleness()
 
+    def inactive(self) -> str:
+        """Why the engine makes no decisions, or ""."""
+        if self._engine.mode is Mode.STANDBY and self._leader:
+            return f"this extender is on standby; ask the active one. {self._leader.objection()}"
+        return self.unready() if self._engine.mode in (Mode.SYNCING, Mode.STOPPING) else ""
+
     def run(self, greeting: str) -> None:
         self._wait_for_sync()
         # Imports and the cache are here to stay: spare each full collection the walk over them.

@@ -9,6 +9,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from prometheus_client import disable_created_metrics
 from prometheus_client.core import Metric
 
+from extender.core import views
 from extender.core.engine import Engine
 from extender.core.events import Mode
 from extender.core.records import Budget, Group, Node, Pod
@@ -66,7 +67,7 @@ class Service:
         return (self._verbs if listener == self._verbs_at else self._read_only)(environ, respond)
 
     def start(self) -> None:
-        self._informers.start(self.tasks)
+        self.tasks.spawn(self._informers.start, self.tasks)
         self.tasks.spawn(self._driver.keep_time)
         if self._leader and (lease := self._options.following):
             read = functools.partial(read_lease, self._client, lease.namespace, lease.name)
@@ -87,6 +88,8 @@ class Service:
         engine = self._engine
         modes = {mode.value: mode is engine.mode for mode in Mode}
         yield gauges("mode", "1 for the mode that the extender is in.", "mode", modes)
+        states = {state.value: count for state, count in views.count_by_state(engine).items()}
+        yield gauges("gangs", "Gangs in each state; none on a standby.", "state", states)
         sizes = {name: engine.cluster.count(kind) for name, kind in _KINDS.items()}
         yield gauges("cache_objects", "Objects in the cache.", "resource", sizes)
         age = self._informers.age()

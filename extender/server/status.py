@@ -1,9 +1,12 @@
 """The read-only routes, which both listeners serve."""
 
+import msgspec
 from flask import Flask, Response, request
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from werkzeug.exceptions import HTTPException, ServiceUnavailable
+from werkzeug.exceptions import HTTPException, NotFound, ServiceUnavailable
 
+from extender.core import views
+from extender.core.membership import gang_key
 from extender.server.driver import Driver
 from extender.server.metrics import Metrics
 from extender.server.modes import Modes
@@ -27,6 +30,25 @@ def create_app(driver: Driver, modes: Modes, metrics: Metrics) -> Flask:
     def scrape() -> Response:
         return Response(generate_latest(metrics.registry), content_type=CONTENT_TYPE_LATEST)
 
+    @app.get("/gangs")
+    def gangs() -> Response:
+        require_decisions()
+        return _json(views.gangs(driver.engine, driver.now()))
+
+    @app.get("/gangs/<namespace>/<path:name>")
+    def gang(namespace: str, name: str) -> Response:
+        require_decisions()
+        key = gang_key(namespace, name)
+        explanation = views.explain(driver.engine, key, driver.now())
+        if explanation is None:
+            raise NotFound(f"gang {key} has neither pods nor a PodGroup")
+        return _json(explanation)
+
+    def require_decisions() -> None:
+        """An extender that does not act has no line, and must not say that nobody waits."""
+        if reason := modes.inactive():
+            raise ServiceUnavailable(reason)
+
     @app.errorhandler(HTTPException)
     def as_json(error: HTTPException) -> Response:
         unrouted = error is request.routing_exception
@@ -35,3 +57,7 @@ def create_app(driver: Driver, modes: Modes, metrics: Metrics) -> Flask:
         return Response(body, error.code, error.get_headers(), content_type="application/json")
 
     return app
+
+
+def _json(view: object) -> Response:
+    return Response(msgspec.json.encode(view), content_type="application/json")
