@@ -27,7 +27,7 @@ def encode(line: Line) -> bytes:
 
 def encode_state(snapshot: Snapshot, events: int) -> Iterator[bytes]:
     yield from _spread(Observed(put=snapshot.records))
-    yield encode(State(events, msgspec.Raw(_json(snapshot.memory))))
+    yield encode(State(events, snapshot.memory))
 
 
 def encode_bulk(n: int, at: float, event: Observed, effects: Sequence[Effect]) -> Iterator[bytes]:

@@ -11,10 +11,11 @@ and any other change needs a new VERSION.
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from msgspec import Raw, Struct
+from msgspec import Struct
 
 from extender.core.effects import Effect, Reply
 from extender.core.events import Event
+from extender.core.memory import Memory
 from extender.core.records import Record
 from extender.core.settings import Settings
 
@@ -51,7 +52,7 @@ class State(_Line, frozen=True):
     """The engine after the run's first `events` events. Empties the slots."""
 
     events: int
-    memory: Raw
+    memory: Memory
 
 
 class Nodes(_Line, frozen=True):

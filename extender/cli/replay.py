@@ -1,0 +1,175 @@
+"""`gang-extender replay`: decide a recording again, or answer captured calls."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+from rich.console import Console
+from rich.progress import Progress
+
+from extender.cli.settings import decision_options
+from extender.core.events import Call, FilterCall, PrioritizeCall
+from extender.core.settings import Settings
+from extender.offline import manifests, replay_report, timeline_page
+from extender.offline.errors import InputError
+from extender.offline.replay import Replay, Summary
+from extender.offline.replay_json import JsonList
+from extender.offline.replay_words import printable, some
+from extender.offline.requests import Requests
+from extender.offline.story import Story
+from extender.offline.timeline import Timeline
+from extender.recording.errors import RecordingError
+from extender.recording.source import Source
+from extender.server import wire
+
+SHOWN = 20
+"""Differences, without --json."""
+
+
+class Unusable(click.ClickException):
+    exit_code = 2
+
+
+@click.command()
+@click.argument("files", nargs=-1, metavar="FILE...")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, with every difference.")
+@click.option("--gang", metavar="NAMESPACE/NAME", help="Tell this gang's story.")
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write a page with a timeline of the gangs and the room in use.",
+)
+@click.option(
+    "--requests",
+    metavar="FILE",
+    help="Answer these captured request bodies (JSON Lines) instead of replaying a recording.",
+)
+@click.option(
+    "-f",
+    "--filename",
+    "dumps",
+    multiple=True,
+    metavar="CLUSTER",
+    help="With --requests: the cluster, in files or folders as for `check`. Repeatable.",
+)
+@decision_options
+def command(
+    files: tuple[str, ...],
+    as_json: bool,
+    gang: str | None,
+    html: Path | None,
+    requests: str | None,
+    dumps: tuple[str, ...],
+    overrides: dict[str, Any],
+) -> None:
+    """Decide everything in recordings again, and compare.
+
+    FILE is what `serve --record` wrote, plain or gzip. Its settings apply, except for the flags
+    that you give. Exit status: 0 if every decision is the same, 1 if not, 2 for unusable input.
+    """
+    if bool(requests) != bool(dumps):
+        raise click.UsageError("--requests and -f go together")
+    if requests and (gang or html):
+        raise click.UsageError("--gang and --html need a recording, not --requests")
+    if not (requests or files):
+        raise click.UsageError("give a recording, or --requests with -f")
+    try:
+        if requests:
+            _answer(requests, (*dumps, *files), Settings(**overrides), as_json)
+        elif _replay(files, overrides, as_json, gang, html).differences:
+            sys.exit(1)
+    except (InputError, RecordingError) as error:
+        raise Unusable(printable(str(error))) from None
+
+
+def _replay(
+    files: Sequence[str],
+    overrides: dict[str, Any],
+    as_json: bool,
+    gang: str | None,
+    html: Path | None,
+) -> Summary:
+    if html:
+        timeline_page.check_target(html)
+    story = Story(gang if "/" in gang else f"default/{gang}") if gang else None
+    timeline = Timeline() if html else None
+    lines: list[str] = []
+    with ExitStack() as stack:
+        sources = [stack.enter_context(Source(name)) for name in files]
+        listed = stack.enter_context(closing(JsonList()))
+        with _progress_bar(sum(source.size for source in sources)) as progress:
+            observers = [each for each in (story, timeline) if each]
+            replay = Replay(sources, overrides, observers, progress)
+            for source, difference in replay:
+                if as_json:
+                    listed.add(replay_report.difference_json(source, difference))
+                elif replay.summary.differences <= SHOWN:
+                    lines += replay_report.difference_lines(source, difference)
+        summary = replay.summary
+        _warn(summary.warnings)
+        if story and not story.chapters:
+            similar = some(story.similar_gangs())
+            hint = f"; it has {similar}" if similar else ""
+            raise InputError(f"there is no gang {story.gang} in the recording{hint}")
+        if html and timeline:
+            timeline_page.save(html, replay_report.page(timeline, sources, summary))
+        if as_json:
+            told = {"story": list(replay_report.story_json(story.chapters))} if story else {}
+            listed.dump(
+                sys.stdout.buffer, replay_report.summary_json(summary) | told, "differences"
+            )
+            return summary
+    if summary.differences > SHOWN:
+        lines += (f"{summary.differences - SHOWN:,} more are left out; --json lists all.", "")
+    if story:
+        lines += replay_report.story_lines(story.gang, story.chapters)
+    _print((*lines, *replay_report.summary_lines(summary)))
+    return summary
+
+
+def _answer(file: str, dumps: Sequence[str], settings: Settings, as_json: bool) -> None:
+    with Source(file) as source, closing(JsonList()) as listed:
+        cluster = manifests.load(dumps)
+        _warn(cluster.notes)
+        requests = Requests(source, _read_call, cluster.records, settings)
+        for each in requests:
+            if as_json:
+                listed.add(each)
+            else:
+                _print([f"line {each.line}: {each.verb} {each.pod}: {each.answer}"])
+        _warn(requests.warnings)
+        if not requests.calls:
+            raise InputError(f"{source.name}: there is no call in it")
+        if as_json:
+            head = {"calls": requests.calls, "differences": [], "warnings": requests.warnings}
+            listed.dump(sys.stdout.buffer, head, "answers")
+
+
+def _read_call(verb: str, body: bytes, number: int) -> Call:
+    if verb == "bind":
+        return wire.read_bind(body, number)
+    if verb == "preempt":
+        return wire.read_preempt(body)
+    offer = wire.read_offer(body)
+    return (FilterCall if verb == "filter" else PrioritizeCall)(offer.pod, offer.names)
+
+
+@contextmanager
+def _progress_bar(total: int) -> Iterator[Callable[[int], None]]:
+    hidden = not sys.stderr.isatty()
+    with Progress(console=Console(stderr=True), transient=True, disable=hidden) as bar:
+        task = bar.add_task("Replaying", total=total or None)
+        yield lambda done: bar.update(task, completed=done)
+
+
+def _print(lines: Iterable[str]) -> None:
+    for line in lines:
+        click.echo(printable(line))
+
+
+def _warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        click.echo(f"Warning: {printable(warning)}", err=True)

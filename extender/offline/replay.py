@@ -1,0 +1,156 @@
+"""Decides everything in recordings again, and yields what comes out otherwise."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from msgspec.structs import replace
+
+from extender.core.effects import Effect, Reply
+from extender.core.engine import Engine
+from extender.core.events import Call, Event
+from extender.offline.replay_differences import Comparison, Difference
+from extender.offline.replay_words import count, timestamp
+from extender.recording.lines import Entry, Gap, Header
+from extender.recording.reader import CutOff, Reader, Restart
+from extender.recording.source import Source
+
+PROGRESS_EVERY = 512
+"""Events."""
+
+
+class Observer(Protocol):
+    """Follows the engine's work. After a state in the recording, `engine` is a new object."""
+
+    def observe(
+        self,
+        engine: Engine,
+        now: float,
+        event: Event,
+        effects: Sequence[Effect],
+        reply: Reply | None = None,
+    ) -> None: ...
+
+
+@dataclass
+class Summary:
+    events: int = 0
+    calls: int = 0
+    """The events that are calls from kube-scheduler."""
+    differences: int = 0
+    first_difference: float | None = None
+    first: float | None = None
+    last: float | None = None
+    versions: list[str] = field(default_factory=list)
+    """Of the gang-extender that made the recordings."""
+    changed: dict[str, tuple[Any, Any]] = field(default_factory=dict)
+    """The recorded and the replayed value of each setting that was overridden."""
+    unrecorded: list[tuple[float, float]] = field(default_factory=list)
+    """The spans of time between two events of which the recordings tell nothing."""
+    warnings: list[str] = field(default_factory=list)
+
+
+class Replay:
+    """Iterate once for the differences; `summary` is then complete."""
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        overrides: Mapping[str, Any],
+        observers: Sequence[Observer] = (),
+        progress: Callable[[int], None] = lambda _bytes: None,
+    ) -> None:
+        self.summary = Summary()
+        self._readers = sorted(map(Reader, sources), key=lambda reader: _order(reader.header))
+        self._overrides = overrides
+        self._observers = observers
+        self._progress = progress
+        self._reached: tuple[float, int] | None = None  # The run, and its latest event so far.
+        self._interrupted = False
+
+    def __iter__(self) -> Iterator[tuple[Source, Difference]]:
+        """Each difference, with its source standing at the line."""
+        done, previous = 0, None
+        for reader in self._readers:
+            source = reader.source
+            if previous is not None and _order(reader.header) == previous[0]:
+                self._warn(f"{source.name}: skipped, since it is the same part as {previous[1]}")
+            else:
+                previous = _order(reader.header), source.name
+                for difference in self._replay(reader, done):
+                    if not self.summary.differences:
+                        self.summary.first_difference = difference.at
+                    self.summary.differences += 1
+                    yield source, difference
+            done += source.size
+
+    def _replay(self, reader: Reader, bytes_before: int) -> Iterator[Difference]:
+        source = reader.source
+        for item in reader:
+            match item:
+                case Restart():
+                    engine, comparison = self._restart(item, source), Comparison()
+                case Entry():  # The reader lets none come before a state.
+                    reply, effects = self._decide(engine, item, source)
+                    yield from comparison.differences(item, reply, effects)
+                    if item.n % PROGRESS_EVERY == 0:
+                        self._progress(bytes_before + source.position)
+                    self._reached = reader.header.started, item.n
+                case Gap(at, dropped, reason):
+                    self._warn(
+                        f"{source.place}: {count(dropped, 'event')} up to {timestamp(at)} "
+                        f"went unrecorded: {reason}"
+                    )
+                    self._reached, self._interrupted = None, True
+                case CutOff(line):
+                    self._warn(f"{source.name}, line {line}: cut off; replayed up to there")
+
+    def _restart(self, restart: Restart, source: Source) -> Engine:
+        header = restart.header
+        if self._reached is not None and self._reached != (header.started, restart.events):
+            self._interrupted = True
+            run, reached = self._reached
+            if run == header.started:
+                missing = count(restart.events - reached, "event")
+                self._warn(f"{source.name}: the files given lack {missing} before this one")
+        self._reached = header.started, restart.events
+        if header.product not in self.summary.versions:
+            self.summary.versions.append(header.product)
+        for name, value in self._overrides.items():
+            if value != getattr(header.settings, name):
+                self.summary.changed[name] = getattr(header.settings, name), value
+        try:
+            return Engine(replace(header.settings, **self._overrides), restart.snapshot)
+        except Exception as error:
+            raise source.error(f"the engine cannot start from this state: {error!r}") from error
+
+    def _decide(
+        self, engine: Engine, entry: Entry, source: Source
+    ) -> tuple[Reply | None, Sequence[Effect]]:
+        self._count(entry)
+        try:
+            reply, effects = engine.handle(entry.event, entry.at)
+            for observer in self._observers:
+                observer.observe(engine, entry.at, entry.event, effects, reply)
+        except Exception as error:
+            # Damage can leave a line well formed, with content that no server would send.
+            raise source.error(f"the engine cannot take this event: {error!r}") from error
+        return reply, effects
+
+    def _count(self, entry: Entry) -> None:
+        summary = self.summary
+        if summary.last is None:
+            summary.first = summary.last = entry.at
+        elif self._interrupted and summary.last < entry.at:
+            summary.unrecorded.append((summary.last, entry.at))
+        self._interrupted = False
+        summary.last = max(summary.last, entry.at)
+        summary.events += 1
+        summary.calls += isinstance(entry.event, Call)
+
+    def _warn(self, warning: str) -> None:
+        self.summary.warnings.append(warning)
+
+
+def _order(header: Header) -> tuple[float, int]:
+    return header.started, header.part

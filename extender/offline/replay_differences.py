@@ -1,0 +1,157 @@
+"""Compares what an engine decides now with what a recording says that it decided.
+
+Only decisions count. The wording of a message, the order of nodes or effects, reports and timers
+may all change between versions without making a difference.
+"""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from extender.core.effects import (
+    Answer,
+    Bind,
+    Effect,
+    Evict,
+    Filtered,
+    Ref,
+    Reply,
+    Report,
+    Scored,
+    Steered,
+    Wake,
+    WriteStatus,
+)
+from extender.core.events import BindCall, FilterCall, PreemptCall, PrioritizeCall
+from extender.offline.replay_words import describe, some
+from extender.recording.lines import Entry
+
+
+@dataclass(frozen=True)
+class Difference:
+    at: float
+    decision: str
+    """filter, prioritize, preempt, bind, answer, wake, evict or status."""
+    pod: str
+    """namespace/name; that of the PodGroup for a status."""
+    recorded: str
+    replayed: str
+    reason: str
+
+
+class _Outcome(NamedTuple):
+    substance: Hashable
+    words: str
+
+
+_NOTHING = _Outcome(None, "nothing")
+_VERBS = {FilterCall: "filter", PrioritizeCall: "prioritize", PreemptCall: "preempt"}
+
+
+class Comparison:
+    """For the entries that follow one state."""
+
+    def __init__(self) -> None:
+        # Pods by open bind call. The two sides may answer a call at different times.
+        self._recorded_calls: dict[int, str] = {}
+        self._replayed_calls: dict[int, str] = {}
+
+    def differences(
+        self, entry: Entry, reply: Reply | None, effects: Sequence[Effect]
+    ) -> Iterator[Difference]:
+        event = entry.event
+        if isinstance(event, BindCall):
+            pod = f"{event.namespace}/{event.name}"
+            self._recorded_calls[event.call] = self._replayed_calls[event.call] = pod
+        elif (
+            isinstance(event, FilterCall | PrioritizeCall | PreemptCall)
+            and reply != entry.reply
+            and _substance(reply) != _substance(entry.reply)
+        ):
+            yield Difference(
+                entry.at,
+                _VERBS[type(event)],
+                f"{event.pod.namespace}/{event.pod.name}",
+                describe(entry.reply),
+                describe(reply),
+                _why_reply(entry.reply, reply),
+            )
+        if not effects and not entry.effects:
+            return
+        recorded = _outcomes(entry.effects, self._recorded_calls)
+        replayed = _outcomes(effects, self._replayed_calls)
+        for key in recorded | replayed:
+            was, now = recorded.get(key, _NOTHING), replayed.get(key, _NOTHING)
+            if was.substance != now.substance:
+                reason = _why_effect(entry, effects)
+                yield Difference(entry.at, *key, was.words, now.words, reason)
+
+
+def _substance(reply: Reply | None) -> object:
+    match reply:
+        case Filtered():
+            return set(reply.nodes), reply.cause, bool(reply.error)
+        case Scored():
+            return {node: score for node, score in reply.scores.items() if score}
+        case Steered():
+            return {node: set(choice.victims) for node, choice in reply.candidates.items()}
+    return None
+
+
+def _outcomes(effects: Sequence[Effect], calls: dict[int, str]) -> dict[tuple[str, str], _Outcome]:
+    """The deciding effects, by kind and object. Answered calls are taken out of `calls`."""
+    found = {}
+    for effect in effects:
+        match effect:
+            case Bind(pod, node):
+                found["bind", _name(pod)] = _Outcome(node, f"bound to {node}")
+            case Answer(call, error):
+                words = f"bind call failed: {error}" if error else "bind call succeeded"
+                found["answer", calls.pop(call, f"bind call {call}")] = _Outcome(not error, words)
+            case Wake(pod, nominate):
+                words = f"woken and nominated to {nominate}" if nominate else "woken"
+                words += " and its nomination cleared" if nominate == "" else ""
+                found["wake", _name(pod)] = _Outcome((nominate,), words)
+            case Evict(gang, victims):
+                for victim in victims:
+                    found["evict", _name(victim)] = _Outcome(gang, f"evicted for {gang}")
+            case WriteStatus(group, status):
+                found["status", _name(group)] = _Outcome(
+                    status,
+                    f"{status.phase} with {status.running} running, {status.succeeded} succeeded, "
+                    f"{status.failed} failed, started at {status.started}",
+                )
+    return found
+
+
+def _name(ref: Ref) -> str:
+    return f"{ref.namespace}/{ref.name}"
+
+
+def _why_reply(recorded: Reply | None, replayed: Reply | None) -> str:
+    if not (isinstance(recorded, Filtered) and isinstance(replayed, Filtered)):
+        return "other nodes are preferred" if isinstance(replayed, Scored) else "the victims differ"
+    if replayed.error:
+        return "no decision is made now"
+    if not replayed.nodes:
+        before = f"; the cause was {recorded.cause}" if recorded.cause else ""
+        return f"refused now, with the cause {replayed.cause}{before}"
+    if not recorded.nodes:
+        return f"the cause {recorded.cause} no longer holds" if recorded.cause else "decided now"
+    was, now = set(recorded.nodes), set(replayed.nodes)
+    changes = {"no longer passed": was - now, "newly passed": now - was}
+    return "; ".join(f"{how}: {some(sorted(nodes))}" for how, nodes in changes.items() if nodes)
+
+
+def _why_effect(entry: Entry, effects: Sequence[Effect]) -> str:
+    """A step that only one side took says the most; failing that, name the event."""
+    recorded, replayed = _steps(entry.effects), _steps(effects)
+    for side, own, other in (("replay", replayed, recorded), ("recording", recorded, replayed)):
+        for key, message in own.items():
+            if key not in other:
+                return f"only in the {side}: {message}"
+    return f"the same {type(entry.event).__name__} event has another outcome"
+
+
+def _steps(effects: Sequence[Effect]) -> dict[tuple[str, str], str]:
+    return {(each.gang, each.step): each.message for each in effects if isinstance(each, Report)}

@@ -1,0 +1,124 @@
+"""The results of a replay, as lines for people and as JSON."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from extender import __version__
+from extender.offline.replay import Summary
+from extender.offline.replay_differences import Difference
+from extender.offline.replay_words import amount, count, duration, some, timestamp
+from extender.offline.story import Chapter
+from extender.offline.timeline import Timeline
+from extender.offline.timeline_page import render
+from extender.recording.source import Source
+
+DIVERGED = (
+    "After the first difference the recorded world no longer follows from the new answers, "
+    "so later differences may only be its echoes."
+)
+
+
+def difference_lines(source: Source, difference: Difference) -> Iterator[str]:
+    yield f"{timestamp(difference.at)}  {difference.decision} {difference.pod}  ({source.place})"
+    yield f"  recorded: {difference.recorded}"
+    yield f"  replayed: {difference.replayed}"
+    yield f"  reason:   {difference.reason}"
+    yield ""
+
+
+def difference_json(source: Source, difference: Difference) -> dict[str, Any]:
+    fields: dict[str, Any] = msgspec.to_builtins(difference)
+    return {
+        "time": timestamp(fields.pop("at")),
+        **fields,
+        "file": source.name,
+        "line": source.number,
+    }
+
+
+def story_lines(gang: str, chapters: Sequence[Chapter]) -> Iterator[str]:
+    yield f"gang {gang}"
+    for chapter in chapters:
+        when = timestamp(chapter.at)
+        text = ": ".join(filter(None, (chapter.message, some(chapter.pods, 8))))
+        yield f"{when}  {chapter.step:<9} {text}"
+        indent = " " * (len(when) + 12)
+        for holder in chapter.holders:
+            held = ", ".join(f"{amount(*each)} {each[0]}" for each in holder.amounts.items())
+            how = "running" if holder.how == "running" else f"reserved: {holder.how}"
+            yield f"{indent}{holder.name} held {held} ({how})"
+        if chapter.refusals:
+            lasted = (chapter.until or chapter.at) - chapter.at
+            over = f" over {duration(lasted)}" if lasted else ""
+            yield f"{indent}{count(chapter.refusals, 'filter call')} refused{over}"
+    yield ""
+
+
+def story_json(chapters: Sequence[Chapter]) -> Iterator[dict[str, Any]]:
+    for chapter in chapters:
+        fields = msgspec.to_builtins(chapter)
+        until = chapter.until and timestamp(chapter.until)
+        yield {"time": timestamp(fields.pop("at")), **fields, "until": until}
+
+
+def context_lines(summary: Summary) -> Iterator[str]:
+    """How the replay differs from the run that was recorded."""
+    if others := [version for version in summary.versions if version != __version__]:
+        yield f"Recorded by gang-extender {', '.join(others)}, replayed by {__version__}."
+    for name, (recorded, replayed) in summary.changed.items():
+        flag = "--" + name.replace("_", "-").replace("names", "name")
+        yield f"Replayed with {flag} {_as_flag(replayed)} in place of {_as_flag(recorded)}."
+
+
+def summary_lines(summary: Summary) -> Iterator[str]:
+    yield from context_lines(summary)
+    period = ""
+    if summary.first is not None and summary.last is not None:
+        period = f" over {duration(summary.last - summary.first)} from {timestamp(summary.first)}"
+    verdict = count(summary.differences, "difference") if summary.differences else "no differences"
+    events, calls = count(summary.events, "event"), count(summary.calls, "scheduler call")
+    yield f"{calls} among {events}{period}: {verdict}."
+    if summary.differences:
+        yield DIVERGED
+
+
+def summary_json(summary: Summary) -> dict[str, Any]:
+    return {
+        "calls": summary.calls,
+        "events": summary.events,
+        "from": None if summary.first is None else timestamp(summary.first),
+        "to": None if summary.last is None else timestamp(summary.last),
+        "recorded_by": summary.versions,
+        "changed_settings": {
+            name: {"recorded": recorded, "replayed": replayed}
+            for name, (recorded, replayed) in summary.changed.items()
+        },
+        "warnings": summary.warnings,
+        "note": DIVERGED if summary.differences else None,
+    }
+
+
+def page(timeline: Timeline, sources: Sequence[Source], summary: Summary) -> str:
+    differed = summary.first_difference is not None
+    return render(
+        timeline,
+        "Replay of " + some(sorted(Path(source.name).name for source in sources), 2),
+        notes=[*context_lines(summary), *summary.warnings[:5], *([DIVERGED] if differed else [])],
+        figures={
+            "Scheduler calls": f"{summary.calls:,}",
+            "Differences": f"{summary.differences:,}",
+        },
+        unrecorded=summary.unrecorded,
+        mark=(summary.first_difference or 0.0, "first difference") if differed else None,
+    )
+
+
+def _as_flag(value: object) -> str:
+    if value is None or isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, tuple):
+        return ", ".join(value)
+    return f"{value:g}" if isinstance(value, float) else str(value)

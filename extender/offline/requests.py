@@ -1,0 +1,121 @@
+"""Answers captured extender calls, given a dump of the cluster.
+
+Request bodies carry no times, so no time passes. Every bind that is released succeeds.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import msgspec
+
+from extender.core.effects import Answer, Bind, Reply, Verify
+from extender.core.engine import Engine
+from extender.core.events import (
+    BindCall,
+    BindEnded,
+    Call,
+    Event,
+    Mode,
+    ModeChanged,
+    Observed,
+    Verified,
+)
+from extender.core.records import Group, Pod, Record
+from extender.core.settings import Settings
+from extender.offline.replay_words import describe
+from extender.recording.source import UNREADABLE, Source
+
+VERBS = ("filter", "prioritize", "bind", "preempt")
+
+ReadCall: TypeAlias = Callable[[str, bytes, int], Call]
+"""From a verb, its body and a number for the call. A bad body raises ValueError."""
+
+_read_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
+
+@dataclass(frozen=True)
+class Answered:
+    line: int
+    verb: str
+    pod: str
+    answer: str
+    reply: Reply | None = None
+
+
+class Requests:
+    """Iterate once. A bind is answered when its gang's last one comes, so lines may be late."""
+
+    def __init__(
+        self, source: Source, read_call: ReadCall, cluster: Sequence[Record], settings: Settings
+    ) -> None:
+        self.calls = 0
+        self.warnings: list[str] = []
+        self._source, self._read_call = source, read_call
+        self._parked: dict[int, BindCall] = {}
+        times = (record.created for record in cluster if isinstance(record, Pod | Group))
+        self._now = max(times, default=0) + 1.0
+        self._engine = Engine(settings)
+        self._engine.handle(Observed(put=cluster), self._now)
+        self._engine.handle(ModeChanged(Mode.ACTIVE), self._now)
+
+    def __iter__(self) -> Iterator[Answered]:
+        source, cut_at = self._source, 0
+        for text in source:
+            try:
+                verb, body = _split(text)
+                call = self._read_call(verb, body, source.number)
+            except UNREADABLE as error:
+                cut_at = source.forgive(error)
+                break
+            except ValueError as error:
+                raise source.error(str(error)) from None
+            self.calls += 1
+            yield from self._ask(verb, call)
+        if cut_at or source.cut_off:
+            line = cut_at or source.number
+            self.warnings.append(f"{source.name}, line {line}: cut off; answered up to there")
+        for call in self._parked.values():
+            yield _bind_answered(call, "still parked: the rest of its gang did not come")
+
+    def _ask(self, verb: str, call: Call) -> Iterator[Answered]:
+        if isinstance(call, BindCall):
+            self._parked[call.call] = call
+        events: deque[Event] = deque([call])
+        while events:
+            reply, effects = self._engine.handle(events.popleft(), self._now)
+            if reply is not None and not isinstance(call, BindCall):
+                pod = f"{call.pod.namespace}/{call.pod.name}"
+                yield Answered(self._source.number, verb, pod, describe(reply), reply)
+            for effect in effects:
+                match effect:
+                    case Verify(gang):
+                        events.append(Verified(gang))
+                    case Bind(ref):
+                        events.append(BindEnded(ref.uid))
+                    case Answer(number, error):
+                        bind = self._parked.pop(number)
+                        words = f"failed: {error}" if error else f"bound to {bind.node}"
+                        yield _bind_answered(bind, words)
+
+
+def _bind_answered(call: BindCall, answer: str) -> Answered:
+    return Answered(call.call, "bind", f"{call.namespace}/{call.name}", answer)
+
+
+def _split(text: str) -> tuple[str, bytes]:
+    """The verb and the body. A bare prioritize body cannot be told from a filter's."""
+    fields = {key.lower(): value for key, value in _read_keys(text).items()}
+    if "verb" in fields:
+        verb = msgspec.json.decode(fields["verb"], type=str).lower().lstrip("/")
+        if verb not in VERBS or "body" not in fields:
+            raise ValueError(f'needs a "body", and a "verb" among {", ".join(VERBS)}')
+        return verb, bytes(fields["body"])
+    if "podname" in fields:
+        return "bind", text.encode()
+    if "nodenametometavictims" in fields or "nodenametovictims" in fields:
+        return "preempt", text.encode()
+    if "pod" in fields:
+        return "filter", text.encode()
+    raise ValueError("not an extender call: it has neither Pod nor PodName")
