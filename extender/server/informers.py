@@ -1,6 +1,7 @@
 """The watches that fill the engine's cache."""
 
 from collections.abc import Hashable, Iterator
+from typing import Any
 
 import gevent
 
@@ -29,7 +30,7 @@ class Sink:
     def __init__(self, driver: Driver, kind: type[Record], dialect: Dialect | None = None) -> None:
         self._driver = driver
         self._cluster = driver.engine.cluster
-        self._kind = kind
+        self._kind: Any = kind
         self._dialect = dialect
 
     def put(self, record: Record) -> None:

@@ -47,7 +47,8 @@ class Modes:
         # Imports and the cache are here to stay: spare each full collection the walk over them.
         gc.collect()
         gc.freeze()
-        counts = map(self._engine.cluster.count, (Pod, Node, Group))
+        count = self._engine.cluster.count
+        counts = count(Pod), count(Node), count(Group)
         log.info("%s; synced %d pods, %d nodes and %d PodGroups", greeting, *counts)
         while self._engine.mode is not Mode.STOPPING:
             mode, reason = self._wanted()

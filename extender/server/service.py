@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 SETUP_ERRORS = (StartError, SetupError, RecordingError)
 """What the operator has to mend: a restart would not help."""
 
-_KINDS = {"pods": Pod, "nodes": Node, "podgroups": Group, "poddisruptionbudgets": Budget}
+_KINDS: dict[str, Any] = {"pods": Pod, "nodes": Node, "podgroups": Group, "budgets": Budget}
 
 
 class Service:
