@@ -79,7 +79,8 @@ def _objects(document: Any, place: str, implied: Json) -> Iterator[Manifest]:
             yield from _objects(item, f"{place}, item {number}", implied)
         return
     if not isinstance(document, dict):
-        raise InputError(f"{place}: not a Kubernetes object; use kubectl's -o yaml or -o json")
+        start = str(document)[:60]
+        raise InputError(f"{place}: not a Kubernetes object in YAML or JSON: {start!r}")
     manifest = Manifest(implied | document, place)
     kind = manifest.kind
     if not kind:

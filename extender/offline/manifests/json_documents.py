@@ -18,7 +18,7 @@ class NotJson(InputError):
 
 def json_documents(text: str, source: str) -> Iterator[tuple[int, Any]]:
     """Each document, after the line on which it starts."""
-    decoder = json.JSONDecoder(parse_float=_number, parse_constant=str)
+    decoder = json.JSONDecoder(parse_float=decimal_number, parse_constant=str)
     line, start, end = 1, 0, 0
     while content := _CONTENT.search(text, end):
         line += text.count("\n", start, content.start())
@@ -37,10 +37,12 @@ def json_documents(text: str, source: str) -> Iterator[tuple[int, Any]]:
         yield line, document
 
 
-def _number(text: str) -> float | str:
-    """Infinity would be written back as null, which is a quantity of zero."""
+def decimal_number(text: str) -> int | float | str:
+    """As in kubectl, 3.0 is 3. Infinity stays text: as a float it would be written back as null."""
     number = float(text)
-    return number if math.isfinite(number) else text
+    if not math.isfinite(number):
+        return text
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
 def _is_too_deep(document: Any) -> bool:

@@ -163,9 +163,18 @@ def _sound(record: R, manifest: Manifest) -> R:
 
 
 def _dated(made: list[list[Record]]) -> Iterator[Record]:
-    """What has no creation time is about to be created: after all the rest, in the files' order."""
+    """What has no creation time and no node is about to be created, in the order of the files."""
     times = (each.created for batch in made for each in batch if isinstance(each, Pod | Group))
-    for created, batch in enumerate(made, start=max(times, default=0) + 1):
-        for record in batch:
-            undated = isinstance(record, Pod | Group) and not record.created
-            yield replace(record, created=created) if undated else record
+    latest = max(times, default=0)
+    for batch in made:
+        if batch and _is_new(batch[0]):
+            latest += 1
+            yield from (replace(record, created=latest) for record in batch)
+        else:
+            yield from batch
+
+
+def _is_new(record: Record) -> bool:
+    if isinstance(record, Pod):
+        return not (record.created or record.node)
+    return isinstance(record, Group) and not record.created

@@ -4,7 +4,6 @@ Values are built from the parser's events. PyYAML's own loader bounds neither ne
 and it lets a repeated key replace the first in silence.
 """
 
-import math
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from extender.offline.errors import InputError
+from extender.offline.manifests.json_documents import decimal_number
 from extender.offline.manifests.limits import MAX_ALIASED, MAX_DEPTH, TOO_DEEP
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -24,8 +24,12 @@ def yaml_documents(text: str, source: str) -> Iterator[tuple[int, Any]]:
     try:
         yield from _Builder(yaml.parse(text, _Loader), source).documents()
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{source}, line {line}: not valid YAML: {error.problem}") from None
+        index = error.problem_mark.line if error.problem_mark else 0
+        line = "".join(text.split("\n", index + 1)[index : index + 1])
+        cause = "indent with spaces, not tabs" if line.lstrip(" ")[:1] == "\t" else error.problem
+        raise InputError(
+            f"{source}, line {index + 1}: not valid YAML: {cause}: {line[:60]!r}"
+        ) from None
     except yaml.YAMLError as error:
         raise InputError(f"{source}: not valid YAML: {str(error).splitlines()[0]}") from None
 
@@ -82,6 +86,9 @@ class _Builder:
             if isinstance(key, dict | list):
                 raise self._error(event, "a key is not text; is this a template yet to be filled?")
             key = getattr(event, "value", str(key))
+            if "\xa0" in key:
+                # Indentation copied from a web page: the field would be ignored in silence.
+                raise self._error(event, f"key {key[:60]!r} holds a no-break space")
             value = self._value(next(self._events), depth)
             if key == "<<":
                 for other in value if isinstance(value, list) else [value]:
@@ -128,4 +135,4 @@ def _plain_scalar(text: str) -> Any:
         value = _scalars.yaml_constructors[tag](_scalars, yaml.ScalarNode(tag, text))
     except ValueError:
         return text
-    return text if isinstance(value, float) and not math.isfinite(value) else value
+    return decimal_number(repr(value)) if isinstance(value, float) else value

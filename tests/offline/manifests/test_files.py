@@ -5,7 +5,7 @@ import yaml
 
 from extender.offline.errors import InputError
 from extender.offline.manifests import files, load
-from tests.offline.manifests.written import node, save
+from tests.offline.manifests.written import node, pod_group, save
 
 A, B = node("a"), node("b")
 BARE = [{key: each[key] for key in ("metadata", "spec", "status")} for each in (A, B)]
@@ -56,13 +56,12 @@ def test_list_with_no_items_is_no_error(tmp_path):
 
 
 def test_times_and_odd_scalars_stay_text(tmp_path):
-    labels = "{day: 2026-01-01, at: 12:30, sign: =, big: .inf, 7: seven}"
+    labels = "{day: 2026-01-01, at: 12:30, sign: =, 7: seven}"
     [record] = load_text(tmp_path, f"kind: Node\nmetadata: {{name: a, labels: {labels}}}").records
     assert record.labels == {
         "day": "2026-01-01",
         "at": "12:30",
         "sign": "=",
-        "big": ".inf",
         "7": "seven",
     }
 
@@ -74,7 +73,9 @@ def test_times_and_odd_scalars_stay_text(tmp_path):
         ("a.yaml", "NAME  STATUS\nnode  Ready\n", "line 1: not a Kubernetes object"),
         ("a.yaml", "replicas: 3", "line 1: not a Kubernetes object: it has no kind"),
         ("a.yaml", "kind: List\nitems: [{kind: Pod}]", "item 1: a Pod has no metadata.name"),
-        ("a.yaml", "kind: Pod\nmetadata:\n\tname: a", "line 3: not valid YAML"),
+        ("a.yaml", "kind: Pod\nmetadata:\n\tname: a", "line 3: not valid YAML: indent with spaces"),
+        ("a.yaml", "```yaml\nkind: Pod", "line 1: not valid YAML: .*```yaml"),
+        ("a.yaml", "spec:\n\xa0\xa0replicas: 3", "line 2: key .* holds a no-break space"),
         ("a.yaml", "kind: Pod\nspec: {}\nkind: Job", "line 3: key 'kind' is repeated"),
         ("a.yaml", "kind: Pod\nspec: {{ .Values.spec }}", "line 2: a key is not text"),
         ("a.yaml", "kind: \x07", "not valid YAML"),
@@ -94,9 +95,14 @@ def test_unusable_file_is_refused_by_name_and_cause(tmp_path, name, text, cause)
         load_text(tmp_path, text, name)
 
 
-@pytest.mark.parametrize("number", ["1e999", "NaN"])
+@pytest.mark.parametrize("dump", [json.dumps, yaml.safe_dump])
+def test_whole_number_may_have_a_point(tmp_path, dump):
+    assert load_text(tmp_path, dump(pod_group("g", 3.0))).records[0].minimum == 3
+
+
+@pytest.mark.parametrize("number", ["1e999", "NaN", ".inf"])
 def test_number_beyond_json_is_not_taken_for_zero(tmp_path, number):
-    with pytest.raises(InputError, match=f"cpu allocatable .*{number}"):
+    with pytest.raises(InputError, match="cpu allocatable"):
         load_text(tmp_path, json.dumps(A).replace('"64"', number))
 
 

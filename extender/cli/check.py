@@ -1,0 +1,51 @@
+"""`gang-extender check`."""
+
+from typing import Any
+
+import click
+import msgspec
+
+from extender.cli.settings import decision_options
+from extender.offline import check_text, manifests
+from extender.offline.check import check
+from extender.offline.errors import InputError
+
+
+@click.command("check")
+@click.option(
+    "-f",
+    "--filename",
+    "paths",
+    multiple=True,
+    metavar="FILE",
+    help="A YAML or JSON file, a folder of them, or - for standard input. Repeatable.",
+)
+@click.argument("more_paths", nargs=-1, metavar="[FILE]...")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@decision_options
+def command(
+    paths: tuple[str, ...], more_paths: tuple[str, ...], as_json: bool, overrides: dict[str, Any]
+) -> None:
+    """Say from files alone where each waiting gang would go, or what it is short of.
+
+    Without --scheduler-name, every gang is checked, whatever its schedulerName.
+
+    Exits with 1 if some gang would not reach its minimum, and with 2 on unusable input.
+    """
+    if not (paths or more_paths):
+        raise click.UsageError("name the cluster and the workloads with -f FILE")
+    try:
+        findings = check(manifests.load((*paths, *more_paths)), overrides)
+    except InputError as error:
+        click.echo(f"Error: {_printable(str(error))}", err=True)
+        raise SystemExit(2) from None
+    if as_json:
+        click.echo(msgspec.json.format(msgspec.json.encode(findings)))
+    else:
+        click.echo("\n".join(map(_printable, check_text.lines(findings))))
+    raise SystemExit(0 if findings.fits else 1)
+
+
+def _printable(text: str) -> str:
+    """A name in a file can be any text, and must not steer the terminal."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
