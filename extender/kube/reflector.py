@@ -29,6 +29,8 @@ WATCH_SECONDS = (30, 40)
 GRACE_SECONDS = 10
 POLL_SECONDS = 1
 FORBIDDEN_SECONDS = 30
+FORBIDDEN_TIMES = 5
+"""An API server that is starting forbids everything for a moment; this many in a row is meant."""
 
 _NO_STREAMING = (400, 405, 422, 500, 501)
 _VERSION_STILL_GOOD = (NO_REPLY, 401, 403, 408, 429, 502, 503)
@@ -69,6 +71,7 @@ class Reflector:
         self._version = ""
         self._absence = 0
         """The status that says why the resource counts as empty; 0 if it does not."""
+        self._forbidden = 0
         self._objects = 0
 
     def run(self) -> None:
@@ -85,6 +88,7 @@ class Reflector:
                 self._list()
         except ApiError as error:
             return self._recover(error)
+        self._forbidden = 0
         return 0
 
     def age(self) -> float:
@@ -171,12 +175,12 @@ class Reflector:
         return record
 
     def _recover(self, error: ApiError) -> float:
+        self._forbidden = self._forbidden + 1 if error.status == 403 else 0
         if error.status == 404 and self.resource.optional:
             self._count_as_empty(error)
             return jitter(POLL_SECONDS)
-        # An API server that is starting forbids everything for a moment: keep what we have.
-        holds_nothing = not self.synced or self._absence or self.age() > FORBIDDEN_SECONDS
-        if error.status == 403 and self.resource.may_be_forbidden and holds_nothing:
+        lasting = not self.synced or self._absence == 403 or self._forbidden >= FORBIDDEN_TIMES
+        if error.status == 403 and self.resource.may_be_forbidden and lasting:
             self._count_as_empty(error)
             return jitter(FORBIDDEN_SECONDS)
         if not self.synced and (fatal := self._client.setup_error(error)):

@@ -371,10 +371,10 @@ def test_other_dialects_can_do_without_permission(server, client, dialect, caplo
 
 def test_brief_403_keeps_the_groups_and_a_lasting_one_drops_them(server, client):
     mirror = synced(server, client, "train", resource=VOLCANO)
-    play(server, mirror, FORBIDDEN)
+    mirror.now = 300
+    play(server, mirror, *[FORBIDDEN] * 3, stream(bookmark("2")), *[FORBIDDEN] * 3)
     assert mirror.names == ["train"]
-    mirror.now = 31
-    play(server, mirror, FORBIDDEN)
+    play(server, mirror, FORBIDDEN, FORBIDDEN)
     assert mirror.names == []
 
 
