@@ -195,7 +195,10 @@ class Cluster:
                 yield self._remove_pod(pod)
 
     def next_expiry(self) -> float | None:
-        return next((until for _, _, until in self._ahead.guests.values()), None)
+        for _, _, until in self._ahead.guests.values():
+            return until
+        # There is no hurry with these, and one late sweep takes many.
+        return next((until + MAX_LAG for until in self._ahead.departed.values()), None)
 
     def _put_pod(self, pod: Pod) -> Change:
         old = self.pods.put(pod)

@@ -18,7 +18,7 @@ _AWAITED = (Purpose.NOMINATION, Purpose.PREEMPTION)
 
 def resolve(state: State, nodes_changed: bool) -> None:
     reservations = state.reservations
-    if not reservations.seats(*PROMISES) or not (nodes_changed or _may_be_overbooked(state)):
+    if not (nodes_changed or (reservations.seats(*PROMISES) and _may_be_overbooked(state))):
         return
     for held in sorted(reservations.made_for(*PROMISES), key=_seniority):
         lost = _lost_seats(state, held)

@@ -99,7 +99,7 @@ def _keep_lost_room(state: State, gang: Gang, census: Census, missing: int) -> N
                 kept[uid] = loss
             continue
         loss.until = loss.until or state.now + census.timeout
-        if not _has_come(state, gang, loss.until):
+        if state.nodes.get(loss.seat.node) and not _has_come(state, gang, loss.until):
             kept[uid], seats[uid] = loss, loss.seat
     gang.losses = kept
     if seats and gang.plan is None:

@@ -1,0 +1,137 @@
+"""On small random clusters, the engine against trying every possibility."""
+
+import itertools
+import random
+from collections import Counter
+
+import pytest
+
+from extender.core.records import HostPort, Topology
+from tests.core.given import RACK, budget, given, group, node, pod
+from tests.core.world import asks
+
+
+def random_nodes(dice):
+    return [
+        node(f"n{index}", dice.choice([4, 6, 8]), dice.choice([6, 8, 12]), 4, dice.choice("xy"))
+        for index in range(dice.randint(2, 4))
+    ]
+
+
+def random_gang(dice, **fields):
+    kinds = [
+        {
+            "gpus": dice.randint(0, 5),
+            "cpu": dice.randint(1, 6),
+            "selector": dice.choice([None] * 4 + [{RACK: "x"}]),
+            "ports": dice.choice([()] * 5 + [(HostPort(80),)]),
+            "role": dice.choice(["ps", "worker"]),
+        }
+        for _ in range(dice.randint(1, 3))
+    ]
+    pods = [pod(f"m{i}", "g", **dice.choice(kinds), **fields) for i in range(dice.randint(2, 6))]
+    terms = group(
+        "g",
+        len(pods) - dice.choice([0, 0, 1]),
+        roles=dice.choice([(), (), ((pods[-1].role, 1),)]),
+        topology=dice.choice([Topology(), Topology(), Topology(RACK), Topology("", RACK)]),
+    )
+    return terms, pods
+
+
+def is_valid(seats, terms, nodes, tenants):
+    load = {each.name: Counter() for each in nodes}
+    for member, where in seats:
+        load[where.name].update(asks(member), port=len(member.shape.ports))
+        if any(where.labels[key] != value for key, value in member.shape.constraints.selector):
+            return False
+    for each in nodes:
+        room = Counter(dict(each.allocatable), port=1)
+        for tenant in tenants:
+            if tenant.node == each.name:
+                room.subtract(asks(tenant))
+        if any(amount > max(room[name], 0) for name, amount in load[each.name].items()):
+            return False
+    roles = Counter(member.role for member, _ in seats)
+    racks = {where.labels[RACK] for _, where in seats}
+    return (
+        len(seats) == terms.minimum
+        and all(roles[role] >= least for role, least in terms.roles)
+        and (len(racks) == 1 or not terms.topology.required)
+    )
+
+
+def placement_exists(terms, pods, nodes, tenants=()):
+    def extend(seats, rest):
+        partial = group("g", len(seats), topology=terms.topology)
+        if seats and not is_valid(seats, partial, nodes, tenants):
+            return False
+        if not rest:
+            return is_valid(seats, terms, nodes, tenants)
+        return any(extend([*seats, (rest[0], where)], rest[1:]) for where in nodes)
+
+    return any(extend([], chosen) for chosen in itertools.combinations(pods, terms.minimum))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_gang_is_placed_whenever_a_placement_exists(seed):
+    dice, outcomes = random.Random(seed), Counter()
+    for _ in range(100):
+        nodes, (terms, pods) = random_nodes(dice), random_gang(dice)
+        planned = {m.name: m.planned for m in given(nodes, terms, pods).explain("g").members}
+        by_name = {each.name: each for each in nodes}
+        seats = [(each, by_name[planned[each.name]]) for each in pods if planned[each.name]]
+        outcomes[bool(seats)] += 1
+        if seats:
+            assert is_valid(seats, terms, nodes, ())
+        else:
+            assert not placement_exists(terms, pods, nodes), (nodes, terms, pods)
+    assert min(outcomes[True], outcomes[False]) >= 10
+
+
+def random_tenants(dice, nodes):
+    """Loners and running gangs; one in six outranks the preemptor."""
+    free = {each.name: Counter(dict(each.allocatable)) for each in nodes}
+    tenants = []
+    for index in range(12):
+        gang, where = dice.choice(["", "", "v", "w"]), dice.choice(nodes).name
+        details = {"gpus": dice.randint(0, 4), "cpu": dice.randint(1, 4), "node": where}
+        tenant = pod(f"t{index}", gang, priority=dice.choice([0, 0, 0, 1, 1, 10]), **details)
+        if asks(tenant) <= free[where]:
+            free[where] -= asks(tenant)
+            tenants.append(tenant)
+    sizes = Counter(each.claims[0].name for each in tenants if each.claims)
+    groups = [group(name, max(size - dice.choice([0, 1]), 1)) for name, size in sizes.items()]
+    return tenants, groups
+
+
+def is_lawful(victims, tenants, groups, allowed):
+    """Every victim is outranked, and each gang keeps its minimum or goes whole."""
+    for terms in groups:
+        members = [each for each in tenants if each.claims and each.claims[0].name == terms.name]
+        if 0 < sum(each not in victims for each in members) < terms.minimum:
+            return False
+    return len(victims) <= allowed and all(each.priority < 10 for each in victims)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_victims_are_enough_and_none_can_be_spared(seed):
+    dice, evictions = random.Random(seed), 0
+    for _ in range(60):
+        nodes, (terms, pods) = random_nodes(dice), random_gang(dice, priority=10)
+        (tenants, groups), allowed = random_tenants(dice, nodes), dice.choice([99, 99, 99, 2])
+        evicted = given(nodes, tenants, groups, budget(allowed), terms, pods).evicted()
+        victims = [each for each in tenants if each.name in evicted]
+
+        def will_do(gone, case=(terms, pods, nodes), tenants=tenants, rules=(groups, allowed)):
+            left = [each for each in tenants if each not in gone]
+            return is_lawful(gone, tenants, *rules) and placement_exists(*case, left)
+
+        if victims:
+            evictions += 1
+            assert will_do(victims)
+            subsets = (itertools.combinations(victims, size) for size in range(len(victims)))
+            assert not any(map(will_do, itertools.chain(*subsets))), (victims, terms, pods)
+        elif not will_do([]):
+            assert not will_do([each for each in tenants if each.priority < 10])
+    assert evictions >= 5

@@ -1,0 +1,81 @@
+"""`minResources`: free before the first member starts, and owed while one lives."""
+
+from extender.core.records import Phase, Taint
+from tests.core.given import START, amounts, gang, given, group, node, nodes, pod
+
+TAINTED = (Taint("dedicated", "NoSchedule"),)
+
+
+def spark(name, wants, created=START, **driver):
+    terms = group(name, 1, resources=wants, created=created)
+    return [terms, pod(f"{name}-driver", name, created=created, **driver)]
+
+
+def running_app():
+    return given(node("only", cpu=3), spark("a", amounts(cpu=3))).schedule("a-driver").wait()
+
+
+def test_driver_starts_only_when_min_resources_is_free():
+    cluster = given(nodes(1), spark("app", amounts(cpu=100)))
+    assert "minResources is not free; short of cpu" in cluster.filter("app-driver").refusal
+    assert cluster.explain("app").short == {"cpu": 36_000}
+    assert cluster.put(node("late")).woken() == ["app-driver"]
+
+
+def test_unused_room_is_owed_against_gangs_and_ordinary_pods_but_not_executors():
+    cluster = running_app().put(gang("other", 1))
+    assert "reserved for gang default/a" in cluster.filter("other-0").refusal
+    assert "reserved for gang default/a" in cluster.filter(pod("solo")).refusal
+    assert cluster.filter(pod("a-executor", "a", cpu=2)).nodes == ["only"]
+
+
+def test_room_is_owed_from_the_plan_on():
+    cluster = given(node("only", cpu=3), spark("a", amounts(cpu=2)), spark("b", amounts(cpu=2)))
+    assert (cluster.plan("a"), cluster.plan("b")) == (["only"], [])
+
+
+def test_debt_leaves_the_rest_of_the_room_to_others():
+    cluster = running_app().put(node("more", cpu=2), gang("two", 2), gang("z-one", 1))
+    assert (len(cluster.plan("two")), cluster.plan("z-one")) == (2, [])
+
+
+def test_debt_survives_an_executors_crash_and_a_restart():
+    cluster = running_app().put(pod("a-executor", "a", cpu=2)).schedule("a-executor")
+    cluster.change("a-executor", phase=Phase.FAILED)
+    assert cluster.filter(pod("solo")).refusal
+    assert cluster.restarted().filter(pod("solo")).refusal
+
+
+def test_debt_ends_with_the_last_live_member():
+    cluster = running_app().put(pod("solo")).schedule("solo")
+    assert cluster.change("a-driver", phase=Phase.SUCCEEDED).woken() == ["solo"]
+
+
+def test_priority_outranks_a_debt():
+    assert running_app().filter(pod("urgent", priority=1)).nodes == ["only"]
+
+
+def test_apps_that_are_owed_more_than_there_is_do_not_block_each_other():
+    apps = [spark(name, amounts(cpu=3), node="only") for name in "ab"]
+    assert given(node("only", cpu=4), *apps).filter(pod("a-executor", "a")).nodes == ["only"]
+
+
+def test_room_on_nodes_that_the_gang_cannot_use_does_not_count():
+    cluster = given(nodes(1), node("master", taints=TAINTED), spark("app", amounts(cpu=100)))
+    assert cluster.plan("app") == []
+
+
+def test_pinned_driver_does_not_confine_its_executors():
+    on_demand = node("on-demand", cpu=2, gpus=0, labels={"pool": "drivers"})
+    app = spark("app", amounts(cpu=10, gpus=8), selector={"pool": "drivers"})
+    assert given(on_demand, node("gpu", taints=TAINTED), app).plan("app") == ["on-demand"]
+
+
+def test_worker_that_has_succeeded_is_owed_nothing():
+    job = gang("mpi", 2, resources=amounts(cpu=2), on=["only"] * 2)
+    cluster = given(node("only", cpu=2), job).change("mpi-1", phase=Phase.SUCCEEDED)
+    assert cluster.filter(pod("solo")).nodes == ["only"]
+
+
+def test_min_resources_that_is_too_low_does_not_hide_the_real_requests():
+    assert given(nodes(1), gang("train", 2, gpus=8, resources=amounts(cpu=2))).plan("train") == []

@@ -1,0 +1,152 @@
+"""Pods, nodes and groups come and go, calls come in any order, bindings fail and time passes.
+
+Throughout: no node is promised beyond its room, no bind is released below a gang's minimum, no
+reservation outlives its gang, and an engine that was restored from a snapshot and finds members
+by selector decides the same. In the end every gang that fits is released, and nothing is left.
+"""
+
+import random
+from collections import Counter
+
+import pytest
+from msgspec import json
+from msgspec.structs import replace
+
+from extender.core import events
+from extender.core.records import Phase, Topology
+from extender.core.settings import Placement, Settings
+from tests.core.given import RACK, amounts, group, node, pod
+from tests.core.world import World
+
+GANGS = "abcd"
+
+
+class Chaos:
+    def __init__(self, seed):
+        self.dice = dice = random.Random(seed)
+        self.serial = 0
+        self.world = World(
+            Settings(
+                placement=dice.choice(list(Placement)),
+                reserve_after=dice.choice([None, 3.0]),
+                preemption=dice.random() < 0.5,
+                evict_broken_after=dice.choice([None, None, 8.0]),
+                max_parked=dice.choice([5, 100]),
+            )
+        )
+        for _ in range(3):
+            self.put_node()
+
+    def step(self):
+        weights = {
+            self.put_node: 2, self.delete_node: 1, self.put_group: 2, self.delete_group: 0.5,
+            self.add_gang: 3, self.add_pod: 5, self.end_pod: 5, self.filter: 22, self.bind: 22,
+            self.stray_bind: 1, self.world.verify: 10, self.write_binding: 10, self.hang_up: 1,
+            self.wait: 5, self.world.replace_twin: 2, self.world.restart: 0.5,
+        }  # fmt: skip
+        self.dice.choices(list(weights), list(weights.values()))[0]()
+
+    def pick(self, items, act):
+        if items := list(items):
+            act(self.dice.choice(items))
+
+    def put_node(self):
+        dice = self.dice
+        name, gpus, rack = f"node-{dice.randrange(5)}", dice.choice([4, 8, 8]), dice.choice("xy")
+        self.world.put(node(name, gpus, 8, pods=4, rack=rack, cordoned=dice.random() < 0.1))
+
+    def delete_node(self):
+        self.pick(self.world.nodes.values(), self.world.delete)
+
+    def put_group(self):
+        dice = self.dice
+        terms = group(
+            dice.choice(GANGS),
+            dice.randint(1, 4),
+            timeout=dice.choice([2, 10]),
+            created=int(self.world.now),
+            topology=dice.choice([Topology()] * 4 + [Topology(RACK), Topology("", RACK)]),
+            resources=dice.choice([()] * 5 + [amounts(cpu=6)]),
+        )
+        self.world.put(terms)
+        return terms
+
+    def delete_group(self):
+        self.pick(self.world.groups.values(), self.world.delete)
+
+    def add_gang(self):
+        terms, priority = self.put_group(), self.dice.choice([0, 0, 1, 2])
+        for _ in range(terms.minimum):
+            self.add_pod(terms.name, priority=priority)
+
+    def add_pod(self, gang=None, **fields):
+        dice = self.dice
+        self.serial += 1
+        gang = gang or dice.choice([*GANGS, "", ""])
+        fields.setdefault("priority", dice.choice([0, 0, 1]))
+        if not gang and self.world.nodes and dice.random() < 0.3:  # Another scheduler's doing.
+            fields["node"] = dice.choice(sorted(self.world.nodes))
+        details = {"gpus": dice.choice([0, 2, 2, 4, 8]), "cpu": dice.choice([1, 1, 3])}
+        run, created = dice.choice([None, "one", "two"]), int(self.world.now)
+        self.world.put(pod(f"p{self.serial}", gang, run=run, created=created, **details, **fields))
+
+    def end_pod(self):
+        def end(item):
+            phase = self.dice.choice([Phase.FAILED, Phase.SUCCEEDED])
+            change = self.dice.choice([{"terminating": True}, {"phase": phase}])
+            if item.placed and self.dice.random() < 0.7:
+                self.world.put(replace(item, **change))
+            else:
+                self.world.delete(item)
+
+        self.pick(self.world.pods.values(), end)
+
+    def filter(self):
+        hidden = self.dice.choice([()] * 5 + [("node-0", "node-1")])
+        self.pick(self.world.schedulable(), lambda name: self.world.filter(name, hidden))
+
+    def bind(self):
+        self.pick(self.world.chosen, self.world.bind)
+
+    def stray_bind(self):
+        """A member's bind call that no filter call has led up to."""
+        names = [name for name in self.world.schedulable() if self.world.pods[name].claims]
+        self.pick(names, lambda name: self.world.bind(name, f"node-{self.dice.randrange(5)}"))
+
+    def write_binding(self):
+        error = self.dice.choice([""] * 6 + ["denied"])
+        self.pick(self.world.bindings, lambda uid: self.world.write_binding(uid, error))
+
+    def hang_up(self):
+        self.pick(self.world.open_calls, lambda call: self.world.send(events.HungUp(call)))
+
+    def wait(self):
+        self.world.wait(self.dice.choice([0.03, 0.3, 0.3, 1.5, 4]))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_invariants_hold_whatever_happens(seed):
+    chaos = Chaos(seed)
+    world = chaos.world
+    for _ in range(300):
+        chaos.step()
+        if chaos.dice.random() < 0.5:  # Looking settles the agenda, which would hide lag.
+            world.check_promises()
+            world.check_holders()
+
+    world.run(700)
+    held_on_purpose = Counter(each.tier.purpose for each in world.engine.state.reservations)
+    if not held_on_purpose.keys() & {"owed", "overtaken"}:
+        assert list(world.gangs_left_waiting()) == []
+    assert not world.open_calls
+
+    for record in [*world.pods.values(), *world.groups.values()]:
+        world.delete(record)
+    world.wait(700)
+    memory = json.decode(json.encode(world.engine.snapshot().memory))
+    assert leftovers(memory) == []
+
+
+def leftovers(memory):
+    parts = {**memory.pop("ahead", {}), **memory.pop("agenda", {}), **memory}
+    return [name for name, part in parts.items() if part and isinstance(part, dict | list)]

@@ -1,0 +1,254 @@
+"""An API server and a kube-scheduler in miniature, to drive the engine at random.
+
+The world keeps its own books, so its checks owe nothing to the engine's. Its scheduler retries a
+refused pod only when the pod is woken or room that it could not see before has come free.
+"""
+
+from collections import Counter
+
+from msgspec import json
+from msgspec.structs import replace
+
+from extender.core import effects, events
+from extender.core.engine import Engine, Snapshot
+from extender.core.memory import Memory
+from extender.core.records import Group, Node, Phase, Pod
+from extender.core.reservations import PROMISES
+from extender.core.settings import Lookup
+from tests.core.given import GPU, RACK, START
+
+
+def asks(pod):
+    return Counter({**dict(pod.shape.requests), "pods": 1})
+
+
+class World:
+    def __init__(self, settings):
+        self.now = float(START)
+        self.nodes, self.groups, self.pods = {}, {}, {}
+        self.engine = Engine(settings)
+        self.twin = Engine(replace(settings, lookup=Lookup.SELECTOR))
+        self.tick_at = None
+        self.queue = set()
+        self.chosen = {}  # pod name -> node: through filter, bind call not yet made
+        self.open_calls = {}  # call -> pod and node
+        self.verifications = []
+        self.bindings = {}  # uid -> node: released, not yet written
+        self.calls = 0
+        self.send(events.ModeChanged(events.Mode.ACTIVE))
+
+    # The server's side.
+
+    def send(self, event):
+        reply, caused = self.engine.handle(event, self.now)
+        assert (reply, caused) == self.twin.handle(event, self.now)
+        self._check_release([each for each in caused if isinstance(each, effects.Bind)])
+        for effect in caused:
+            self._perform(effect)
+        return reply
+
+    def replace_twin(self):
+        """From here on the twin knows only what a recording would have told it."""
+        records, memory = self.engine.snapshot()
+        stored = json.decode(json.encode(memory), type=Memory)
+        self.twin = Engine(self.twin.settings, Snapshot(records[::-1], stored))
+
+    def restart(self):
+        self.queue.update(pod.name for pod, _ in self.open_calls.values())
+        self.open_calls, self.verifications, self.bindings, self.tick_at = {}, [], {}, None
+        self.engine, self.twin = Engine(self.engine.settings), Engine(self.twin.settings)
+        self.send(
+            events.Observed([*self.nodes.values(), *self.groups.values(), *self.pods.values()])
+        )
+        self.send(events.ModeChanged(events.Mode.ACTIVE))
+
+    def wait(self, seconds):
+        until = self.now + seconds
+        while self.tick_at is not None and self.tick_at <= until:
+            self.now, self.tick_at = max(self.now, self.tick_at), None
+            self.send(events.Tick())
+        self.now = until
+
+    def verify(self):
+        while self.verifications:
+            self.send(events.Verified(self.verifications.pop(0)))
+
+    def write_binding(self, uid, error=""):
+        node = self.bindings.pop(uid)
+        pod = next((each for each in self.pods.values() if each.uid == uid), None)
+        if pod is not None and not error:
+            self.put(replace(pod, node=node, refusal=None, nominated=""))
+        self.send(events.BindEnded(uid, error if pod else "not found"))
+
+    def _perform(self, effect):
+        match effect:
+            case effects.SetTimer():
+                self.tick_at = effect.at
+            case effects.Verify():
+                self.verifications.append(effect.gang)
+            case effects.Bind():
+                self.bindings[effect.pod.uid] = effect.node
+            case effects.Wake():
+                self.queue.add(effect.pod.name)
+            case effects.Answer():
+                pod, _ = self.open_calls.pop(effect.call)
+                if effect.error:
+                    self.queue.add(pod.name)
+                    self._retry_unfit()
+            case effects.Evict():
+                for victim in effect.victims:
+                    self.put(replace(self.pods[victim.name], terminating=True))
+
+    # The API server's side.
+
+    def put(self, record):
+        old = self._table(record).get(record.name)
+        self._table(record)[record.name] = record
+        if isinstance(record, Pod) and record.pending and not (old and old.pending):
+            self.queue.add(record.name)
+        if not isinstance(record, Pod) or record.ended:
+            self._retry_unfit()
+        self.send(events.Observed(put=[record]))
+
+    def delete(self, record):
+        del self._table(record)[record.name]
+        if isinstance(record, Pod):
+            self.chosen.pop(record.name, None)
+        self._retry_unfit()
+        self.send(events.Observed(gone=[record]))
+
+    def _table(self, record):
+        return {Pod: self.pods, Node: self.nodes, Group: self.groups}[type(record)]
+
+    # kube-scheduler's side.
+
+    def schedulable(self):
+        busy = {pod.uid for pod, _ in self.open_calls.values()}
+        return sorted(
+            name
+            for name, pod in self.pods.items()
+            if pod.pending and pod.uid not in busy and name not in self.chosen
+        )
+
+    def filter(self, name, hidden=()):
+        """`hidden` are nodes that fail a constraint which the engine cannot see."""
+        pod = self.pods[name]
+        self.queue.discard(name)
+        offer = [node for node in sorted(self.nodes) if node not in hidden and self.fits(pod, node)]
+        reply = self.send(events.FilterCall(pod, offer)) if offer else effects.Filtered(refusal="")
+        assert set(reply.nodes) <= set(offer)
+        if reply.nodes:
+            self.chosen[name] = reply.nodes[-1]
+            return
+        if reply.error or hidden:
+            self.queue.add(name)
+        if not reply.error:
+            self.put(replace(self.pods[name], refusal=reply.refusal or "no node fits"))
+
+    def bind(self, name, node=None):
+        pod, node = self.pods[name], self.chosen.pop(name, node)
+        self.calls += 1
+        self.open_calls[self.calls] = (pod, node)
+        self.send(events.BindCall(self.calls, pod.namespace, name, pod.uid, node))
+
+    def run(self, seconds):
+        """Let everything that can happen by itself happen."""
+        until = self.now + seconds
+        while self.now < until:
+            for pod in [each for each in self.pods.values() if each.terminating]:
+                self.delete(pod)
+            for name in [*self.chosen, *sorted(self.queue & set(self.schedulable()))]:
+                if name not in self.chosen:
+                    self.filter(name)
+                if name in self.chosen:
+                    self.bind(name)
+            self.verify()
+            for uid in list(self.bindings):
+                self.write_binding(uid)
+            is_busy = self.queue & set(self.schedulable())
+            idle_until = min(until, max(self.tick_at or until, self.now + 0.3))
+            self.wait(0.3 if is_busy else idle_until - self.now)
+
+    def fits(self, pod, node):
+        assumed = [(self.pods[name], where) for name, where in self.chosen.items()]
+        assumed += [(p, where) for p, where in self.open_calls.values() if self._is_unbound(p)]
+        left = self.free(node)
+        for other, where in assumed:
+            if where == node:
+                left.subtract(asks(other))
+        return not self.nodes[node].cordoned and all(left[r] >= n for r, n in asks(pod).items())
+
+    def _is_unbound(self, pod):
+        now = self.pods.get(pod.name)
+        return now is not None and now.uid == pod.uid and not now.node
+
+    def _retry_unfit(self):
+        unfit = (pod for pod in self.pods.values() if pod.refusal == "no node fits")
+        self.queue.update(pod.name for pod in unfit)
+
+    # The books.
+
+    def where(self, pod):
+        return "" if pod.ended else pod.node or self.bindings.get(pod.uid, "")
+
+    def free(self, node, released=False):
+        left = Counter(dict(self.nodes[node].allocatable))
+        for pod in self.pods.values():
+            if (self.where(pod) if released else pod.takes_room and pod.node) == node:
+                left.subtract(asks(pod))
+        return left
+
+    def members(self, name):
+        return [pod for pod in self.pods.values() if pod.claims and pod.claims[0].name == name]
+
+    def placed(self, name):
+        return [pod for pod in self.members(name) if self.where(pod) and not pod.terminating]
+
+    def _check_release(self, binds):
+        released = [self.pods[bind.pod.name] for bind in binds]
+        for pod in (each for each in released if each.claims):
+            name = pod.claims[0].name
+            done = [
+                each
+                for each in self.members(name)
+                if each.phase is Phase.SUCCEEDED and not each.terminating and pod.owner
+                if each.owner == pod.owner
+            ]
+            count = len(self.placed(name)) + len(released) + len(done)
+            assert count >= self.groups[name].minimum, f"{pod.name} released below the minimum"
+            if self.groups[name].topology.required:
+                assert len({self.nodes[bind.node].labels[RACK] for bind in binds}) == 1
+
+    def check_promises(self):
+        self.send(events.Tick())
+        promised = {}
+        for reservation in self.engine.state.reservations.made_for(*PROMISES):
+            for seat in reservation.seats.values():
+                promised.setdefault(seat.node, Counter()).update(asks(seat))
+        for node, amounts in promised.items():
+            left = self.free(node, released=True)
+            assert all(left[r] >= n for r, n in amounts.items()), f"{node} is over-promised"
+
+    def check_holders(self):
+        for reservation in self.engine.state.reservations:
+            name = reservation.holder.removeprefix("default/")
+            assert any(pod.pending or pod.placed for pod in self.members(name)), reservation
+
+    def gangs_left_waiting(self):
+        """Gangs of which enough members would fit, one after another, in the room that is free."""
+        for name, group in self.groups.items():
+            pending = [pod for pod in self.members(name) if pod.pending]
+            need = group.minimum - len(self.placed(name))
+            if 0 < need <= len(pending) and not group.topology.required and not group.resources:
+                free = {n: self.free(n) for n, node in self.nodes.items() if not node.cordoned}
+                pending.sort(key=lambda pod: asks(pod)[GPU])
+                if all(_seat_first_fit(pod, free) for pod in pending[:need]):
+                    yield name
+
+
+def _seat_first_fit(pod, free):
+    for left in free.values():
+        if all(left[resource] >= amount for resource, amount in asks(pod).items()):
+            left.subtract(asks(pod))
+            return True
+    return False
