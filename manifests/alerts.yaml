@@ -1,0 +1,30 @@
+# Prometheus alert rules. With the Prometheus operator, this is the `spec` of a PrometheusRule.
+groups:
+  - name: gang-extender
+    rules:
+      - alert: GangSplit
+        expr: max by (job) (gang_extender_gangs{state="split"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Gangs below their minimum with members bound: {{ $value }}"
+          description: >-
+            Their members hold room and can do no work. `gang-extender gangs` names them, and
+            `gang-extender explain` says what each lacks.
+      - alert: GangExtenderCacheStale
+        expr: gang_extender_cache_age_seconds > 60
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The cache of {{ $labels.instance }} is {{ $value | humanizeDuration }} behind"
+          description: >-
+            Past --stale-after it admits no new gang. Its /readyz names the watch and the error.
+      - alert: GangExtenderNotActive
+        expr: absent(gang_extender_mode{mode="active"} == 1)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No extender is scheduling
+          description: >-
+            Each is down, on standby or behind. See who holds the scheduler's Lease, and read the
+            log of the extender in that pod.

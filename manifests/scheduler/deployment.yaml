@@ -1,0 +1,106 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: gang-scheduler
+  labels:
+    app.kubernetes.io/name: gang-scheduler
+spec:
+  replicas: 2
+  strategy:
+    # An old pod goes only once a new one has a warm cache.
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: gang-scheduler
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: gang-scheduler
+      annotations:
+        kubectl.kubernetes.io/default-container: extender
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "8889"
+    spec:
+      serviceAccountName: gang-scheduler
+      priorityClassName: gang-scheduler
+      # A Service named gang-extender would otherwise set GANG_EXTENDER_* variables.
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: DoNotSchedule
+          nodeTaintsPolicy: Honor  # with one usable node, both run there
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: gang-scheduler
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      # No limits: throttling delays every pod, and a kill during a release splits a gang.
+      containers:
+        - name: extender
+          image: gang-extender
+          args:
+            - serve
+            - --bind=127.0.0.1:8888
+            - --status-bind=:8889
+            - --scheduler-name=gang-scheduler
+            - --scheduler-name=scheduler-plugins-scheduler
+            - --follow-lease=$(NAMESPACE)/gang-scheduler
+          env:
+            - name: NAMESPACE
+              valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+          ports:
+            - {name: status, containerPort: 8889}
+          readinessProbe:
+            httpGet: {path: /readyz, port: status}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: status}
+            timeoutSeconds: 10
+            failureThreshold: 6
+          resources:
+            requests: {cpu: 500m, memory: 384Mi}
+          securityContext:
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+        - name: scheduler
+          image: registry.k8s.io/kube-scheduler
+          command: [kube-scheduler]
+          args:
+            - --config=/etc/gang-scheduler/config.yaml
+            - --leader-elect-resource-namespace=$(NAMESPACE)
+            - --secure-port=10259
+            # Spares it a role in kube-system. Its /metrics then takes tokens, not certificates.
+            - --authentication-skip-lookup
+          env:
+            - name: NAMESPACE
+              valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+          ports:
+            - {name: scheduler, containerPort: 10259}
+          readinessProbe:
+            httpGet: {path: /healthz, port: scheduler, scheme: HTTPS}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: scheduler, scheme: HTTPS}
+            timeoutSeconds: 10
+            failureThreshold: 6
+          resources:
+            requests: {cpu: 200m, memory: 256Mi}
+          securityContext:
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: config, mountPath: /etc/gang-scheduler, readOnly: true}
+      volumes:
+        - name: config
+          configMap: {name: gang-scheduler}

@@ -1,0 +1,35 @@
+# kube-scheduler gets the cluster's own roles for it, since what it reads changes with each release.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: gang-scheduler
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:kube-scheduler"}
+subjects:
+  - {kind: ServiceAccount, name: gang-scheduler}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: gang-scheduler-volumes
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:volume-scheduler"}
+subjects:
+  - {kind: ServiceAccount, name: gang-scheduler}
+---
+# Those let it create any Lease, but renew only the default scheduler's. The extender reads it too.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: gang-scheduler-lease
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [gang-scheduler]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: gang-scheduler-lease
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: gang-scheduler-lease}
+subjects:
+  - {kind: ServiceAccount, name: gang-scheduler}
