@@ -1,0 +1,80 @@
+"""`gang-extender simulate`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+from rich.console import Console
+from rich.progress import Progress
+
+from extender.cli.settings import decision_options
+from extender.core.settings import Settings
+from extender.offline import timeline_page
+from extender.offline.errors import InputError
+from extender.offline.replay_words import printable
+from extender.offline.simulate import report
+from extender.offline.simulate.results import simulate
+from extender.offline.simulate.trace import read_trace
+from extender.offline.timeline import Timeline
+
+
+@click.command("simulate")
+@click.option("--nodes", required=True, metavar="CSV", help="Columns: name, gpus.")
+@click.option(
+    "--jobs",
+    required=True,
+    metavar="CSV",
+    help="Columns: job, submit_s, duration_s, workers, gpus_per_worker.",
+)
+@click.option("--baseline", is_flag=True, help="Also schedule pod by pod, with no extender.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write a page with a timeline of the gangs and the room in use.",
+)
+@decision_options
+def command(
+    nodes: str,
+    jobs: str,
+    baseline: bool,
+    as_json: bool,
+    html: Path | None,
+    overrides: dict[str, Any],
+) -> None:
+    """Run a trace of jobs in virtual time, and report waits and utilisation.
+
+    Nodes may also have cpus, memory_gib and model; jobs may have cpus_per_worker,
+    memory_gib_per_worker, gpu_model and priority. Exits with 2 on unusable input.
+    """
+    timeline = Timeline() if html else None
+    try:
+        if html:
+            timeline_page.check_target(html)
+        trace = read_trace(nodes, jobs)
+        with _progress_bar(len(trace.jobs) * (2 if baseline else 1)) as advance:
+            settings = Settings(**overrides)
+            results = simulate(
+                trace, settings, baseline=baseline, timeline=timeline, on_finish=advance
+            )
+        if as_json:
+            click.echo(msgspec.json.format(msgspec.json.encode(results)))
+        else:
+            click.echo("\n".join(map(printable, report.lines(results))))
+        if html and timeline:
+            timeline_page.save(html, report.page(results, timeline))
+    except InputError as error:
+        click.echo(f"Error: {printable(str(error))}", err=True)
+        raise SystemExit(2) from None
+
+
+@contextmanager
+def _progress_bar(jobs: int) -> Iterator[Callable[[], None]]:
+    hidden = not sys.stderr.isatty()
+    with Progress(console=Console(stderr=True), transient=True, disable=hidden) as bar:
+        task = bar.add_task("Simulating", total=jobs)
+        yield lambda: bar.advance(task)

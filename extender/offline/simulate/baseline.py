@@ -1,0 +1,62 @@
+"""kube-scheduler alone, which binds any pod that fits.
+
+Strictly first come, first served, gangs of like workers could not deadlock. They do because the
+order is not kept: a job's pods are deleted one by one, each deletion retries every waiting pod,
+and each failure doubles a pod's back-off, so that those which have failed least come first.
+"""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from extender.offline.simulate.run import Life, Run
+from extender.offline.simulate.trace import Trace
+
+_FIRST_BACKOFF, _LONGEST_BACKOFF = 1.0, 10.0
+
+
+@dataclass
+class _Waiting:
+    """The unbound workers of one job: they fail together, so they stay together in the queue."""
+
+    life: Life
+    turn: int
+    backoff: float = 0.0
+    rests_until: float = 0.0
+
+    def rank(self, now: float) -> tuple[int, int, int]:
+        """Pods in back-off are tried too, but last, by the second in which it ends."""
+        resting = int(self.rests_until) if self.rests_until > now else -1
+        return resting, -self.life.job.priority, self.turn
+
+
+class PodByPod(Run):
+    def __init__(self, trace: Trace, on_finish: Callable[[], None] = lambda: None) -> None:
+        super().__init__(trace, on_finish)
+        self._turns = itertools.count()
+        self._active: list[_Waiting] = []
+        self._unschedulable: list[_Waiting] = []
+
+    def _submit(self, life: Life) -> None:
+        self._active.append(_Waiting(life, next(self._turns)))
+
+    def _delete(self, life: Life) -> None:
+        for node, _ in life.bound:
+            self._fit.give_back(life.job, node)
+            self._active += self._unschedulable
+            self._unschedulable = []
+            self._schedule()
+
+    def _schedule(self) -> None:
+        for waiting in sorted(self._active, key=lambda each: each.rank(self.now)):
+            life, job = waiting.life, waiting.life.job
+            while life.started is None and (offer := self._fit.offer(job)):
+                node = self._fit.best(job, offer, {})
+                self._fit.take(job, node)
+                self._bind(life, node)
+            if life.started is None:
+                waiting.turn = next(self._turns)
+                waiting.backoff = min(2 * waiting.backoff or _FIRST_BACKOFF, _LONGEST_BACKOFF)
+                waiting.rests_until = self.now + waiting.backoff
+                self._unschedulable.append(waiting)
+        self._active = []

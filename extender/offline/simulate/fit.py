@@ -1,0 +1,57 @@
+"""kube-scheduler's own view of the nodes: which have room for a worker, and which it prefers."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from extender.offline.simulate.trace import Job, Machine, Size
+
+# In scores, a pod that requests no cpu or no memory counts as requesting this much.
+_DEFAULT_MILLICORES, _DEFAULT_MEMORY = 100, 200 * 2**20
+# An extender's 10 points are worth a plugin's 100, times the weight in our scheduler-config.
+_EXTENDER_WEIGHT = 10 * 3
+
+
+class Fit:
+    def __init__(self, machines: Sequence[Machine]) -> None:
+        self._names = np.array([machine.name for machine in machines], object)
+        self._models = np.array([machine.model for machine in machines], object)
+        self._rows = {machine.name: row for row, machine in enumerate(machines)}
+        self._free = np.array([machine.size for machine in machines], np.int64)
+        sizes = [(machine.size.millicores, machine.size.memory) for machine in machines]
+        self._scored_size = np.maximum(np.array(sizes, np.int64), 1)
+        self._scored_use = np.zeros_like(self._scored_size)
+        self._offers: dict[tuple[Size, str], Sequence[str]] = {}
+
+    def offer(self, job: Job) -> Sequence[str]:
+        """Every node with room for one more worker."""
+        key = (job.size, job.model)
+        if key not in self._offers:
+            fits = (self._free >= job.size).all(axis=1)
+            if job.model:
+                fits &= self._models == job.model
+            self._offers[key] = self._names[fits].tolist()
+        return self._offers[key]
+
+    def best(self, job: Job, nodes: Sequence[str], points: Mapping[str, int]) -> str:
+        """The least allocated in cpu and memory, with an extender's points; GPUs do not count."""
+        rows = [self._rows[node] for node in nodes]
+        used = (self._scored_use[rows] + _scored(job)) / self._scored_size[rows]
+        scores = 100 * (1 - used.mean(axis=1))
+        if points:
+            scores = scores.clip(0) + [_EXTENDER_WEIGHT * points.get(node, 0) for node in nodes]
+        return nodes[int(scores.argmax())]
+
+    def take(self, job: Job, node: str) -> None:
+        self._free[self._rows[node]] -= job.size
+        self._scored_use[self._rows[node]] += _scored(job)
+        self._offers.clear()
+
+    def give_back(self, job: Job, node: str) -> None:
+        self._free[self._rows[node]] += job.size
+        self._scored_use[self._rows[node]] -= _scored(job)
+        self._offers.clear()
+
+
+def _scored(job: Job) -> tuple[int, int]:
+    return job.size.millicores or _DEFAULT_MILLICORES, job.size.memory or _DEFAULT_MEMORY
