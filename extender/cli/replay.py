@@ -18,7 +18,7 @@ from extender.offline.errors import InputError
 from extender.offline.replay import Replay, Summary
 from extender.offline.replay_json import JsonList
 from extender.offline.replay_words import printable, some
-from extender.offline.requests import Requests
+from extender.offline.requests import Capture, answer, as_when_called
 from extender.offline.story import Story
 from extender.offline.timeline import Timeline
 from extender.recording.errors import RecordingError
@@ -131,20 +131,24 @@ def _replay(
 
 
 def _answer(file: str, dumps: Sequence[str], settings: Settings, as_json: bool) -> None:
+    loaded = manifests.load(dumps)
+    _warn(loaded.notes)
+    cluster = loaded.records
+    if file != "-" and Path(file).is_file():  # A pipe can be read only once.
+        with Source(file) as source:
+            cluster = as_when_called(cluster, Capture(source, _read_call))
     with Source(file) as source, closing(JsonList()) as listed:
-        cluster = manifests.load(dumps)
-        _warn(cluster.notes)
-        requests = Requests(source, _read_call, cluster.records, settings)
-        for each in requests:
+        capture = Capture(source, _read_call)
+        for each in answer(capture, cluster, settings):
             if as_json:
                 listed.add(each)
             else:
                 _print([f"line {each.line}: {each.verb} {each.pod}: {each.answer}"])
-        _warn(requests.warnings)
-        if not requests.calls:
+        _warn(capture.warnings)
+        if not capture.calls:
             raise InputError(f"{source.name}: there is no call in it")
         if as_json:
-            head = {"calls": requests.calls, "differences": [], "warnings": requests.warnings}
+            head = {"calls": capture.calls, "differences": [], "warnings": capture.warnings}
             listed.dump(sys.stdout.buffer, head, "answers")
 
 

@@ -102,10 +102,11 @@ def summary_json(summary: Summary) -> dict[str, Any]:
 
 
 def page(timeline: Timeline, sources: Sequence[Source], summary: Summary) -> str:
+    names = [Path(source.name).name for source in sources]
     differed = summary.first_difference is not None
     return render(
         timeline,
-        "Replay of " + some(sorted(Path(source.name).name for source in sources), 2),
+        "Replay of " + some(sorted(names, key=lambda name: (len(name), name)), 1),
         notes=[*context_lines(summary), *summary.warnings[:5], *([DIVERGED] if differed else [])],
         figures={
             "Scheduler calls": f"{summary.calls:,}",

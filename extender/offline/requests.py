@@ -44,23 +44,15 @@ class Answered:
     reply: Reply | None = None
 
 
-class Requests:
-    """Iterate once. A bind is answered when its gang's last one comes, so lines may be late."""
+class Capture:
+    """The calls in a file, as their line, verb and call. Iterate once."""
 
-    def __init__(
-        self, source: Source, read_call: ReadCall, cluster: Sequence[Record], settings: Settings
-    ) -> None:
+    def __init__(self, source: Source, read_call: ReadCall) -> None:
         self.calls = 0
         self.warnings: list[str] = []
         self._source, self._read_call = source, read_call
-        self._parked: dict[int, BindCall] = {}
-        times = (record.created for record in cluster if isinstance(record, Pod | Group))
-        self._now = max(times, default=0) + 1.0
-        self._engine = Engine(settings)
-        self._engine.handle(Observed(put=cluster), self._now)
-        self._engine.handle(ModeChanged(Mode.ACTIVE), self._now)
 
-    def __iter__(self) -> Iterator[Answered]:
+    def __iter__(self) -> Iterator[tuple[int, str, Call]]:
         source, cut_at = self._source, 0
         for text in source:
             try:
@@ -72,22 +64,51 @@ class Requests:
             except ValueError as error:
                 raise source.error(str(error)) from None
             self.calls += 1
-            yield from self._ask(verb, call)
+            yield source.number, verb, call
         if cut_at or source.cut_off:
             line = cut_at or source.number
             self.warnings.append(f"{source.name}, line {line}: cut off; answered up to there")
-        for call in self._parked.values():
-            yield _bind_answered(call, "still parked: the rest of its gang did not come")
 
-    def _ask(self, verb: str, call: Call) -> Iterator[Answered]:
+
+def as_when_called(cluster: Sequence[Record], capture: Capture) -> list[Record]:
+    """The dump, with each pod as its first call shows it: a later dump has them bound already."""
+    first: dict[tuple[str, str], Pod] = {}
+    for _, _, call in capture:
+        if not isinstance(call, BindCall):
+            first.setdefault((call.pod.namespace, call.pod.name), call.pod)
+    return [
+        first.get((each.namespace, each.name), each) if isinstance(each, Pod) else each
+        for each in cluster
+    ]
+
+
+def answer(capture: Capture, cluster: Sequence[Record], settings: Settings) -> Iterator[Answered]:
+    """A bind is answered when the last of its gang comes, so lines may be out of order."""
+    server = _Server(cluster, settings)
+    for line, verb, call in capture:
+        yield from server.ask(line, verb, call)
+    for parked in server.parked.values():
+        yield _bind_answered(parked, "still parked: the rest of its gang did not come")
+
+
+class _Server:
+    def __init__(self, cluster: Sequence[Record], settings: Settings) -> None:
+        self.parked: dict[int, BindCall] = {}
+        times = (record.created for record in cluster if isinstance(record, Pod | Group))
+        self._now = max(times, default=0) + 1.0
+        self._engine = Engine(settings)
+        self._engine.handle(Observed(put=cluster), self._now)
+        self._engine.handle(ModeChanged(Mode.ACTIVE), self._now)
+
+    def ask(self, line: int, verb: str, call: Call) -> Iterator[Answered]:
         if isinstance(call, BindCall):
-            self._parked[call.call] = call
+            self.parked[call.call] = call
         events: deque[Event] = deque([call])
         while events:
             reply, effects = self._engine.handle(events.popleft(), self._now)
             if reply is not None and not isinstance(call, BindCall):
                 pod = f"{call.pod.namespace}/{call.pod.name}"
-                yield Answered(self._source.number, verb, pod, describe(reply), reply)
+                yield Answered(line, verb, pod, describe(reply), reply)
             for effect in effects:
                 match effect:
                     case Verify(gang):
@@ -95,7 +116,7 @@ class Requests:
                     case Bind(ref):
                         events.append(BindEnded(ref.uid))
                     case Answer(number, error):
-                        bind = self._parked.pop(number)
+                        bind = self.parked.pop(number)
                         words = f"failed: {error}" if error else f"bound to {bind.node}"
                         yield _bind_answered(bind, words)
 

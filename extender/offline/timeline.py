@@ -13,7 +13,7 @@ from extender.core.effects import Bind, Effect, Reply, Report, Step
 from extender.core.engine import Engine
 from extender.core.events import Event, ModeChanged
 from extender.core.membership import gang_keys
-from extender.core.views import GangState, Usage
+from extender.core.views import GangState, GangView, Usage
 
 MAX_GANGS = 5_000
 MAX_SPANS = 200
@@ -30,11 +30,6 @@ _AFTER_STEP: Mapping[Step, State | None] = {
     Step.TIMED_OUT: "waiting",
     Step.GAVE_UP: "waiting",
     Step.ENDED: None,
-}
-_IN_VIEW: Mapping[GangState, State | None] = {
-    GangState.PLANNED: "reserved",
-    GangState.RUNNING: "running",
-    GangState.IDLE: None,
 }
 
 
@@ -122,12 +117,12 @@ class Timeline:
 
     def _take_stock(self, engine: Engine) -> None:
         """Catch up on gangs whose steps were taken out of sight."""
-        seen = {view.name: view.state for view in views.gangs(engine, self.end)}
+        seen = {view.name: _state_in(view) for view in views.gangs(engine, self.end)}
         for row in self.rows.values():
             if row.gang not in seen:
                 row.enter(None, self.end)
         for gang, state in seen.items():
-            self._enter(engine, gang, _IN_VIEW.get(state, "waiting"))
+            self._enter(engine, gang, state)
 
     def _enter(self, engine: Engine, gang: str, state: State | None) -> None:
         row = self.rows.get(gang)
@@ -157,3 +152,11 @@ class Timeline:
         if self.samples and at - self.samples[-1][0] <= self._resolution:
             at, _ = self.samples.pop()
         self.samples.append((at, usage))
+
+
+def _state_in(view: GangView) -> State | None:
+    if view.state is GangState.PLANNED:
+        return "reserved"
+    if view.pending and view.state is not GangState.RUNNING:
+        return "waiting"
+    return "running" if view.placed else None

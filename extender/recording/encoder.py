@@ -70,7 +70,8 @@ class EntryEncoder:
         slot = next((slot for slot, held in self._slots.items() if held == text), None)
         if slot is None:
             slot = len(self._slots) if len(self._slots) < SLOTS else next(iter(self._slots))
-            lines.append(encode(Nodes(slot, msgspec.Raw(text))))  # type: ignore[arg-type]
+            # Joined by hand: encoding the names is most of what recording adds to a call.
+            lines += (encode(Nodes(slot, ())).removesuffix(b"[]}\n"), text, b"}\n")
         self._slots.pop(slot, None)
         self._slots[slot] = text
         return slot

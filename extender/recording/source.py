@@ -32,7 +32,7 @@ class Source:
         """Of the latest line, counting blank ones."""
         self.cut_off = False
         """The compressed stream stopped short, in line `number`."""
-        self._terminated = True
+        self._latest = ""
         self._closing = ExitStack()
         try:
             file = io.FileIO(sys.stdin.fileno() if name == "-" else name, closefd=name != "-")
@@ -75,7 +75,10 @@ class Source:
         damage, number = self.damaged(error), self.number
         if isinstance(error, msgspec.ValidationError | RecursionError):
             raise damage from None
-        unfinished = not self._terminated or "truncated" in str(error)
+        # An editor adds the line break; a cut number or word is "malformed", not "truncated".
+        text = self._latest.strip()
+        is_open = "truncated" in str(error) or (text.startswith("{") and not text.endswith("}"))
+        unfinished = is_open or not self._latest.endswith("\n")
         if not unfinished or next(self._lines, None) is not None:
             raise damage from None
         return number
@@ -87,7 +90,7 @@ class Source:
                 self.number += 1
                 if len(line) > MAX_LINE:
                     raise self.error(f"longer than the limit of {MAX_LINE >> 20} MiB")
-                self._terminated = line[-1] == "\n"
+                self._latest = line
                 if line := line.strip():
                     yield line
         except EOFError:
