@@ -1,0 +1,92 @@
+import time
+
+import gevent
+
+from extender.kube.errors import ApiError
+from extender.server.outbox import Outbox
+from extender.server.tasks import Tasks
+from tests.server.fakes import BUSY, GONE, NotedWrites, ref, settle
+
+
+def outbox(tasks, writes, **limits):
+    ended = []
+    box = Outbox(tasks, writes.evict, lambda pod, error: ended.append((pod.name, error)), **limits)
+    return box, ended
+
+
+def test_no_more_than_its_width_is_in_flight(tasks):
+    flying, peaks = set(), []
+
+    def send(number):
+        flying.add(number)
+        peaks.append(len(flying))
+        gevent.sleep(0.001)
+        flying.remove(number)
+
+    box = Outbox(tasks, send, lambda *_: None, width=3)
+    for number in range(20):
+        box.put(number, number)
+    settle(lambda: not box)
+    assert (len(peaks), max(peaks)) == (20, 3)
+
+
+def test_later_write_replaces_an_unsent_one_and_follows_one_in_flight(tasks):
+    writes = NotedWrites()
+    box, _ = outbox(tasks, writes, width=4)
+    box.put("key", ref("a"))
+    box.put("key", ref("b"))
+    gevent.sleep(0)
+    box.put("key", ref("c"))
+    gevent.sleep(0)
+    assert writes.sent == [("b",)]
+    settle(lambda: not box)
+    assert writes.sent == [("b",), ("c",)]
+
+
+def test_passing_error_is_retried_and_any_other_is_the_last_word(tasks):
+    box, ended = outbox(tasks, writes := NotedWrites(BUSY, GONE), width=1)
+    box.put("key", ref("a"))
+    settle(lambda: ended)
+    assert (len(writes.sent), ended) == (2, [("a", GONE)])
+
+
+def test_retry_waits_as_long_as_the_server_asks(tasks):
+    box, ended = outbox(tasks, NotedWrites(ApiError(429, "", "slow down", 0.4)), width=2)
+    began = time.monotonic()
+    box.put("key", ref("a"))
+    settle(lambda: ended)
+    assert time.monotonic() - began >= 0.39
+
+
+def test_patience_runs_out(tasks):
+    box, ended = outbox(tasks, NotedWrites(*[BUSY] * 100), width=1, patience=0.2)
+    box.put("key", ref("a"))
+    settle(lambda: ended)
+    assert ended == [("a", BUSY)]
+
+
+def test_failing_write_does_not_hold_up_the_others(tasks):
+    box, ended = outbox(tasks, NotedWrites(BUSY), width=1)
+    box.put(1, ref("a"))
+    box.put(2, ref("b"))
+    settle(lambda: not box)
+    assert ended == [("b", None), ("a", None)]
+
+
+def test_cleared_writes_are_neither_sent_nor_retried(tasks):
+    box, _ = outbox(tasks, writes := NotedWrites(BUSY), width=1)
+    box.put(1, ref("flying"))
+    box.put(2, ref("queued"))
+    box.put(3, ref("delayed"), delay=0.01)
+    gevent.sleep(0)
+    box.clear()
+    gevent.sleep(0.2)
+    assert (writes.sent, len(box)) == ([("flying",)], 0)
+
+
+def test_unexpected_error_in_a_sender_is_noticed():
+    tasks, bug = Tasks(), KeyError("bug")
+    box, _ = outbox(tasks, NotedWrites(bug), width=1)
+    box.put("key", ref("a"))
+    settle(lambda: tasks.failure)
+    assert tasks.failure is bug

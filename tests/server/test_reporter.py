@@ -1,0 +1,41 @@
+import gevent
+import pytest
+
+from extender.core.effects import Report, Step
+from extender.server import reporter
+from extender.server.metrics import Metrics
+from tests.server.fakes import NotedWrites, ref
+
+
+@pytest.fixture
+def tell(tasks, monkeypatch):
+    """Reports steps all at once; the Events written so far."""
+    monkeypatch.setattr(reporter, "_WAITING_DELAY", 0.01)
+    writes = NotedWrites()
+    teller = reporter.Reporter(tasks, writes, Metrics())
+
+    def tell(*steps):
+        for number, step in enumerate(steps):
+            teller.report(Report("ml/train", step, f"message {number}", ref("train")))
+        gevent.sleep(0.1)
+        return [event[1:] for event in writes.sent]
+
+    return tell
+
+
+def test_gang_that_starts_as_soon_as_it_is_created_leaves_no_event(tell):
+    assert tell(Step.WAITING, Step.COMPLETE, Step.PLANNED, Step.RELEASED, Step.ENDED) == []
+
+
+def test_only_the_cause_that_lasts_is_written(tell):
+    assert tell(Step.WAITING, Step.COMPLETE, Step.WAITING) == [("Waiting", "message 2", False)]
+
+
+def test_gang_that_was_said_to_wait_is_said_to_start_once(tell):
+    tell(Step.WAITING)
+    tell(Step.PLANNED, Step.RELEASED)
+    assert [reason for reason, *_ in tell(Step.RELEASED)] == ["Waiting", "Released"]
+
+
+def test_trouble_is_a_warning(tell):
+    assert tell(Step.TIMED_OUT) == [("TimedOut", "message 0", True)]

@@ -1,0 +1,195 @@
+"""The life of the `serve` process: its start, its modes, its faults and its end."""
+
+import json
+import os
+import signal
+import sys
+import time
+from datetime import UTC, datetime
+
+import pytest
+
+from testbed.objects import members, pod, pod_group
+from testbed.rig import COMMAND, run
+from tests.server.scripted import answer, stored
+
+BOUND = (200, {"Error": ""})
+
+
+def gang(extender, name="train", size=2):
+    pods = members(name, size, gpus=1)
+    extender.api.add(pod_group(name, size), *pods)
+    return pods
+
+
+def park(extender, member):
+    before = extender.metric("parked_binds")
+    link = extender.bind(member)
+    extender.wait_for(lambda: extender.metric("parked_binds") == before + 1)
+    return link
+
+
+def test_before_the_first_sync_only_calls_that_need_the_cache_wait(extender):
+    extender.api.listing.clear()
+    extender.spawn()
+    extender.wait_for(lambda: extender.get("/healthz")[0] == 200)
+    status, reply = extender.get("/readyz")
+    assert (status, "not synced" in reply["Error"]) == (503, True)
+
+    ours = {"Pod": stored(pod("solo")), "NodeNames": ["node-0"]}
+    began, waiting = time.monotonic(), extender.send("filter", ours)
+    assert extender.filter(pod("foreign", schedulerName="other"))["NodeNames"]
+    assert extender.call("prioritize", ours) == [{"Host": "node-0", "Score": 0}]
+    assert answer(waiting)[1]["Error"]
+    assert time.monotonic() - began > 0.9
+
+    waiting = extender.send("filter", ours)
+    extender.api.listing.set()
+    assert answer(waiting) == (200, {"NodeNames": ["node-0"]})
+
+
+def test_gang_is_bound_whole_through_a_failed_binding_and_its_recording_replays(extender, tmp_path):
+    first, last = gang(extender)
+    extender.api.binding_statuses = [500]
+    extender.start("--record", tmp_path / "run.jsonl", "--log-format", "json")
+    parked = park(extender, first)
+    assert extender.api.bindings() == []
+    assert (answer(extender.bind(last)), answer(parked)) == (BOUND, BOUND)
+    assert len(extender.api.bindings()) == 3
+    assert extender.metric("gang_wait_seconds_count") == 1
+    assert extender.metric("recording_gaps_total") == 0
+
+    extender.process.terminate()
+    assert extender.process.wait(10) == 0
+    steps = [(e.get("gang"), e.get("step")) for e in map(json.loads, extender.log().splitlines())]
+    assert ("default/train", "Released") in steps
+    replayed = json.loads(run("replay", "--json", tmp_path / "run.jsonl").stdout)
+    assert (replayed["calls"], replayed["differences"]) == (4, [])
+
+
+def test_closed_connection_gives_the_plan_up_at_once(extender):
+    first, second, _ = gang(extender, size=3)
+    extender.start()
+    staying = park(extender, first)
+    park(extender, second).close()
+    assert answer(staying)[1]["Error"]
+    assert extender.api.bindings() == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_signal_fails_parked_binds_and_finishes_released_ones(extender, number):
+    released, (waiting, _) = gang(extender, "released"), gang(extender, "waiting")
+    extender.start()
+    extender.api.binding.clear()
+    parked, *binding = (park(extender, member) for member in (waiting, *released))
+    extender.wait_for(lambda: len(extender.api.bindings()) == 2)
+    idle = extender.connect()
+    idle.connect()
+
+    os.killpg(extender.process.pid, number)
+    assert answer(parked)[1]["Error"]
+    extender.api.binding.set()
+    assert [answer(link) for link in binding] == [BOUND, BOUND]
+    assert extender.process.wait(10) == 0
+    idle.close()
+
+
+def test_worker_does_not_outlive_a_killed_master_and_no_signal_adds_another(extender):
+    first, _ = gang(extender)
+    extender.start()
+    parked = park(extender, first)
+    for number in signal.SIGHUP, signal.SIGTTIN, signal.SIGUSR2:
+        extender.process.send_signal(number)
+    time.sleep(0.5)
+    assert extender.metric("parked_binds") == 1
+    extender.process.kill()
+    assert answer(parked)[1]["Error"]
+    with pytest.raises(ConnectionError):
+        extender.get("/healthz")
+
+
+FRAGILE = """
+from extender.cli import main
+from extender.core.engine import Engine
+handle = Engine.handle
+def fragile(self, event, now):
+    assert "poison" not in repr(event), "a bug"
+    return handle(self, event, now)
+Engine.handle = fragile
+main()
+"""
+
+
+def test_bug_in_the_engine_is_logged_and_a_new_worker_rebuilds_the_state(extender):
+    first, _ = gang(extender)
+    extender.start(command=(sys.executable, "-c", FRAGILE))
+    parked = park(extender, first)
+    status, _ = answer(extender.send("filter", {"Pod": stored(pod("poison")), "NodeNames": []}))
+    assert status == 500
+    assert "restarting" in answer(parked)[1]["Error"]
+    extender.wait_for(lambda: extender.log().count("serving at") == 2)
+    assert extender.filter(first)["NodeNames"]
+    assert extender.log().count("AssertionError: a bug") == 1
+
+
+def test_worker_that_keeps_failing_is_not_restarted_for_ever(extender):
+    extender.api.add(pod("poison"))
+    extender.spawn(command=(sys.executable, "-c", FRAGILE))
+    assert extender.process.wait(90) == 1
+    assert "giving up" in extender.log().splitlines()[-1]
+
+
+def test_only_the_extender_beside_the_leading_scheduler_acts(extender):
+    def elect(host):
+        now = datetime.now(UTC).isoformat()
+        holder = {"holderIdentity": f"{host}_1f2e", "renewTime": now, "leaseDurationSeconds": 60}
+        extender.api.lease = holder
+
+    first, _ = gang(extender)
+    elect("there")
+    extender.start("--follow-lease", "kube-system/gangs", "--lease-identity", "here")
+    assert extender.get("/readyz") == (200, "standby\n")
+    assert "held by there_1f2e" in extender.get("/gangs")[1]["Error"]
+    assert extender.filter(first)["Error"]
+    time.sleep(0.6)
+    assert extender.api.writes == []
+
+    elect("here")
+    extender.wait_for(lambda: extender.metric('mode{mode="active"}'))
+    parked = park(extender, first)
+    elect("there")
+    assert answer(parked)[1]["Error"]
+    assert extender.api.bindings() == []
+
+
+def test_stale_cache_admits_no_gang_until_the_watches_work_again(extender):
+    extender.start("--stale-after", 1)
+    extender.api.read_status = 503
+    extender.wait_for(lambda: extender.metric('mode{mode="stale"}'))
+    status, reply = extender.get("/readyz")
+    assert (status, "stale" in reply["Error"], "503" in reply["Error"]) == (503, True, True)
+    assert extender.metric("cache_age_seconds") > 1
+    first, _ = gang(extender)
+    assert extender.filter(first)["NodeNames"] == []
+
+    extender.api.read_status = 200
+    extender.wait_for(lambda: extender.filter(first)["NodeNames"])
+    assert extender.get("/readyz")[0] == 200
+
+
+@pytest.mark.parametrize(
+    ("status", "cause"), [(401, "refused the credential"), (403, "permission")]
+)
+def test_refusal_by_the_api_server_ends_it_with_one_line(extender, status, cause):
+    extender.api.read_status = status
+    extender.spawn()
+    assert extender.process.wait(30) == 1
+    (line,) = extender.log().splitlines()
+    assert cause in line
+
+
+def test_gang_too_large_for_the_open_file_limit_is_refused_by_name(extender):
+    first, *_ = gang(extender, size=5)
+    extender.start(command=("sh", "-c", 'ulimit -Sn 100; ulimit -Hn 260; exec "$@"', "-", *COMMAND))
+    assert "up to 4 parked binds" in extender.log()
+    assert "default/train" in extender.filter(first)["FailedAndUnresolvableNodes"]["node-0"]

@@ -1,0 +1,61 @@
+import gevent
+
+from extender.core.effects import Bind, Wake, WriteStatus
+from extender.core.events import BindEnded
+from extender.core.records import GroupStatus
+from extender.server.writer import Writer
+from tests.server.fakes import BUSY, GONE, NotedWrites, ref, settle
+
+
+def test_later_wake_keeps_an_unsent_nomination(tasks):
+    writer = Writer(tasks, writes := NotedWrites(), print)
+    for wake in Wake(ref("a"), "node-0"), Wake(ref("a")), Wake(ref("b"), "x"), Wake(ref("b"), ""):
+        writer.wake(wake)
+    settle(lambda: len(writes.sent) == 2)
+    assert writes.sent == [("a", "node-0"), ("b", "")]
+
+
+def test_later_wake_keeps_a_nomination_that_failed_but_does_not_repeat_one_that_was_sent(tasks):
+    writer = Writer(tasks, writes := NotedWrites(BUSY, None), print)
+    writer.wake(Wake(ref("failed"), "node-0"))
+    writer.wake(Wake(ref("sent"), "node-1"))
+    gevent.sleep(0)
+    writer.wake(Wake(ref("failed")))
+    writer.wake(Wake(ref("sent")))
+    settle(lambda: len(writes.sent) == 4)
+    assert set(writes.sent[2:]) == {("sent", None), ("failed", "node-0")}
+
+
+def test_bind_cancels_the_pods_unsent_wake(tasks):
+    ended = []
+    writer = Writer(tasks, writes := NotedWrites(), ended.append)
+    writer.wake(Wake(ref("a"), "node-0"))
+    writer.bind(Bind(ref("a"), "node-1"))
+    settle(lambda: ended)
+    assert (writes.sent, ended) == ([("a", "node-1")], [BindEnded("uid-a")])
+
+
+def test_binding_that_fails_for_good_ends_with_the_cause(tasks):
+    ended = []
+    Writer(tasks, NotedWrites(BUSY, GONE), ended.append).bind(Bind(ref("a"), "node-0"))
+    settle(lambda: ended)
+    assert ended == [BindEnded("uid-a", "404 NotFound: no such pod")]
+
+
+def test_only_the_latest_status_of_a_burst_is_written(tasks):
+    writer = Writer(tasks, writes := NotedWrites(), print)
+    for running in range(3):
+        writer.write_status(WriteStatus(ref("train"), GroupStatus(running=running)))
+        gevent.sleep(0)
+    settle(lambda: writes.sent)
+    assert writes.sent == [("train", GroupStatus(running=2))]
+
+
+def test_standing_down_drops_all_but_bindings(tasks):
+    writer = Writer(tasks, writes := NotedWrites(), lambda _: None)
+    writer.wake(Wake(ref("woken")))
+    writer.write_status(WriteStatus(ref("train"), GroupStatus()))
+    writer.bind(Bind(ref("released"), "node-0"))
+    writer.stand_down()
+    gevent.sleep(0.4)
+    assert writes.sent == [("released", "node-0")]
