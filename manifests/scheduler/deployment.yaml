@@ -103,4 +103,4 @@ spec:
             - {name: config, mountPath: /etc/gang-scheduler, readOnly: true}
       volumes:
         - name: config
-          configMap: {name: gang-scheduler}
+          configMap: {name: gang-scheduler-config}

@@ -27,8 +27,11 @@ rules:
     resources: [pods/eviction]
     verbs: [create]
   # PodGroup status. Not needed with --no-status.
-  - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io]
+  - apiGroups: [scheduling.x-k8s.io]
     resources: [podgroups/status]
+    verbs: [patch]
+  - apiGroups: [scheduling.sigs.k8s.io]
+    resources: [podgroups, podgroups/status]  # only some releases make status a subresource
     verbs: [patch]
   # Saying why a gang waits.
   - apiGroups: [""]

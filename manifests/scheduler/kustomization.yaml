@@ -16,5 +16,5 @@ images:
     newTag: v1.34.3  # the API server's minor version, or the one before
 configMapGenerator:
   # Its name ends in a hash, so a change to the file replaces the pods.
-  - name: gang-scheduler
+  - name: gang-scheduler-config
     files: [config.yaml]

@@ -1,0 +1,103 @@
+"""The manifests agree with the code."""
+
+import inspect
+from types import SimpleNamespace
+
+import yaml
+
+from extender import __version__
+from extender.cli import serve
+from extender.core.effects import Ref
+from extender.core.records import Dialect, GroupStatus
+from extender.kube.resources import BUDGETS, GROUPS, NODES, PODS
+from extender.kube.writes import Writes
+from extender.server.worker import GRACE
+from testbed.programs import VERSION
+from testbed.rig import run
+from tests.manifests.shipped import container, granted, needed, read
+
+[DEPLOYMENT] = read("scheduler/deployment.yaml")
+[CONFIG] = read("scheduler/config.yaml")
+POD = DEPLOYMENT["spec"]["template"]["spec"]
+
+
+def serve_flags():
+    _serve, *words = container(DEPLOYMENT, "extender")["args"]
+    words = [word.replace("$(NAMESPACE)", "ours") for word in words]
+    return serve.command.make_context("serve", words).params
+
+
+def permissions_for(write):
+    lines = []
+
+    def call(method, path, body):
+        lines.append(f"{method} {path}")
+        return b"{}"
+
+    write(Writes(SimpleNamespace(call=call)))
+    return set(map(needed, lines))
+
+
+def write_status(writes, dialect):
+    writes.status(Ref("ml", "train", "uid", dialect), GroupStatus("Running"))
+
+
+def test_scheduler_configuration_is_what_scheduler_config_prints_for_the_extenders_flags():
+    flags = serve_flags()
+    names = (f"--scheduler-name={name}" for name in flags["scheduler_names"])
+    printed = run("scheduler-config", f"--url=http://{flags['bind']}", *names)
+    assert yaml.safe_load(printed.stdout) == CONFIG
+    assert flags["scheduler_names"] == ("gang-scheduler", "scheduler-plugins-scheduler")
+
+
+def test_extender_follows_the_lease_that_its_scheduler_bids_for():
+    assert serve_flags()["follow_lease"] == ("ours", CONFIG["leaderElection"]["resourceName"])
+
+
+def test_extenders_role_allows_exactly_what_it_can_ask():
+    def write_everything(writes):
+        pod = Ref("ml", "train-0", "uid")
+        writes.bind(pod, "node-0")
+        writes.wake(pod)
+        writes.wake(pod, nominate="node-0")
+        writes.evict(pod)
+        writes.event(pod, "Waiting", "")
+        for dialect in GROUPS.keys() - {Dialect.VOLCANO}:
+            write_status(writes, dialect)
+
+    ways = {name for name, _ in inspect.getmembers(Writes) if not name.startswith("_")}
+    assert ways == {"bind", "wake", "evict", "event", "status"}, "try the new write above"
+    reads = {
+        needed(f"GET {resource.path()}{query}")
+        for resource in (PODS, NODES, BUDGETS, *GROUPS.values())
+        for query in ("", "?watch=true")
+    }
+    role, _binding = read("scheduler/extender-rbac.yaml")
+    assert granted(role) == reads | permissions_for(write_everything)
+
+
+def test_volcano_component_adds_exactly_what_writing_that_status_takes():
+    [component] = read("volcano-status/kustomization.yaml")
+    patch = next(one for one in component["patches"] if one["target"]["kind"] == "ClusterRole")
+    added = {"rules": [change["value"] for change in yaml.safe_load(patch["patch"])]}
+    assert granted(added) == permissions_for(lambda writes: write_status(writes, Dialect.VOLCANO))
+
+
+def test_images_are_of_the_versions_that_are_tested():
+    [kustomization] = read("scheduler/kustomization.yaml")
+    tags = {image["name"]: image["newTag"] for image in kustomization["images"]}
+    assert tags == {"gang-extender": __version__, "registry.k8s.io/kube-scheduler": f"v{VERSION}"}
+
+
+def test_containers_cannot_write_to_their_images():
+    assert all(one["securityContext"]["readOnlyRootFilesystem"] for one in POD["containers"])
+
+
+def test_pod_outlasts_the_time_that_released_binds_get_to_finish():
+    assert POD.get("terminationGracePeriodSeconds", 30) > GRACE
+
+
+def test_stale_cache_alert_begins_where_admission_stops():
+    [alerts] = read("alerts.yaml")
+    rule = next(r for r in alerts["groups"][0]["rules"] if r["alert"] == "GangExtenderCacheStale")
+    assert rule["expr"].endswith(f"> {serve_flags()['stale_after']}")
