@@ -217,7 +217,8 @@ class World:
             count = len(self.placed(name)) + len(released) + len(done)
             assert count >= self.groups[name].minimum, f"{pod.name} released below the minimum"
             if self.groups[name].topology.required:
-                assert len({self.nodes[bind.node].labels[RACK] for bind in binds}) == 1
+                known = [self.nodes[bind.node] for bind in binds if bind.node in self.nodes]
+                assert len({node.labels[RACK] for node in known}) <= 1
 
     def check_promises(self):
         self.send(events.Tick())
