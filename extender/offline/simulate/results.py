@@ -89,7 +89,7 @@ def simulate(
     # Pod by pod, one such job would block the cluster for good and spoil the comparison.
     possible = replace(trace, jobs=[life.job for life in lives if life.finished is not None])
     return Results(
-        **asdict(_figures(trace, lives)),
+        **asdict(_figures(possible, lives)),
         nodes=len(trace.machines),
         gpus=sum(machine.size.gpus for machine in trace.machines),
         never_fit=[Misfit(job.name, job.workers, run.refusal(job)) for job in refused],
@@ -115,12 +115,12 @@ def _baseline(trace: Trace, on_finish: Callable[[], None]) -> Baseline:
 
 
 def _figures(trace: Trace, lives: Collection[Life]) -> Figures:
+    """`trace` has only the jobs that can fit."""
     done = [life for life in lives if life.finished is not None]
-    ran = [life for life in lives if life.finished is not None or life.bound]
     # Jobs that are stuck keep the span open, or a deadlock would not lower the utilisation.
-    ends = [life.job.submit if life.finished is None else life.finished for life in lives]
-    span = max(ends) - trace.jobs[0].submit if ran else 0.0
-    end = max(ends, default=0.0)
+    times = [job.submit for job in trace.jobs] + [life.finished or 0.0 for life in done]
+    end = max(times, default=0.0)
+    span = end - min(times, default=0.0)
 
     def share(used: float, size: int) -> float | None:
         return round(used / (size * span), 4) if used and span else None
@@ -135,7 +135,7 @@ def _figures(trace: Trace, lives: Collection[Life]) -> Figures:
     return Figures(
         **asdict(_waits(lives)),
         gpu_hours=round(gpu_seconds / _HOUR, 3),
-        idle_gpu_hours=round(sum(idle(life) * life.job.size.gpus for life in ran) / _HOUR, 3),
+        idle_gpu_hours=round(sum(idle(life) * life.job.size.gpus for life in lives) / _HOUR, 3),
         evictions=sum(life.evictions for life in lives),
         lost_gpu_hours=round(lost / _HOUR, 3),
         span_s=round(span, 1),

@@ -4,7 +4,7 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -18,6 +18,7 @@ MAX_BYTES = 32 * 2**20
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50
 _NO_VALUE = frozenset(("", "-", "na", "n/a", "#n/a", "nan", "null", "none"))
+_TOTALS = frozenset(("total", "totals", "subtotal", "grand_total", "sum", "summe", "gesamt"))
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Row:
 
 class Table:
     def __init__(self, path: str | Path, columns: Mapping[str, Column], max_rows: int) -> None:
+        """The first of `columns` names a row."""
         self.source = source_name(path)
         self.notes: list[str] = []
         self._columns = columns
@@ -96,7 +98,7 @@ class Table:
             self.notes.append(f"{self.source}: columns not used: {_short(', '.join(unknown))}")
 
     def _parse(
-        self, lines: Iterator[str] | Collection[str], delimiter: str, before: int
+        self, lines: Iterable[str], delimiter: str, before: int
     ) -> Iterator[tuple[int, list[str]]]:
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
         line = before + 1
@@ -108,16 +110,20 @@ class Table:
             raise self.error(line, f"not CSV ({error}); check its quotes") from None
 
     def _read_cells(self, lines: Iterator[str]) -> Iterator[tuple[int, dict[str, str]]]:
-        header, width = self._header, len(self._header)
+        header, width, label = self._header, len(self._header), next(iter(self._columns))
         for line, cells in self._parse(lines, self._delimiter, self._header_line):
             # Joining files repeats the header.
             if not any(cells) or all(map(str.__eq__, map(_column_name, cells), header)):
+                continue
+            named = dict(zip(header, cells, strict=False))
+            if _column_name(named.get(label, "")) in _TOTALS:
+                self.notes.append(f"{self.source}, line {line}: left out as a row of totals")
                 continue
             # An unquoted decimal comma shifts the cells, even if what it pushes out is empty.
             if any(cells[width:]) or (len(cells) > width and self._delimiter == ","):
                 cause = f"{len(cells)} cells under {width} columns"
                 raise self.error(line, f"{cause}; quote a cell that holds {self._delimiter!r}")
-            yield line, dict(zip(header, cells, strict=False))
+            yield line, named
 
     def _decimal_marks(self) -> set[str]:
         """Those that the file shows in numbers which can be read in one way only."""

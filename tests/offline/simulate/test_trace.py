@@ -1,0 +1,122 @@
+import pytest
+
+from extender.offline.errors import InputError
+from extender.offline.simulate import table, trace
+from extender.offline.simulate.trace import Job, Machine, Size, read_trace
+
+HEADER = "job,submit_s,duration_s,workers,gpus_per_worker,cpus_per_worker\n"
+SEMICOLONS = HEADER.replace(",", ";")
+CLEAN = HEADER + "a,0,1200.5,2,8,1.5\nb,5000,30,1,0,\n"
+JOBS = [Job("a", 0, 1200.5, 2, Size(8, 1500)), Job("b", 5000, 30, 1, Size())]
+
+
+@pytest.fixture
+def read(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def read(jobs, nodes="name,gpus\nn,8\n"):
+        (tmp_path / "nodes.csv").write_text(nodes)
+        (tmp_path / "jobs.csv").write_bytes(jobs if isinstance(jobs, bytes) else jobs.encode())
+        return read_trace("nodes.csv", "jobs.csv")
+
+    return read
+
+
+SAVED = {
+    "clean": CLEAN,
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "Unicode text": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": HEADER + 'a,0,"1200,5",2,8,"1,5"\nb,5000,30,1,0,\n',
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "title": 'Jobs; 19" racks, May\n,,,,,\n' + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n\n,,,,,\n \n"),
+    "empty first column": "".join(f",{line}\n" for line in CLEAN.splitlines()),
+    "capitals": CLEAN.replace(HEADER, HEADER.upper()),
+    "words": CLEAN.replace("submit_s", "Submit (s)").replace("gpus_per_worker", "GPUs per worker"),
+    "spaces": CLEAN.replace(",", " , "),
+    "column order": "\n".join(",".join(line.split(",")[::-1]) for line in CLEAN.splitlines()),
+    "row order": HEADER + "b,5000,30,1,0,\na,0,1200.5,2,8,1.5",
+    "joined files": CLEAN.replace("\nb,", f"\n{HEADER}b,"),
+    "grouped by commas": HEADER + 'a,0,"1,200.5",2,8,1.5\nb,"5,000",30,1,0,\n',
+    "grouped by points": SEMICOLONS + "a;0;1.200,5;2;8;1,5\nb;5.000;30;1;0;\n",
+    "grouped by spaces": SEMICOLONS + "a;0;1\u202f200,5;2;8;1,5\nb;5\xa0000;30;1;0;\n",
+    "floats": HEADER + "a,0.0,1.2005E+03,2.0,8.00,1.5\nb,5e3,30,1,0,NaN\n",
+    "short row": CLEAN.removesuffix(",\n"),
+}
+
+
+@pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
+def test_file_as_a_spreadsheet_saves_it_reads_as_the_clean_one(read, content):
+    found = read(content)
+    assert (found.jobs, found.notes) == (JOBS, [])
+
+
+def test_optional_columns_are_read(read):
+    found = read(
+        HEADER.strip() + ",memory_gib_per_worker,gpu_model,priority\na,0,1,1,1,,0.5,h100,-3",
+        "name,gpus,cpus,memory_gib,model\nn,8,47.5,2,H100\n",
+    )
+    assert found.jobs == [Job("a", 0, 1, 1, Size(1, 0, 2**29), "h100", -3)]
+    assert found.machines == [Machine("n", Size(8, 47_500, 2**31, 110), "h100")]
+
+
+def test_column_that_is_not_used_is_named_since_it_may_be_misspelt(read):
+    assert read(HEADER.strip() + ",priorty\na,0,1,1,1,,5").notes == [
+        "jobs.csv: columns not used: priorty"
+    ]
+
+
+def test_row_of_totals_is_left_out_with_a_note(read):
+    found = read(CLEAN + "Total:,,1230.5,3,8,1.5\n", "name,gpus\nn,8\nSUM,8\n")
+    assert (found.jobs, len(found.machines)) == (JOBS, 1)
+    assert found.notes == [
+        "nodes.csv, line 3: left out as a row of totals",
+        "jobs.csv, line 4: left out as a row of totals",
+    ]
+
+
+def test_three_decimals_in_plain_csv_are_taken_with_a_note(read):
+    found = read(HEADER + "a,0,1.234,1,1,\n")
+    assert found.jobs[0].duration == 1.234
+    assert found.notes == ["jobs.csv, line 2: took the point in 1.234 as decimal"]
+
+
+BAD = {
+    SEMICOLONS + "a;0;1.234;1;1;": "line 2: duration_s is 1.234, .* write 1.2340 or 1234",
+    HEADER + 'a,0,"1,234",1,1,': "line 2: duration_s is 1,234, which may be a decimal",
+    SEMICOLONS + "a;0,5;1.5;1;1;\nb;0;1,234;1;1;": "line 3: duration_s is 1,234, which may be",
+    HEADER + "a,0,1,5,2,8,": "line 2: 7 cells under 6 columns",
+    "title\n" + HEADER + "\na,0,1:30,1,1,": "line 4: duration_s is '1:30', which is not a number",
+    HEADER + '"a\nb",0,1,1,1,\nc,0,inf,1,1,': "line 4: duration_s is 'inf'",
+    HEADER + "a,0,1e999,1,1,": "line 2: duration_s is 1e999, outside the limits",
+    HEADER + "a,-1,1,1,1,": "line 2: submit_s is -1, outside the limits",
+    HEADER + "a,0,1,0,1,": "line 2: workers is 0, outside the limits of 1 to 20,000",
+    HEADER + "a,0,1,20001,1,": "line 2: workers is 20001, outside the limits",
+    HEADER + "a,0,1,1,0.5,": "line 2: gpus_per_worker is 0.5, which is not a whole number",
+    HEADER + "a,0,1,1,NA,": "line 2: gpus_per_worker is 'NA'",
+    HEADER + "a,0,1,1": "line 2: gpus_per_worker is empty",
+    CLEAN + "a,0,1,1,1,": "line 4: job 'a' is also on line 2",
+    HEADER + '"a,0,1,1,1,\nb,0,1,1,1,': "line 2: not CSV .* check its quotes",
+    CLEAN.replace("workers", "nodes"): "line 1: the header has no column workers",
+    CLEAN.replace("cpus_per_worker", "Workers"): "line 1: the header has workers twice",
+    HEADER: "there is no row under the header",
+    "": "not CSV with a header of job, submit_s",
+    "PK\3\4\0\0": "not a text file",
+}
+
+
+@pytest.mark.parametrize(("content", "message"), BAD.items(), ids=BAD.values())
+def test_bad_file_is_refused_with_its_name_the_line_and_the_cause(read, content, message):
+    with pytest.raises(InputError, match=f"^jobs.csv[,:] {message}"):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "value"),
+    [(trace, "MAX_JOBS", 1), (trace, "MAX_WORKERS_IN_ALL", 2), (table, "MAX_BYTES", 50)],
+)
+def test_trace_past_a_limit_is_refused(read, monkeypatch, module, limit, value):
+    monkeypatch.setattr(module, limit, value)
+    with pytest.raises(InputError, match=r"^jobs.csv: .* than the limit"):
+        read(CLEAN)
