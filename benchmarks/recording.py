@@ -18,8 +18,25 @@ from http.client import HTTPConnection
 from pathlib import Path
 from signal import SIGTERM
 
+from msgspec.structs import replace
+
+from extender.core.engine import Engine
+from extender.core.events import (
+    BindCall,
+    BindEnded,
+    FilterCall,
+    Mode,
+    ModeChanged,
+    Observed,
+    PrioritizeCall,
+)
+from extender.core.records import Phase
+from extender.core.settings import Settings
+from extender.objects.nodes import decode_node
+from extender.objects.pods import decode_pod
 from extender.offline.replay import Replay
 from extender.recording.reader import Reader
+from extender.recording.recorder import Recorder
 from extender.recording.source import Source
 from testbed.objects import nodes, pod
 from testbed.processes import free_port
@@ -98,12 +115,42 @@ def measure_overhead(count):
             raise SystemExit("the recording has a gap, so these figures are too good")
 
 
-def measure_replay():
-    """The real run of the test fixture, many times over. CPU time leaves out other programs."""
+def contested_gangs(path):
+    """The real run of the test fixture, many times over: plans, refusals and a preemption."""
     run = b"".join(gzip.decompress(part.read_bytes()) for part in REAL_RUN.iterdir())
+    path.write_bytes(run * REPEATS)
+
+
+def ordinary_pods(path):
+    """Each is created, filtered, scored, bound, started and deleted, on one of 100 nodes."""
+    engine = Engine(Settings())
+    recorder = Recorder(path, engine, part_bytes=1 << 40, parts=1)
+    cluster = [decode_node(json.dumps(each).encode()) for each in nodes(100)]
+    names, model = [each.name for each in cluster], decode_pod(json.dumps(pod("p")).encode())
+    events = [Observed(put=cluster), ModeChanged(Mode.ACTIVE)]
+    for number in range(50 * REPEATS):
+        new = replace(model, name=f"pod-{number}", uid=f"uid-{number}")
+        bound = replace(new, node=names[number % len(names)])
+        events += (
+            Observed(put=[new]),
+            FilterCall(new, names),
+            PrioritizeCall(new, names),
+            BindCall(number, new.namespace, new.name, new.uid, bound.node),
+            BindEnded(new.uid),
+            Observed(put=[bound]),
+            Observed(put=[replace(bound, phase=Phase.RUNNING)]),
+            Observed(gone=[bound]),
+        )
+    for number, event in enumerate(events):
+        recorder.record(number / 100, event, *engine.handle(event, number / 100))
+    recorder.close()
+
+
+def measure_replay(make):
+    """In CPU time, which leaves out other programs."""
     with ExitStack() as stack:
         path = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "run.jsonl"
-        path.write_bytes(run * REPEATS)
+        make(path)
         began = time.process_time()
         for _ in Reader(stack.enter_context(Source(str(path)))):
             pass
@@ -113,8 +160,8 @@ def measure_replay():
         replaying = time.process_time() - began
     events = replay.summary.events
     print(
-        f"replay of {events:,} events, {differences} differences: {events / replaying:,.0f} "
-        f"a second; reading alone {events / reading:,.0f} a second"
+        f"{make.__name__.replace('_', ' ')}: {events:,} events, {differences} differences: "
+        f"{events / replaying:,.0f} a second; reading alone {events / reading:,.0f} a second"
     )
 
 
@@ -125,7 +172,8 @@ def main():
     arguments = parser.parse_args()
     if not arguments.replay_only:
         measure_overhead(max(arguments.nodes, 10))
-    measure_replay()
+    measure_replay(ordinary_pods)
+    measure_replay(contested_gangs)
 
 
 if __name__ == "__main__":

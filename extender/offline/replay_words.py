@@ -14,7 +14,7 @@ def timestamp(at: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    if seconds < 1:
+    if 0 < seconds < 1:
         return f"{seconds * 1000:.0f} ms"
     for unit, size, below in (("s", 1, 120), ("min", 60, 120), ("h", 3600, 48)):
         if seconds / size < below:

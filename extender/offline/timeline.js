@@ -1,4 +1,4 @@
-// The bars and plots are drawn without this script. It adds the time axis, zoom and search.
+// The bars and plots are drawn without this script. It adds the time axis, zoom, order and search.
 // A position is a fraction of the whole time span.
 "use strict";
 
@@ -30,7 +30,7 @@ function drawAxis() {
   const step = STEPS.find((step) => step * pixels >= 110) ?? Math.ceil(110 / pixels / DAY) * DAY;
   const first = Math.ceil(left / step);
   ticks.replaceChildren();
-  for (let n = first; (left + seconds - n * step) * pixels > 60; n++) {
+  for (let n = first; (left + seconds - n * step) * pixels > 90; n++) {
     const tick = ticks.appendChild(document.createElement("span"));
     tick.textContent = label(n * step, step);
     tick.style.left = `${(n * step - left) * pixels}px`;
@@ -45,6 +45,13 @@ function showMatchingGangs() {
     const inView = Number(row.dataset.b) >= from && Number(row.dataset.a) <= from + span;
     row.hidden = !inView || !row.querySelector(".name").textContent.toLowerCase().includes(wanted);
   }
+}
+
+function orderGangs() {
+  const byWait = byId("order").value === "wait";
+  const key = (row) => (byWait ? -row.dataset.wait : Number(row.dataset.a));
+  const rows = [...document.querySelectorAll("details")];
+  byId("gangs").append(...rows.sort((one, other) => key(one) - key(other)));
 }
 
 function zoom(newFrom, newSpan) {
@@ -95,5 +102,6 @@ main.addEventListener("pointerdown", (down) => {
 });
 byId("reset").addEventListener("click", () => zoom(0, 1));
 byId("search").addEventListener("input", showMatchingGangs);
+byId("order").addEventListener("change", orderGangs);
 addEventListener("resize", drawAxis);
 zoom(0, 1);

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import itertools
 import operator
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,7 +14,7 @@ import jinja2
 
 from extender.offline.errors import InputError
 from extender.offline.replay_words import amount, duration, timestamp
-from extender.offline.timeline import MAX_GANGS, Timeline
+from extender.offline.timeline import MAX_GANGS, Row, Timeline
 
 MAX_PLOTS = 6
 _DOCTYPE = b"<!doctype html"
@@ -71,6 +72,7 @@ def render(
         unrecorded=unrecorded,
         mark=mark,
         plots=[_plot(timeline, resource, length) for resource in _resources(timeline)],
+        queue=_queue(rows, start, length),
         rows=rows,
         position=lambda at: f"{(at - start) / length:.7f}",
         moment=moment,
@@ -137,6 +139,18 @@ def _plot(timeline: Timeline, resource: str, length: float) -> _Plot:
         amount(resource, top),
         {kind: _area(zip(xs, values, strict=True), top) for kind, values in layers.items()},
     )
+
+
+def _queue(rows: Sequence[Row], start: float, length: float) -> _Plot | None:
+    """How many gangs were waiting at each time."""
+    waits = [span for row in rows for span in row.spans if span.state == "waiting"]
+    changes = sorted([(span.start, 1) for span in waits] + [(span.end, -1) for span in waits])
+    levels = list(itertools.accumulate(change for _, change in changes))
+    if not (top := max(levels, default=0)):
+        return None
+    xs = (1000 * (at - start) / length for at, _ in changes)
+    area = _area(zip(xs, levels, strict=True), top)
+    return _Plot("gangs waiting", f"at most {top:,} at once", f"{top:,}", {"waiting": area})
 
 
 def _area(points: Iterable[tuple[float, int]], top: int) -> str:

@@ -58,7 +58,7 @@ class _Signature(msgspec.Struct):
     """What every version's header has."""
 
     format: str
-    version: int
+    version: object = None
 
 
 class Reader:
@@ -120,14 +120,14 @@ class Reader:
         except UNREADABLE as error:
             raise self.source.damaged(error) from None
 
-    def _check_version(self, version: int) -> None:
+    def _check_version(self, version: object) -> None:
+        if not isinstance(version, int) or version < 1:
+            raise self.source.damaged(f"there is no format version {version!r}")
         if version > VERSION:
             raise self.source.error(
                 f"format version {version} is newer than this gang-extender reads ({VERSION}); "
                 "upgrade it"
             )
-        if version < 1:
-            raise self.source.damaged(f"there is no format version {version}")
 
     def _gather(self, records: Records) -> None:
         self._put += records.put

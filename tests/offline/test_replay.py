@@ -234,3 +234,22 @@ def test_latest_real_run_is_decided_the_same():
     result = report(*VERSIONS[-1].iterdir())
     assert result["calls"] > 50
     assert result["differences"] == []
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--scheduler-name other",
+        "--placement spread",
+        "--placement scheduler",
+        "--max-parked 3",
+        "--preemption off --reserve-after 0",
+        "--evict-broken-after 0",
+        "--no-status --volcano-status",
+    ],
+)
+def test_real_run_replays_to_its_end_under_any_setting(flags, tmp_path):
+    run = list(VERSIONS[-1].iterdir())
+    result = report(*run, *flags.split(), "--gang", "tune", "--html", tmp_path / "page.html")
+    assert result["events"] == report(*run)["events"]
+    assert result["changed_settings"]

@@ -75,7 +75,7 @@ def test_page_needs_nothing_else_and_its_policy_admits_its_script(tmp_path):
     page = tmp_path / "page.html"
     assert replay(contention(tmp_path / "run.jsonl"), "--html", page).exit_code == 0
     html = page.read_text()
-    assert {"default/a", "default/b", GPU} <= set(Page(html).text)
+    assert {"default/a", "default/b", GPU, "at most 1 at once"} <= set(Page(html).text)
     assert not Page(html).attributes & {"src", "href"}
     assert not re.search(r"https?:|url\(|@import", html)
     [script] = re.findall("<script>(.*)</script>", html, re.DOTALL)
