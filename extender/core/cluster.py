@@ -141,12 +141,13 @@ class Cluster:
         old = self.pods.get(pod.namespace, pod.name)
         if pod.uid in self._ahead.departed or (old and old.version > pod.version > 0):
             return []
-        if old is not None and old.uid == pod.uid:
+        is_known = old is not None and old.uid == pod.uid
+        if self._ahead.guests.pop(pod.uid, None) or not is_known:
+            self._ahead.guests[pod.uid] = (pod.namespace, pod.name, now + MAX_LAG)
+        if old is not None and is_known:
             is_news = (old.pending or old.gated) and not old.terminating and old != pod
             return [self._put_pod(pod)] if is_news else []
-        changes = self.forget(old, now) if old else []
-        self._ahead.guests[pod.uid] = (pod.namespace, pod.name, now + MAX_LAG)
-        return [*changes, self._put_pod(pod)]
+        return [*(self.forget(old, now) if old else ()), self._put_pod(pod)]
 
     def forget(self, pod: Pod, now: float) -> list[Change]:
         old = self.find(pod.namespace, pod.name, pod.uid)

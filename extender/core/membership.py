@@ -53,4 +53,5 @@ def _select(store: PodStore, key: str) -> list[Pod]:
         # One pass over the values rules out nearly every pod, at less than a lookup for each key.
         if (name in pod.labels.values() and name in map(pod.labels.get, labels))
         or (pod.annotations and name in map(pod.annotations.get, annotations))
+        if not pod.native_gang
     ]

@@ -5,13 +5,13 @@ whole gang. Quotas say how many may go from one disruption budget, gang or role.
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cache
 from typing import Self
 
 from extender.core.eviction import Budgets
 from extender.core.membership import gang_keys
-from extender.core.records import Pod
+from extender.core.records import Pod, Shape
 from extender.core.state import State
 
 # Their pods would be back on the same node at once.
@@ -26,9 +26,9 @@ class Prey:
         self.whole = cache(self._whole)
         self._quotas: dict[str, Mapping[Hashable, int]] = {}
 
-    def on(self, node: str) -> list[Pod]:
+    def on(self, node: str, of_use: Callable[[Shape], bool] = lambda _: True) -> list[Pod]:
         """The node's tenants that are outranked, the most expendable first."""
-        tenants = self._state.room.tenants(node).values()
+        tenants = (pod for pod in self._state.room.tenants(node).values() if of_use(pod.shape))
         return sorted(filter(self._is_outranked, tenants), key=expendability)
 
     def quotas(self, pod: Pod, alone: bool) -> Mapping[Hashable, int]:

@@ -7,6 +7,7 @@ Its first clause, numbers aside, stands for the cause: it is all that survives a
 import re
 from collections.abc import Collection, Iterable, Sequence
 from enum import StrEnum
+from functools import lru_cache
 
 from extender.core.effects import Filtered
 from extender.core.records import Dialect, Pod, Value
@@ -38,18 +39,25 @@ class Refusal(Value, frozen=True):
     @property
     def gist(self) -> str:
         """What is left when only counts may differ."""
-        head, _, rest = self.text.partition(";")
-        return _NUMBER.sub("", head) + re.sub(r"\b[0-9]+ (node)s?\b", r"\1", rest)
+        return _clauses(self.text)[1]
 
     @property
     def headline(self) -> str:
-        return _NUMBER.sub("", self.text.partition(";")[0])
+        return _clauses(self.text)[0]
 
     def shown_on(self, pod: Pod) -> bool:
         return self.headline in _NUMBER.sub("", pod.refusal or "")
 
     def reply(self) -> Filtered:
         return Filtered(refusal=self.text, cause=self.cause.value)
+
+
+@lru_cache(maxsize=4096)
+def _clauses(text: str) -> tuple[str, str]:
+    """Without their counts: the first clause, and all of them."""
+    head, _, rest = text.partition(";")
+    headline = _NUMBER.sub("", head)
+    return headline, headline + re.sub(r"\b[0-9]+ nodes?\b", "nodes", rest)
 
 
 def refused_for_gang(pod: Pod, key: str) -> bool:

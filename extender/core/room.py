@@ -39,7 +39,7 @@ class Room:
         self._tenants: dict[str, dict[str, Pod]] = {}
         self._population = 0
         self._priorities: Counter[int] = Counter()
-        self._shares: dict[Share, Ledger] = {}
+        self._shares: dict[Share, Ledger] = {LEAVING: Ledger(0)}
         self._share_read: dict[Share, int] = {}
 
     def put_node(self, node: Node) -> None:
@@ -89,7 +89,8 @@ class Room:
 
     def share(self, share: Share) -> Ledger:
         """The room that these tenants take. The first reading visits every pod; later ones none."""
-        self._share_read[share] = self.version
+        if share != LEAVING:  # That one costs next to nothing to keep.
+            self._share_read[share] = self.version
         if share not in self._shares:
             ledger = self._shares[share] = Ledger(len(self.nodes))
             rows: dict[Shape, list[str]] = {}
@@ -123,7 +124,8 @@ class Room:
         self.used.add(row, amounts, times)
         for share, ledger in list(self._shares.items()):
             # By now, keeping an unread share up to date has cost as much as building it again.
-            if self.version - self._share_read[share] > self._population // 10 + 100:
+            unread = self.version - self._share_read.get(share, self.version)
+            if unread > self._population // 10 + 100:
                 del self._shares[share], self._share_read[share]
             elif share.includes(pod):
                 ledger.add(row, amounts, times)

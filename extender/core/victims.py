@@ -5,7 +5,8 @@ pods first. Every choice is checked by placing the gang, and has no victim to sp
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from heapq import heappop, heappush
 from itertools import chain, islice
 from typing import TypeAlias
@@ -20,7 +21,7 @@ from extender.core.ledger import Column, Mask
 from extender.core.membership import gang_keys
 from extender.core.placement import place
 from extender.core.prey import Prey, Tally, expendability
-from extender.core.records import Pod
+from extender.core.records import Pod, Shape
 from extender.core.topology import Domains
 
 Unit: TypeAlias = tuple[Pod, ...]
@@ -148,10 +149,14 @@ class _Choice:
         pooled = (name for debt in free.debts for name in debt.amounts if name in wanted)
         for name in chain(pooled, dict(demand.resources)):
             scarce[name] = free.nodes.everywhere()
+        takes_any = cache(_takes_any)
         for row in np.flatnonzero(np.any(list(scarce.values()), axis=0)).tolist():
-            names = {name for name, nodes in scarce.items() if nodes[row]}
-            outranked = self.prey.on(free.nodes.names[row])
-            yield row, [pod for pod in outranked if not names.isdisjoint(dict(needs(pod.shape)))]
+            names = frozenset(name for name, nodes in scarce.items() if nodes[row])
+            yield row, self.prey.on(free.nodes.names[row], takes_any(names))
+
+
+def _takes_any(resources: frozenset[str]) -> Callable[[Shape], bool]:
+    return cache(lambda shape: any(name in resources for name, _ in needs(shape)))
 
 
 def _within(tally: Tally, tenants: Iterable[Sequence[Pod]]) -> list[Unit]:

@@ -33,6 +33,11 @@ def test_pod_that_the_watch_never_shows_is_forgotten():
     assert cluster.wait(61).pod("ghost") is None
 
 
+def test_pod_that_the_watch_does_not_show_is_believed_while_calls_keep_naming_it():
+    cluster = given(nodes(1))
+    assert all(cluster.wait(30).filter(pod("solo")).nodes for _ in range(5))
+
+
 def test_same_name_with_a_new_uid_is_a_new_pod_whatever_the_watch_still_says_of_the_old():
     old = pod("web", gpus=8, node="node-0", version=1)
     cluster = given(nodes(1), old)
