@@ -1,0 +1,81 @@
+"""Ten times the pods, and endless churn."""
+
+import gc
+import time
+import tracemalloc
+
+from benchmarks import reference
+from benchmarks.measure import Figures, progress
+from extender.core.effects import Bind, Verify
+from extender.core.events import BindCall, BindEnded, FilterCall, Observed, Tick, Verified
+from extender.objects.pods import decode_pod
+
+TENTH, ROUNDS, GANGS_A_ROUND = reference.PODS // 10, 4, 2500
+
+
+def traced():
+    gc.collect()
+    return tracemalloc.get_traced_memory()[0]
+
+
+def load(pods):
+    """CPU seconds and bytes to take in this many pods, on nodes that are known."""
+    figures = []
+    for meter in (time.process_time, traced):
+        engine = reference.engine_with(reference.records(0))
+        if meter is traced:
+            tracemalloc.start()
+        before = meter()
+        for index in range(pods):
+            engine.handle(
+                Observed(put=[decode_pod(reference.pod_json(index, pods))]), reference.NOW
+            )
+        figures.append(meter() - before)
+    tracemalloc.stop()
+    return figures
+
+
+def run_gang(engine, number, now):
+    """One gang's whole life, with a name, labels and a shape that have never been seen."""
+    novel = {"app": f"run-{number}", "cpu": f"{100 + number}m"}
+    group, *members = records = reference.gang(f"run-{number}", 4, gpus=1, **novel)
+    engine.handle(Observed(put=records), now)
+    names = engine.state.nodes.names
+    for call, pod in enumerate(members[: 4 if number % 3 else 2]):  # Every third never starts.
+        (node,) = engine.handle(FilterCall(pod, names), now)[0].nodes
+        _, effects = engine.handle(BindCall(call, pod.namespace, pod.name, pod.uid, node), now)
+        if any(isinstance(each, Verify) for each in effects):
+            for effect in engine.handle(Verified(f"default/{group.name}"), now)[1]:
+                if isinstance(effect, Bind):
+                    engine.handle(BindEnded(effect.pod.uid), now)
+    engine.handle(Observed(gone=records), now)
+    engine.handle(Tick(), now)
+
+
+def churn():
+    """Bytes in use after each round. The first rounds fill the bounded caches."""
+    engine, sizes = reference.engine_with(reference.records(0, nodes=50)), []
+    tracemalloc.start()
+    for number in range(2 * ROUNDS * GANGS_A_ROUND):
+        run_gang(engine, number, reference.NOW + number)
+        if (number + 1) % GANGS_A_ROUND == 0:
+            sizes.append(traced())
+            progress(f"{number + 1:,} gangs have come and gone: {sizes[-1] / 2**20:.2f} MiB")
+    tracemalloc.stop()
+    return sizes[ROUNDS - 1 :]
+
+
+def main():
+    progress("loading a tenth of the reference cluster, then all of it")
+    small, large = load(TENTH), load(10 * TENTH)
+    sizes = churn()
+    with Figures() as figures:
+        # A tenth is allowed for noise.
+        figures.show("ten times the pods: time", large[0] / small[0], "x", at_most=11)
+        figures.show("ten times the pods: memory", large[1] / small[1], "x", at_most=10)
+        each = (sizes[-1] - sizes[0]) / (ROUNDS * GANGS_A_ROUND)
+        figures.show("left behind by each of 10,000 more gangs", each, "B", at_most=8)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,83 @@
+"""Planning a large gang on the reference cluster, with its GPUs partly in use."""
+
+import random
+import statistics
+import time
+
+from msgspec.structs import replace
+
+from benchmarks import reference
+from benchmarks.measure import RUNS, WARM_UP, Figures, progress, seconds
+from extender.core import planning
+from extender.core.effects import Evict, Report, Step
+from extender.core.events import Observed, Tick
+from extender.core.records import Pod, Topology
+from extender.objects.pods import decode_pod
+
+SIZE = 1024
+
+
+def gpu_tenants(choices):
+    dice = random.Random(0)
+    return [
+        decode_pod(reference.pod_json(reference.PODS + row, gpus=dice.choice(choices)))
+        for row in range(reference.NODES)
+    ]
+
+
+def main():
+    progress("building the reference cluster")
+    engine = reference.engine_with(reference.records(), gpu_tenants([0, 1, 2, 4, 8]))
+    state, now = engine.state, reference.NOW
+    group, *members = records = reference.gang("big", SIZE, gpus=2)
+
+    def admission():
+        """From the gang's arrival to its reservation: census, place in line, plan, effects."""
+        engine.handle(Observed(put=records), now)
+        began = time.perf_counter()
+        _, effects = engine.handle(Tick(), now)
+        taken = time.perf_counter() - began
+        assert any(isinstance(e, Report) and e.step is Step.PLANNED for e in effects)
+        engine.handle(Observed(gone=records), now)
+        engine.handle(Tick(), now)
+        return taken
+
+    whole = statistics.median([admission() for _ in range(WARM_UP + RUNS)][WARM_UP:])
+
+    def plan(topology):
+        """From the members to a seat for each, on a view of the room made for the purpose."""
+        engine.handle(Observed(put=[replace(group, topology=topology), *members]), now)
+        engine.handle(Tick(), now)
+        gang = state.gangs["default/big"]
+        own, asker = state.reservations.of(gang.key), gang.plan.asker
+
+        def work():
+            needed = planning.roster(gang, state.census(gang.key))
+            layout = planning.lay_out(state, gang, needed.demand, asker, [])
+            assert len(needed.seats(state, layout)) == SIZE
+
+        state.reservations.remove(*own)
+        taken = seconds(work)
+        state.reservations.add(*own)
+        return taken
+
+    with Figures() as figures:
+        figures.show("planning 1,024 like members", plan(Topology()) * 1e3, "ms", at_most=2)
+        racks = plan(Topology(preferred="example.com/rack"))
+        figures.show("the same in as few of 250 racks as possible", racks * 1e3, "ms")
+        figures.show("the whole admission, census and reservation too", whole * 1e3, "ms")
+
+        engine.handle(Observed(put=gpu_tenants([8]), gone=records), now)
+        engine.handle(Tick(), now)
+        urgent = reference.gang("urgent", 64, gpus=8)
+        urgent = [replace(each, priority=1) if isinstance(each, Pod) else each for each in urgent]
+        engine.handle(Observed(put=urgent), now)
+        began = time.perf_counter()
+        _, effects = engine.handle(Tick(), now)
+        taken = time.perf_counter() - began
+        assert [len(each.victims) for each in effects if isinstance(each, Evict)] == [64]
+        figures.show("choosing 64 victims in a full cluster, once", taken * 1e3, "ms")
+
+
+if __name__ == "__main__":
+    main()
