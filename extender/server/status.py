@@ -7,6 +7,7 @@ from werkzeug.exceptions import HTTPException, NotFound, ServiceUnavailable
 
 from extender.core import views
 from extender.core.membership import gang_key
+from extender.server import page
 from extender.server.driver import Driver
 from extender.server.metrics import Metrics
 from extender.server.modes import Modes
@@ -15,6 +16,7 @@ from extender.server.wire import write_error
 
 def create_app(driver: Driver, modes: Modes, metrics: Metrics) -> Flask:
     app = Flask(__name__, static_folder=None)
+    app.register_blueprint(page.blueprint(driver, modes))
 
     @app.get("/healthz")
     def healthz() -> Response:

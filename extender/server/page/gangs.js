@@ -1,0 +1,126 @@
+// The list of gangs. Opening one asks for its explanation and marks its nodes in the picture.
+
+const STATES = ["split", "waiting", "planned", "backing-off", "incomplete", "running", "idle"];
+const ROWS_AT_A_TIME = 100;
+const MOST_HOLDERS = 5;
+
+class GangList {
+  #gangs = null;
+  #rows = new Map();
+  #state = "";
+  #limit = ROWS_AT_A_TIME;
+  #markNodes;
+
+  constructor(markNodes) {
+    this.#markNodes = markNodes;
+    byId("states").append(...STATES.map((state) => this.#stateButton(state)));
+    byId("find-gang").oninput = () => this.#draw();
+    byId("more").onclick = () => {
+      this.#limit += ROWS_AT_A_TIME;
+      this.#draw();
+    };
+  }
+
+  // Null when the extender makes no decisions.
+  show(gangs) {
+    this.#gangs = gangs;
+    this.#draw();
+    this.#explain();
+  }
+
+  #stateButton(state) {
+    const button = Object.assign(element("button"), { className: "tag", hidden: true });
+    button.dataset.state = state;
+    button.onclick = () => {
+      this.#state = this.#state === state ? "" : state;
+      this.#draw();
+    };
+    return button;
+  }
+
+  #draw() {
+    const all = this.#gangs ?? [];
+    for (const button of byId("states").children) {
+      const { state } = button.dataset;
+      const total = all.filter((gang) => gang.state === state).length;
+      setText(button, `${number(total)} ${state}`);
+      button.hidden = !total && state !== this.#state;
+      button.setAttribute("aria-pressed", state === this.#state);
+    }
+    const wanted = byId("find-gang").value.trim().toLowerCase();
+    const found = all.filter(
+      (gang) => gang.name.toLowerCase().includes(wanted) && ["", gang.state].includes(this.#state),
+    );
+    this.#place(found.slice(0, this.#limit));
+    byId("more").hidden = found.length <= this.#limit;
+    setText(byId("more"), `Show more (${number(found.length - this.#limit)} left)`);
+    byId("no-gangs").hidden = found.length > 0;
+    const none = all.length ? "No gang matches." : "No gangs.";
+    setText(byId("no-gangs"), this.#gangs ? none : "Only an active extender has a line.");
+  }
+
+  #place(gangs) {
+    const before = this.#rows;
+    this.#rows = new Map(gangs.map((gang) => [gang.name, this.#row(gang, before.get(gang.name))]));
+    for (const [name, row] of before) {
+      if (this.#rows.has(name)) continue;
+      row.remove();
+      if (row.open) this.#markNodes([]);
+    }
+    const list = byId("gangs");
+    [...this.#rows.values()].forEach((row, index) => {
+      if (list.children[index] !== row) list.insertBefore(row, list.children[index] ?? null);
+    });
+  }
+
+  #row(gang, row = byId("gang").content.firstElementChild.cloneNode(true)) {
+    const cells = {
+      place: `${gang.place ?? ""}`,
+      name: gang.name,
+      tag: gang.state,
+      size: `${number(gang.placed)} of ${gang.minimum ? number(gang.minimum) : "?"}`,
+      waited: gang.waited === null ? "" : duration(gang.waited),
+      reason: gang.reason.replace(`gang ${gang.name}: `, ""),
+    };
+    for (const [part, text] of Object.entries(cells)) setText(row.querySelector(`.${part}`), text);
+    row.querySelector(".tag").dataset.state = gang.state;
+    row.ontoggle = () => this.#explain();
+    return row;
+  }
+
+  async #explain() {
+    const [name, row] = [...this.#rows].find(([, each]) => each.open) ?? [];
+    if (!row) return this.#markNodes([]);
+    let sections, nodes = [];
+    try {
+      const gang = await get(`gangs/${name.split("/").map(encodeURIComponent).join("/")}`);
+      sections = explanation(gang);
+      nodes = gang.members.map((each) => (each.standing === "placed" ? each.node : each.planned));
+    } catch (error) {
+      sections = { "no answer": [error.message] };
+    }
+    if (!row.open || !row.isConnected) return;
+    const terms = Object.entries(sections).flatMap(([label, lines]) => {
+      const told = lines.filter(Boolean).map((line) => element("dd", line));
+      return told.length ? [element("dt", label), ...told] : [];
+    });
+    setChildren(row.querySelector("dl"), terms);
+    this.#markNodes(nodes, name);
+  }
+}
+
+function explanation(gang) {
+  const tally = new Map();
+  for (const { standing } of gang.members) tally.set(standing, (tally.get(standing) ?? 0) + 1);
+  const holder = ({ name, how, amounts: held }) =>
+    `${name}: ${amounts(held)}${how === "running" ? "" : `, reserved (${how})`}`;
+  return {
+    members: [[...tally].map(([standing, n]) => `${number(n)} ${standing}`).join(", ") || "none"],
+    priority: [gang.priority && `${gang.priority}`],
+    "short by": [amounts(gang.short)],
+    "ruled out": Object.entries(gang.ruled_out).map(([why, n]) => `${count(n, "node")} by ${why}`),
+    "held by": gang.holders.slice(0, MOST_HOLDERS).map(holder),
+    "not judged": [gang.unjudged.join(", ")],
+    "to start it": gang.suggestions.map((change, index) => (index ? `or ${change}` : change)),
+  };
+}

@@ -1,0 +1,32 @@
+// Keeps the page up to date, and says so when it is not.
+
+const REFRESH_MS = 2000;
+
+const picture = new NodePicture();
+const list = new GangList((nodes, gang) => picture.mark(nodes, gang));
+
+function announce(mode, notice) {
+  const tag = byId("mode");
+  tag.hidden = false;
+  tag.dataset.state = byId("notice").dataset.state = mode;
+  setText(tag, mode);
+  byId("notice").hidden = !notice;
+  setText(byId("notice"), notice.charAt(0).toUpperCase() + notice.slice(1));
+  document.querySelector("main").classList.toggle("outdated", mode === "unreachable");
+}
+
+async function refresh() {
+  try {
+    const { mode, notice, gangs, nodes } = await get("?data");
+    announce(mode, notice);
+    picture.show(nodes);
+    list.show(gangs);
+    setText(byId("updated"), `updated ${new Date().toLocaleTimeString()}`);
+  } catch (error) {
+    announce("unreachable", `no answer from the extender (${error.message}); trying again`);
+  }
+  // A hidden tab gets no frames, and so costs the extender nothing.
+  setTimeout(() => requestAnimationFrame(refresh), REFRESH_MS);
+}
+
+refresh();
