@@ -9,6 +9,8 @@ from extender import __version__
 COMMANDS = (
     "serve",
     "scheduler-config",
+    "gangs",
+    "explain",
     "members",
     "replay",
     "check",

@@ -1,32 +1,25 @@
 """`gang-extender members`."""
 
-import json
 import re
 import time
-from collections.abc import Iterable, Sequence
-from http.client import HTTPException
+from collections.abc import Iterable
 from typing import Any, NamedTuple
-from urllib.error import HTTPError
-from urllib.parse import quote
-from urllib.request import urlopen
 
 import click
 import msgspec
 
+from extender.cli.remote import UnknownGang, Unusable, ask, parse_gang, parse_url
 from extender.cli.settings import option
+from extender.cli.terminal import echo_json, table
 from extender.core.census import Standing, standings
 from extender.core.records import Pod
 from extender.kube.client import Client
 from extender.kube.discovery import NoSuchObject, find_uid
 from extender.kube.errors import ApiError, SetupError
 from extender.kube.members import Members, find_members, scan_namespace
+from extender.offline.replay_words import printable
 
-_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _LAG_SECONDS = 1
-
-
-class Unusable(click.ClickException):
-    exit_code = 2
 
 
 class Identity(msgspec.Struct, frozen=True, order=True):
@@ -44,34 +37,23 @@ class Difference(NamedTuple):
     extra: list[Identity]
 
 
-def _gang(_ctx: click.Context, _param: click.Parameter, text: str) -> tuple[str, str]:
-    namespace, _, name = text.partition("/")
-    if not (_NAMESPACE.fullmatch(namespace) and name and name.isprintable()):
-        raise click.BadParameter(f"{text!r} is not NAMESPACE/NAME, such as default/train")
-    return namespace, name
-
-
 def _owner(_ctx: click.Context, _param: click.Parameter, text: str | None) -> str | None:
     if text is not None and not (re.fullmatch(r"\w[^/]*/\w[^/]*", text) and text.isprintable()):
         raise click.BadParameter(f"{text!r} is not KIND/NAME, such as job/train")
     return text
 
 
-def _url(_ctx: click.Context, _param: click.Parameter, text: str | None) -> str | None:
-    if text is not None and not re.fullmatch(r"https?://[^\s?#/][^\s?#]*", text):
-        raise click.BadParameter(f"{text!r} is not a URL such as http://127.0.0.1:8888")
-    return text and text.rstrip("/")
-
-
 @click.command("members")
-@click.argument("gang", metavar="NAMESPACE/NAME", callback=_gang)
+@click.argument("gang", metavar="NAMESPACE/NAME", callback=parse_gang)
 @click.option(
     "--owner",
     metavar="KIND/NAME",
     callback=_owner,
     help="Keep only the pods that this object controls, told by its UID.",
 )
-@option("--url", metavar="URL", callback=_url, help="Compare with this running extender's index.")
+@option(
+    "--url", metavar="URL", callback=parse_url, help="Compare with this running extender's index."
+)
 @option(
     "--scheduler-name",
     "scheduler_names",
@@ -135,9 +117,9 @@ def command(
         "index": difference and msgspec.to_builtins(difference._asdict()),
     }
     if as_json:
-        click.echo(json.dumps(report, indent=2))
+        echo_json(report)
     else:
-        click.echo("\n".join(map(_printable, _lines(report, owner))))
+        click.echo("\n".join(map(printable, _lines(report, owner))))
     if difference and any(difference):
         raise SystemExit(1)
 
@@ -149,24 +131,10 @@ def _compare(found: Members, url: str, gang: tuple[str, str]) -> Difference:
 
 
 def _indexed(url: str, gang: tuple[str, str]) -> list[Identity]:
-    target = "/".join((url, "gangs", *(quote(part, safe="") for part in gang)))
     try:
-        try:
-            with urlopen(target, timeout=30) as reply:
-                return msgspec.json.decode(reply.read(), type=_Gang).members
-        except HTTPError as error:
-            with error:
-                body = error.read()
-            # Any server says 404. An extender says why, and this is how it says "no such gang".
-            why = msgspec.json.decode(body, type=dict[str, str]).get("Error", "")
-            if error.code == 404 and why and not why.startswith("no route"):
-                return []
-            raise Unusable(_printable(f"--url: {target} answered {error.code} {why}")) from error
-    except msgspec.DecodeError as error:
-        raise Unusable(f"--url: {url} does not answer as an extender does") from error
-    except (OSError, HTTPException, ValueError) as error:
-        why = str(getattr(error, "reason", error))
-        raise Unusable(_printable(f"--url: cannot reach {url}: {why}")) from error
+        return ask(url, _Gang, gang)[0].members
+    except UnknownGang:
+        return []
 
 
 def _member(pod: Pod, standing: Standing) -> dict[str, Any]:
@@ -190,7 +158,7 @@ def _natural(pod: Pod) -> str:
 def _lines(report: dict[str, Any], owner: str | None) -> Iterable[str]:
     members = report["members"]
     if members:
-        yield from _table([("NAME", "NODE", "PHASE", "CONTROLLER", "COUNTS"), *map(_row, members)])
+        yield from table([("NAME", "NODE", "PHASE", "CONTROLLER", "COUNTS"), *map(_row, members)])
         yield ""
     yield from (f"{each['name']}: {each['problem']}" for each in members if each["problem"])
     how = "by label" if report["found_by"] == "label" else "by listing the namespace"
@@ -216,13 +184,3 @@ def _row(member: dict[str, Any]) -> tuple[str, ...]:
 
 def _named(pod: dict[str, str]) -> str:
     return f"{pod['name']} ({pod['uid']})"
-
-
-def _table(rows: Sequence[tuple[str, ...]]) -> Iterable[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-
-
-def _printable(text: str) -> str:
-    """An owner's name can be any text, and must not steer the terminal."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)

@@ -1,0 +1,101 @@
+"""Asking a running extender about its gangs, over HTTP.
+
+The replies are those of `core.views`. Each command declares the fields that it reads, so that it
+starts without the engine and numpy, and works with an extender of another version.
+"""
+
+import json
+import re
+from http import HTTPStatus
+from http.client import HTTPException
+from typing import Any, TypeVar
+from urllib.error import HTTPError
+from urllib.parse import quote, urlsplit
+from urllib.request import ProxyHandler, build_opener
+
+import click
+import msgspec
+
+from extender.cli.settings import option
+from extender.offline.replay_words import printable
+
+View = TypeVar("View")
+
+_TIMEOUT = 30
+_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
+
+
+class Unusable(click.ClickException):
+    exit_code = 2
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(printable(cause))
+
+
+class UnknownGang(Unusable):
+    exit_code = 1
+
+
+class _Failure(msgspec.Struct):
+    cause: str = msgspec.field(name="Error")
+
+
+def parse_gang(_ctx: click.Context, _param: click.Parameter, text: str) -> tuple[str, str]:
+    namespace, _, name = text.partition("/")
+    if not (_NAMESPACE.fullmatch(namespace) and name and name.isprintable()):
+        raise click.BadParameter(f"{text!r} is not NAMESPACE/NAME, such as default/train")
+    return namespace, name
+
+
+def parse_url(_ctx: click.Context, _param: click.Parameter, text: str | None) -> str | None:
+    if text is not None and not re.fullmatch(r"https?://[^\s?#/][^\s?#]*", text):
+        raise click.BadParameter(f"{text!r} is not a URL such as http://127.0.0.1:8888")
+    return text and text.rstrip("/")
+
+
+url_option = option(
+    "--url",
+    metavar="URL",
+    default="http://127.0.0.1:8888",
+    callback=parse_url,
+    help="The extender's --bind or --status-bind address.",
+)
+
+
+def ask(url: str, view: type[View], gang: tuple[str, ...] = ()) -> tuple[View, Any]:
+    """All the gangs, or one: the reply as `view`, and the whole of it as it came."""
+    target = "/".join((url, "gangs", *(quote(part, safe="") for part in gang)))
+    try:
+        status, body = _get(target)
+    except (OSError, HTTPException, ValueError) as error:
+        cause = getattr(error, "reason", None) or error
+        raise Unusable(
+            f"cannot reach {url}: {getattr(cause, 'strerror', None) or cause}; "
+            "check --url, and the port-forward if there is one"
+        ) from error
+    try:
+        reply = json.loads(body)
+        if status == HTTPStatus.OK:
+            return msgspec.convert(reply, view), reply
+        why = msgspec.convert(reply, _Failure).cause
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise Unusable(
+            f"{url} does not answer as an extender does (HTTP {status}); check --url"
+        ) from error
+    # An extender says 404 to a wrong path too.
+    if gang and status == HTTPStatus.NOT_FOUND and not why.startswith("no route"):
+        raise UnknownGang(why)
+    raise Unusable(f"{url} answered {status} {why}")
+
+
+def _get(target: str) -> tuple[int, bytes]:
+    # As for kubectl, $http_proxy does not apply to loopback, where a port-forward listens.
+    is_local = _LOOPBACK.fullmatch(urlsplit(target).hostname or "")
+    opener = build_opener(ProxyHandler({} if is_local else None))
+    try:
+        reply = opener.open(target, timeout=_TIMEOUT)
+    except HTTPError as error:
+        reply = error
+    with reply:
+        return reply.status, reply.read()
