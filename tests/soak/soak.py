@@ -1,0 +1,143 @@
+"""Plays the job controller and the kubelets, and kills the programs meanwhile.
+
+Only this loop deletes pods, and only after a look, so no overbooking escapes between two looks.
+"""
+
+import os
+import random
+import time
+from collections import Counter, deque
+from signal import SIGKILL
+
+from testbed import crds
+from testbed.objects import pod_group
+from testbed.waiting import wait_until
+from tests.e2e.scraping import metric
+from tests.soak.checks import Splits, Violation, check_memory, check_room
+from tests.soak.workload import EAGER, JOB_LABEL, NODES, jobs
+
+AT_ONCE = 24
+"""Jobs in the cluster: they ask for about twice its room."""
+GANGS_BETWEEN_KILLS = 25
+STALL_SECONDS = 90
+PODS = "/api/v1/namespaces/default/pods"
+
+
+class Soak:
+    def __init__(self, rig, gangs, seed):
+        self.rig = rig
+        self.gangs = gangs
+        self.finished = 0
+        self.kills = Counter()
+        self.splits = Splits()
+        self._dice = random.Random(seed)
+        self._coming = deque(jobs(gangs, seed))
+        self._live = {}
+        self._ends = {}
+        self._memory = []
+        self._began = self._progressed = time.monotonic()
+
+    def run(self):
+        rig = self.rig
+        rig.install_crd(crds.PLUGINS)
+        rig.create(*NODES, EAGER)
+        rig.start()
+        for due, victim in self._kills():
+            while self.finished < due:
+                self._turn()
+            self._kill(victim)
+        while self._coming or self._live:
+            self._turn()
+        self._check_nothing_is_left()
+        early, late = check_memory(self._memory)
+        self._say(f"memory in the extender's last life: {early:.1f} MiB, then {late:.1f} MiB")
+
+    def _kills(self):
+        """The extender is spared in the second half, where a leak has time to show."""
+        dues = range(GANGS_BETWEEN_KILLS // 2, self.gangs - AT_ONCE, GANGS_BETWEEN_KILLS)
+        for index, due in enumerate(dues):
+            early = ["extender", "scheduler", "extender", "apiserver"]
+            victims = early if due < self.gangs / 2 else ["apiserver", "scheduler", "scheduler"]
+            yield due, victims[index % len(victims)]
+
+    def _turn(self):
+        self.splits.check(self._look(), time.monotonic())
+        self._memory.append(metric(self.rig, "process_resident_memory_bytes") / 2**20)
+        self._replace_ended_jobs()
+        if time.monotonic() > self._progressed + STALL_SECONDS:
+            raise Violation(
+                f"no job has ended for {STALL_SECONDS} s; left: {', '.join(self._live)}"
+            )
+        time.sleep(0.15)
+
+    def _look(self):
+        """Start the clock of each job that has its minimum; the gangs that are split."""
+        pods = self.rig.pods()
+        check_room(NODES, pods)
+        bound = Counter(
+            p["metadata"]["labels"][JOB_LABEL] for p in pods if p["spec"].get("nodeName")
+        )
+        for name, count in bound.items():
+            if count >= self._live[name].minimum:
+                self._ends.setdefault(name, time.monotonic() + self._live[name].seconds)
+        return bound.keys() - self._ends.keys()
+
+    def _replace_ended_jobs(self):
+        for name in [name for name, end in self._ends.items() if end <= time.monotonic()]:
+            job = self._live.pop(name)
+            del self._ends[name]
+            self.rig.call("DELETE", f"{PODS}?labelSelector={JOB_LABEL}%3D{name}")
+            if job.is_gang:
+                self.rig.delete(pod_group(name, job.minimum))
+                self.finished += 1
+            self._progressed = time.monotonic()
+        while self._coming and len(self._live) < AT_ONCE:
+            job = self._coming.popleft()
+            self._live[job.name] = job
+            self.rig.create(*job.objects)
+
+    def _kill(self, victim):
+        rig = self.rig
+        self._wait_for_a_release()
+        assert rig.kill(victim) == -SIGKILL, f"the {victim} had ended by itself"
+        if victim == "apiserver":
+            rig.start_apiserver()
+        self._look()
+        self._replace_ended_jobs()  # The world does not wait.
+        if victim == "extender":
+            rig.start_extender()
+            self._memory.clear()
+        elif victim == "scheduler":
+            rig.start_configured_scheduler()
+        self.kills[victim] += 1
+        split = self._look()
+        self.splits.excuse(split, time.monotonic())
+        self._say(f"killed the {victim}" + (f"; gangs split: {len(split)}" if split else ""))
+
+    def _wait_for_a_release(self):
+        """A kill does most harm while a gang's bindings are under way."""
+        with self.rig.log_path("extender").open() as log:
+            for _ in range(10):
+                self._look()
+                self._replace_ended_jobs()
+                log.seek(0, os.SEEK_END)
+                if wait_until(lambda: "Released" in log.read(), 0.3, step=0.001):
+                    break
+        time.sleep(self._dice.uniform(0, 0.01))
+
+    def _check_nothing_is_left(self):
+        def left():
+            return {
+                "pods": metric(self.rig, "gang_extender_cache_objects", resource="pods"),
+                "gangs": metric(self.rig, "gang_extender_gangs"),
+                "parked binds": metric(self.rig, "gang_extender_parked_binds"),
+            }
+
+        if not wait_until(lambda: not any(left().values()), 30):
+            raise Violation(f"the cluster is empty, but the extender still holds {left()}")
+        if "Traceback" in self.rig.log("extender"):
+            raise Violation("the extender's log has a traceback")
+
+    def _say(self, news):
+        seconds = time.monotonic() - self._began
+        print(f"{seconds:4.0f} s  {self.finished:4}/{self.gangs} gangs  {news}", flush=True)

@@ -1,0 +1,42 @@
+"""The soak's checks fail when they should."""
+
+import pytest
+
+from testbed.objects import nodes, pod, tenants
+from tests.soak.checks import Splits, Violation, check_memory, check_room
+from tests.soak.workload import jobs
+
+
+@pytest.mark.parametrize("extra", [{"gpus": 1}, {"cpu": "62001m"}])
+def test_node_may_be_full_but_no_fuller(extra):
+    full = tenants(2, gpus=4, per_node=2)
+    check_room(nodes(1), [*full, pod("pending", **extra)])
+    with pytest.raises(Violation, match="node-0 is overbooked"):
+        check_room(nodes(1), [*full, pod("bound", nodeName="node-0", **extra)])
+
+
+def test_gang_may_be_split_only_for_a_moment():
+    splits = Splits()
+    splits.check({"brief", "stuck"}, now=0)
+    splits.check({"stuck"}, now=1)
+    with pytest.raises(Violation, match=r"left split: stuck$"):
+        splits.check({"stuck"}, now=4)
+
+
+def test_gang_that_a_kill_split_gets_longer_but_not_for_ever():
+    splits = Splits()
+    splits.excuse({"train"}, now=0)
+    splits.check({"train"}, now=30)
+    splits.excuse({"train"}, now=40)
+    with pytest.raises(Violation, match="left split"):
+        splits.check({"train"}, now=60)
+
+
+def test_memory_may_warm_up_but_not_keep_growing():
+    assert check_memory([70, 75, *[80] * 10]) == (80, 80)
+    with pytest.raises(Violation, match="memory grew"):
+        check_memory(list(range(70, 82)))
+
+
+def test_seed_decides_the_jobs():
+    assert list(jobs(50, seed=1)) == list(jobs(50, seed=1)) != list(jobs(50, seed=2))
