@@ -1,4 +1,4 @@
-"""The real server on the reference cluster: memory, paging, and filter calls that offer 5,000 nodes.
+"""The real server on the reference cluster: memory, paging, and filter calls offering every node.
 
 Idle, it is compared with `floor`; during a relist and a storm of events, with itself when idle.
 """

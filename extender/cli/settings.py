@@ -3,12 +3,13 @@
 import functools
 import math
 from collections.abc import Callable
+from enum import StrEnum
 from typing import Any, TypeVar
 
 import click
 from click.core import ParameterSource
 
-from extender.core.settings import Lookup, Placement, Settings
+from extender.core.settings import Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -33,6 +34,15 @@ def _seconds_or_off(_ctx: click.Context, _param: click.Parameter, text: str) -> 
     return seconds
 
 
+def _choice(default: StrEnum) -> dict[str, Any]:
+    kind = type(default)
+    return {
+        "type": click.Choice([each.value for each in kind]),
+        "default": default.value,
+        "callback": lambda _ctx, _param, text: kind(text),
+    }
+
+
 _OPTIONS = (
     option(
         "--scheduler-name",
@@ -44,14 +54,12 @@ _OPTIONS = (
     ),
     option(
         "--lookup",
-        type=click.Choice(Lookup, case_sensitive=False),
-        default=_DEFAULTS.lookup,
+        **_choice(_DEFAULTS.lookup),
         help="Find members through the index, or by scanning their namespace.",
     ),
     option(
         "--placement",
-        type=click.Choice(Placement, case_sensitive=False),
-        default=_DEFAULTS.placement,
+        **_choice(_DEFAULTS.placement),
         help="Fill nodes, spread over them, or follow kube-scheduler's scores.",
     ),
     option(

@@ -1,5 +1,4 @@
 """A PodDisruptionBudget's JSON to its record."""
-# ruff: noqa: RUF012 (msgspec copies an empty default for each instance)
 
 from msgspec import Raw, field
 

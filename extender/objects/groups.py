@@ -1,5 +1,4 @@
 """A PodGroup's JSON to its record, and its status back to JSON."""
-# ruff: noqa: RUF012 (msgspec copies an empty default for each instance)
 
 from collections.abc import Mapping
 from datetime import UTC, datetime

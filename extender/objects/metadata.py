@@ -1,5 +1,4 @@
 """The `metadata` that every kind of object has."""
-# ruff: noqa: RUF012 (msgspec copies an empty default for each instance)
 
 from typing import TYPE_CHECKING, TypeAlias, TypedDict
 

@@ -1,5 +1,4 @@
 """The fields of a pod's JSON that bear on a decision."""
-# ruff: noqa: RUF012 (msgspec copies an empty default for each instance)
 
 from msgspec import field
 

@@ -1,5 +1,4 @@
 """The expressions of node affinities and label selectors."""
-# ruff: noqa: RUF012 (msgspec copies an empty default for each instance)
 
 from collections.abc import Iterable
 from typing import Any, cast
