@@ -50,8 +50,8 @@ class PodByPod(Run):
     def _schedule(self) -> None:
         for waiting in sorted(self._active, key=lambda each: each.rank(self.now)):
             life, job = waiting.life, waiting.life.job
-            while life.started is None and (offer := self._fit.offer(job)):
-                node = self._fit.best(job, offer, {})
+            while life.started is None and self._fit.offer(job):
+                node = self._fit.best(job)
                 self._fit.take(job, node)
                 self._bind(life, node)
             if life.started is None:

@@ -137,7 +137,7 @@ class WithExtender(Run):
         if len(filtered.nodes) > 1:
             scored = self._send(events.PrioritizeCall(pod, filtered.nodes))
             assert isinstance(scored, Scored)
-            worker.node = self._fit.best(job, filtered.nodes, scored.scores)
+            worker.node = self._fit.best_of(job, filtered.nodes, scored.scores)
         self._fit.take(job, worker.node)
         call = next(self._numbers)
         self._calls[call] = worker

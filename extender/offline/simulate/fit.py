@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from extender.offline.simulate.trace import Job, Machine, Size
 
@@ -17,9 +18,10 @@ class Fit:
         self._names = np.array([machine.name for machine in machines], object)
         self._models = np.array([machine.model for machine in machines], object)
         self._rows = {machine.name: row for row, machine in enumerate(machines)}
-        self._free = np.array([machine.size for machine in machines], np.int64)
+        # Stored column by column, which is how every question reads them.
+        self._free = np.array([machine.size for machine in machines], np.int64, order="F")
         sizes = [(machine.size.millicores, machine.size.memory) for machine in machines]
-        self._scored_size = np.maximum(np.array(sizes, np.int64), 1)
+        self._scored_size = np.maximum(np.array(sizes, np.int64, order="F"), 1)
         self._scored_use = np.zeros_like(self._scored_size)
         self._offers: dict[tuple[Size, str], Sequence[str]] = {}
 
@@ -27,20 +29,18 @@ class Fit:
         """Every node with room for one more worker."""
         key = (job.size, job.model)
         if key not in self._offers:
-            fits = (self._free >= job.size).all(axis=1)
-            if job.model:
-                fits &= self._models == job.model
-            self._offers[key] = self._names[fits].tolist()
+            self._offers[key] = self._names[self._fits(job)].tolist()
         return self._offers[key]
 
-    def best(self, job: Job, nodes: Sequence[str], points: Mapping[str, int]) -> str:
-        """The least allocated in cpu and memory, with an extender's points; GPUs do not count."""
-        rows = [self._rows[node] for node in nodes]
-        used = (self._scored_use[rows] + _scored(job)) / self._scored_size[rows]
-        scores = 100 * (1 - used.mean(axis=1))
-        if points:
-            scores = scores.clip(0) + [_EXTENDER_WEIGHT * points.get(node, 0) for node in nodes]
-        return nodes[int(scores.argmax())]
+    def best(self, job: Job) -> str:
+        """The choice of kube-scheduler alone, if some node has room."""
+        return str(self._names[np.where(self._fits(job), self._scores(job), -np.inf).argmax()])
+
+    def best_of(self, job: Job, nodes: Sequence[str], points: Mapping[str, int]) -> str:
+        """Its choice among the nodes that the extender has passed and given points."""
+        own = self._scores(job)[[self._rows[node] for node in nodes]].clip(0)
+        added = [_EXTENDER_WEIGHT * points.get(node, 0) for node in nodes]
+        return nodes[int((own + added).argmax())]
 
     def take(self, job: Job, node: str) -> None:
         self._free[self._rows[node]] -= job.size
@@ -51,6 +51,15 @@ class Fit:
         self._free[self._rows[node]] += job.size
         self._scored_use[self._rows[node]] -= _scored(job)
         self._offers.clear()
+
+    def _fits(self, job: Job) -> NDArray[np.bool_]:
+        fits = np.asarray((self._free >= job.size).all(axis=1))
+        return fits & (self._models == job.model) if job.model else fits
+
+    def _scores(self, job: Job) -> NDArray[np.float64]:
+        """The least allocated in cpu and memory scores highest; GPUs do not count."""
+        used = (self._scored_use + _scored(job)) / self._scored_size
+        return np.asarray(100 * (1 - used.mean(axis=1)))
 
 
 def _scored(job: Job) -> tuple[int, int]:
