@@ -2,7 +2,7 @@
 
 import re
 
-from testbed.api import Api
+from testbed.api import Api, ApiError
 from testbed.objects import Json
 
 _KINDS = (
@@ -31,13 +31,22 @@ _AT_ONCE = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
 def wipe(api: Api) -> None:
     """Delete all objects of the kinds above, and the namespaces that were added."""
     for root, plural in _KINDS:
-        for item in filter(_was_added, api.items(f"{root}/{plural}")):
+        for item in filter(_was_added, _items_if_served(api, f"{root}/{plural}")):
             metadata = item["metadata"]
             scope = f"/namespaces/{metadata['namespace']}" if "namespace" in metadata else ""
             _delete(api, f"{root}{scope}/{plural}/{metadata['name']}")
     for item in filter(_was_added, api.items("/api/v1/namespaces")):
         path = f"/api/v1/namespaces/{item['metadata']['name']}"
         api.call("PUT", f"{path}/finalize", {**api.call("DELETE", path), "spec": {}})
+
+
+def _items_if_served(api: Api, path: str) -> list[Json]:
+    try:
+        return api.items(path)
+    except ApiError as error:
+        if error.status != 404:
+            raise
+        return []
 
 
 def _was_added(item: Json) -> bool:

@@ -5,13 +5,13 @@ from signal import SIGTERM
 import pytest
 
 from testbed import crds
-from testbed.rig import Rig
+from testbed.rig import Rig, run
 from testbed.wipe import wipe
 
 
 @pytest.fixture(scope="session")
 def shared(programs):
-    with Rig(programs=programs, audit=True) as rig:
+    with Rig(programs=programs, audit=True, record=True) as rig:
         for crd in crds.ALL:
             rig.install_crd(crd)
         yield rig
@@ -36,17 +36,21 @@ def rig(idle):
 @pytest.fixture
 def bare(programs):
     """As `idle`, but with no CRD, and the test's own: its API server may be killed or changed."""
-    with Rig(programs=programs, audit=True) as rig:
+    with Rig(programs=programs, audit=True, record=True) as rig:
         yield rig
         finish(rig)
 
 
 def finish(rig):
+    """The extender has logged no traceback, and each of its runs replays with no difference."""
     rig.kill("controller-manager")
     rig.kill("scheduler")
     rig.kill("extender", SIGTERM)
     log = rig.log("extender")
     assert "Traceback" not in log, log[log.find("Traceback") :][:4000]
+    if rig.recordings:
+        done = run("replay", *rig.recordings)
+        assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.hookimpl(wrapper=True)
