@@ -119,8 +119,12 @@ class Replay:
         for name, value in self._overrides.items():
             if value != getattr(header.settings, name):
                 self.summary.changed[name] = getattr(header.settings, name), value
+        settings, memory = replace(header.settings, **self._overrides), restart.snapshot.memory
+        if settings != replace(header.settings, lookup=settings.lookup):
+            # What the state says of each gang was worked out under the recorded settings.
+            memory.agenda.reviews.update(memory.gangs)
         try:
-            return Engine(replace(header.settings, **self._overrides), restart.snapshot)
+            return Engine(settings, restart.snapshot)
         except Exception as error:
             raise source.error(f"the engine cannot start from this state: {error!r}") from error
 

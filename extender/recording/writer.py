@@ -18,7 +18,7 @@ from extender.recording.lines import Gap, Header
 from extender.recording.parts import Part, Parts
 
 FLUSH_SECONDS = 0.1
-BATCH_BYTES = 1 << 20
+BATCH_BYTES = 1 << 18
 
 _start_thread, _allocate_lock = get_original("_thread", ["start_new_thread", "allocate_lock"])
 _sleep = get_original("time", "sleep")
