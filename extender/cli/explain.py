@@ -9,7 +9,7 @@ from msgspec import Struct
 from extender.cli.gangs import Gang
 from extender.cli.remote import ask, parse_gang, url_option
 from extender.cli.terminal import echo_json, table
-from extender.offline.replay_words import amount, count, duration, printable, some
+from extender.offline.replay_words import amount, count, printable, some
 
 _HOW = {
     "plan": "planned",
@@ -68,13 +68,9 @@ def command(gang: tuple[str, str], url: str, as_json: bool) -> None:
 
 
 def _headline(gang: Explanation) -> str:
-    parts = (
-        gang.state,
-        gang.place and f"number {gang.place} in line",
-        gang.priority and f"priority {gang.priority}",
-        gang.waited is not None and f"has waited {duration(gang.waited)}",
-    )
-    return f"gang {gang.name}: " + ", ".join(part for part in parts if isinstance(part, str))
+    facts = {"number {} in line": gang.place, "priority {}": gang.priority, "waited {}": gang.wait}
+    known = (words.format(value) for words, value in facts.items() if value)
+    return f"gang {gang.name}: " + ", ".join((gang.state, *known))
 
 
 def _sections(gang: Explanation) -> dict[str, list[str]]:
@@ -86,8 +82,12 @@ def _sections(gang: Explanation) -> dict[str, list[str]]:
             _nodes({member.node for member in gang.members if member.standing == "placed"})
         ],
         "planned on": [_nodes({member.planned for member in gang.members})],
-        "short by": [_amounts(gang.short)],
-        "ruled out": [f"{count(n, 'node')} by {words}" for words, n in gang.ruled_out.items()],
+        "short by": [f"at least {_amounts(gang.short)}"] if gang.short else [],
+        "ruled out": [
+            f"{count(n, 'node')} by {words}"
+            for words, n in gang.ruled_out.items()
+            if words not in gang.why
+        ],
         "held by": list(_holders(gang.holders)),
         "behind": [_ahead(gang)],
         "not judged": [", ".join(gang.unjudged)],

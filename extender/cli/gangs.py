@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from extender.cli.remote import ask, url_option
 from extender.cli.terminal import echo_json, table
-from extender.offline.replay_words import duration
 
 _COLUMNS = ("PLACE", "GANG", "STATE", "MINIMUM", "PLACED", "PENDING", "WAITED", "REASON")
 _COLOURS = {
@@ -34,12 +33,24 @@ class Gang(Struct):
     def why(self) -> str:
         return self.reason.removeprefix(f"gang {self.name}: ")
 
+    @property
+    def wait(self) -> str:
+        """One word, like kubectl's ages, so that awk can count the columns."""
+        if self.waited is None:
+            return ""
+        s, m, h, d = (int(self.waited // unit) for unit in (1, 60, 3600, 86400))
+        if h:
+            return f"{d}d{h % 24}h" if d else f"{h}h{m % 60}m"
+        return f"{m}m{s % 60}s" if m else f"{s}s"
+
 
 @click.command("gangs")
 @url_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(url: str, as_json: bool) -> None:
     """List a running extender's gangs, those in line first.
+
+    REASON is what the members were last told. For the counts as of now, use `explain`.
 
     Exits with 2 if the extender cannot be reached, is syncing or is on standby.
     """
@@ -59,7 +70,6 @@ def _row(gang: Gang) -> tuple[str, ...]:
         gang.name,
         gang.state,
         *map(str, (gang.minimum or "-", gang.placed, gang.pending)),
-        # One word, like every cell but the last, so that awk can count the columns.
-        "-" if gang.waited is None else duration(gang.waited).replace(" ", ""),
+        gang.wait or "-",
         gang.why,
     )

@@ -20,7 +20,7 @@ from extender.server.driver import Driver
 from extender.server.modes import Modes
 from extender.server.tasks import pause
 
-_SCRIPTS = ("words.js", "gangs.js", "nodes.js", "page.js")
+_SCRIPTS = ("words.js", "gangs.js", "squares.js", "nodes.js", "page.js")
 _SHARED_FOR = 2.0
 
 

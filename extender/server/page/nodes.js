@@ -1,8 +1,5 @@
-// The picture: a square for each node that has the chosen resource, filled from the bottom.
+// The picture: a square for each node that has the chosen resource.
 
-const PICTURE_HEIGHT = 440;
-const SMALLEST = 8;
-const LARGEST = 72;
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 // Devices first, GPUs before the rest: they are what gangs wait for.
@@ -31,7 +28,10 @@ class NodePicture {
     };
     canvas.onpointermove = (event) => hover(this.#nameAt(event));
     canvas.onpointerleave = () => hover("");
-    canvas.onclick = (event) => this.#choose(this.#nameAt(event));
+    canvas.onclick = (event) => {
+      const name = this.#nameAt(event);
+      this.#choose(name === this.#chosen ? "" : name);
+    };
     canvas.onkeydown = (event) => this.#step(event);
     byId("resource").onchange = (event) => {
       this.#picked = event.target.value;
@@ -75,6 +75,7 @@ class NodePicture {
   }
 
   #step(event) {
+    if (event.key === "Escape") this.#choose("");
     const { columns } = this.#grid;
     const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[event.key];
     if (!step) return;
@@ -102,7 +103,7 @@ class NodePicture {
     const isMarked = (row) =>
       wanted ? names[row].toLowerCase().includes(wanted) : this.#gang.nodes.has(names[row]);
     const marked = this.#rows.filter(isMarked);
-    const found = wanted ? (names.includes(wanted) ? wanted : names[marked[0]]) : "";
+    const found = wanted && marked.length === 1 ? names[marked[0]] : wanted;
     const current = names.indexOf(this.#hovered || this.#chosen || found);
 
     this.#drawn = this.#rows.filter((row) => size[resource]?.[row]);
@@ -115,7 +116,13 @@ class NodePicture {
     this.#grid = paint(byId("picture"), squares);
     showTotals(resource, squares);
     setText(byId("caption"), this.#caption(resource, wanted, marked.length));
-    setChildren(byId("node"), current < 0 ? [] : this.#details(current));
+
+    const card = byId("card");
+    card.hidden = current < 0;
+    if (card.hidden) return;
+    card.classList.toggle("passing", ![this.#chosen, found].includes(names[current]));
+    setChildren(byId("node"), this.#details(current));
+    placeCard(card, Math.max(this.#drawn.indexOf(current), 0), this.#grid);
   }
 
   #caption(resource, wanted, marked) {
@@ -150,48 +157,5 @@ function showTotals(resource, squares) {
     totals[square.cordoned ? "cordoned" : "free"] += square.free;
   }
   for (const [part, total] of Object.entries(totals)) setText(byId(part), amount(resource, total));
-}
-
-function paint(canvas, squares) {
-  const width = canvas.clientWidth;
-  const fitting = Math.floor(Math.sqrt((width * PICTURE_HEIGHT) / squares.length));
-  const wide = Math.min(Math.max(fitting, SMALLEST), LARGEST);
-  const columns = Math.max(Math.floor(width / wide), 1);
-  const pitch = Math.floor(width / columns);
-  const gap = Math.ceil(pitch / 12);
-  const side = pitch - gap;
-  canvas.width = width * devicePixelRatio;
-  canvas.height = Math.ceil(squares.length / columns) * pitch * devicePixelRatio;
-
-  const pen = canvas.getContext("2d");
-  const style = getComputedStyle(canvas);
-  const [free, used, reserved, ink] = ["free", "used", "reserved", "ink"].map((name) =>
-    style.getPropertyValue(`--${name}`),
-  );
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.strokeStyle = ink;
-  squares.forEach((square, index) => {
-    const [x, y] = [(index % columns) * pitch, Math.floor(index / columns) * pitch];
-    // Any amount shows as a pixel at least.
-    const height = (part) => Math.min(Math.ceil((side * part) / square.size), side);
-    const fill = (colour, bottom, tall, left = 0) => {
-      pen.fillStyle = colour;
-      pen.fillRect(x + left, y + Math.max(side - bottom - tall, 0), side - left, tall);
-    };
-    const [level, awaited] = [height(square.used), height(square.awaited)];
-    pen.globalAlpha = square.dimmed && !square.current ? 0.2 : 1;
-    fill(free, 0, side);
-    fill(used, 0, level);
-    fill(reserved, level, height(square.reserved));
-    fill(reserved, level - awaited, awaited, Math.floor(side / 2));
-    if (square.cordoned) {
-      pen.lineWidth = side > 20 ? 1.5 : 1;
-      pen.stroke(new Path2D(`M ${x} ${y + side} l ${side} ${-side}`));
-    }
-    if (square.current) {
-      pen.lineWidth = 2;
-      pen.strokeRect(x, y, side, side);
-    }
-  });
-  return { pitch, columns };
+  byId("awaited").parentElement.hidden = !totals.awaited;
 }

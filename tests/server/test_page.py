@@ -1,0 +1,198 @@
+"""The page at /, in a real browser."""
+
+import gzip
+import os
+from copy import copy
+
+import pytest
+
+from extender.core import views
+from testbed import objects
+from testbed.processes import free_port
+from testbed.waiting import wait_until
+from tests import browser
+from tests.core.given import gang, given, node, nodes, pod, tenants
+from tests.server.staged import application, staged
+
+HOSTILE = "<img src=x onerror=alert(1)></script>?#%41&amp;"
+
+
+@pytest.fixture(scope="module")
+def tab():
+    """Without a browser a test skips, or with $REQUIRE_BROWSER fails."""
+    program = browser.find()
+    if program is None:
+        missing = pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip
+        missing(f"no browser: none of {', '.join(browser.NAMES)} is on PATH")
+    with browser.launched(program) as tab:
+        yield tab
+
+
+@pytest.fixture
+def cluster():
+    """node-0 is full, node-1 half full, node-2 reserved and node-3 cordoned."""
+    return given(
+        nodes(3),
+        node("node-3", cordoned=True),
+        node("login", gpus=0),
+        tenants(1),
+        pod("half", gpus=4, node="node-1"),
+        gang("next", 1, gpus=8, timeout=600),
+    ).put(gang("big", 2, gpus=8))
+
+
+@pytest.fixture
+def page(tab, cluster):
+    with staged(cluster) as url:
+        tab.open(url)
+        tab.wait_for("#gangs summary")
+        yield tab
+        assert tab.complaints() == []
+        assert all(each.startswith((url, "data:")) for each in tab.requests())
+
+
+def paint_at(tab, x, y):
+    """The legend's name for the colour of this pixel of the picture."""
+    return tab.run(f"""{{
+        const [r, g, b] = picture.getContext("2d").getImageData({x}, {y}, 1, 1).data;
+        const colour = `rgb(${{r}}, ${{g}}, ${{b}})`;
+        const matches = (key) => getComputedStyle(key).backgroundColor === colour;
+        [...document.querySelectorAll("#totals i")].find(matches)?.className
+    }}""")
+
+
+def squares(tab):
+    """The top and the bottom of the first three."""
+    return [(paint_at(tab, x, 10), paint_at(tab, x, 55)) for x in (30, 105, 180)]
+
+
+def test_line_comes_first_with_each_reason(page):
+    assert page.texts("#gangs summary") == [
+        "1 default/big waiting 0 of 2 0s 0 of 2 members fit; short of nvidia.com/gpu; "
+        "a cordon rules out 1 node",
+        "default/next planned 0 of 1 0s",
+    ]
+    assert (page.texts("#mode"), page.texts("#notice")) == (["active"], [])
+
+
+def test_picture_shows_devices_first_in_the_legends_colours_light_and_dark(page):
+    expected = [("used", "used"), ("free", "used"), ("reserved", "reserved")]
+    assert squares(page) == expected
+    assert page.texts("#totals div") == ["used 12", "reserved 8", "free 4", "free, cordoned 8"]
+    assert "4 nodes with nvidia.com/gpu; 1 without" in page.texts("#caption")[0]
+    light = page.run("picture.toDataURL()")
+    page.prefer("dark")
+    assert wait_until(lambda: page.run("picture.toDataURL()") != light, 10)
+    assert squares(page) == expected
+
+
+def test_node_is_detailed_by_pointer_keys_and_name(page):
+    page.point("#picture", 105, 30)
+    page.wait_for("#node", "node-1 size used reserved free nvidia.com/gpu 8 4 0 4 cpu 64 1 0 63")
+    page.click("#picture", 180, 30)
+    page.press("ArrowRight")
+    page.wait_for("#node", "node-3 (cordoned)")
+    page.type("#find-node", " LOGIN ")
+    page.wait_for("#node", "login size used reserved free cpu 64 0 0 64")
+
+
+def test_open_gang_says_who_holds_the_room_and_what_would_start_it(page):
+    page.click("#gangs summary")
+    page.wait_for("#gangs dl", "held by gang default/next: 8 nvidia.com/gpu, reserved (plan)")
+    page.wait_for("#gangs dl", "to start it 2 more nodes like node-0")
+    page.click("#gangs details:nth-child(2) summary")
+    page.wait_for("#caption", "Gang default/next has 1 node")
+
+
+def test_refresh_brings_changes_and_keeps_what_the_reader_chose(page, cluster):
+    page.run("resource.value = 'cpu'; resource.dispatchEvent(new Event('change'))")
+    page.click("#gangs summary")
+    page.wait_for("#gangs dl", "2 pending")
+    cluster.put(pod("late", cpu=2.5, node="login")).wait(4)
+    page.wait_for("#used", "4.5")
+    assert "2 pending" in page.texts("#gangs dl")[0]
+    assert sum("/gangs/" in url for url in page.requests()) == 1
+
+
+def test_names_and_labels_stay_text(tab):
+    cluster = given(node(HOSTILE), gang(HOSTILE, 1, selector={"zone": HOSTILE}))
+    with staged(cluster) as url:
+        tab.open(url)
+        tab.wait_for(".name", f"default/{HOSTILE}")
+        tab.click("#gangs summary")
+        tab.wait_for("#gangs dl", "1 pending")
+        tab.wait_for(".reason", f"node selector zone={HOSTILE}")
+        tab.point("#picture")
+        tab.wait_for("#node caption", HOSTILE)
+        assert (tab.run("document.images.length"), tab.complaints()) == (0, [])
+
+
+def test_policy_refuses_a_script_that_is_not_the_pages_own(tab, cluster):
+    with staged(cluster) as url:
+        tab.open(url)
+        tab.wait_for("#mode")
+        with pytest.raises(AssertionError, match="TrustedScript"):
+            tab.run("document.createElement('script').text = 'document.title = 1'")
+    policy = application(cluster).test_client().get("/").headers["Content-Security-Policy"]
+    assert policy.startswith("default-src 'none';")
+    assert "unsafe" not in policy
+
+
+def test_5000_nodes_and_2000_gangs_fit_a_screen_and_can_be_searched(tab):
+    waiting = [each for n in range(2000) for each in gang(f"job-{n}", 1, gpus=9)]
+    with staged(given(nodes(5000), tenants(2500), waiting)) as url:
+        tab.open(url)
+        tab.wait_for("#used", "20,000")
+        assert tab.run("picture.getBoundingClientRect().bottom < innerHeight")
+        assert paint_at(tab, 2, 2) == "used"
+        assert paint_at(tab, 2, tab.run("picture.height") - 4) == "free"
+        assert (len(tab.texts(".name")), tab.texts("#states button")) == (100, ["2,000 waiting"])
+        tab.click("#more")
+        tab.wait_for("#more", "1,800 left")
+        tab.type("#find-gang", "job-1999")
+        assert tab.texts(".name") == ["default/job-1999"]
+        tab.type("#find-node", "node-4999")
+        tab.wait_for("#node caption", "node-4999")
+        assert tab.complaints() == []
+
+
+def test_state_button_filters_the_list(page):
+    page.click("#states [data-state=planned]")
+    assert page.texts(".name") == ["default/next"]
+
+
+def test_page_says_when_the_extender_is_syncing_stale_or_gone(tab, extender):
+    status = copy(extender)
+    status.port = free_port()
+    extender.api.listing.clear()
+    extender.spawn("--stale-after", 1, "--status-bind", f"127.0.0.1:{status.port}")
+    extender.wait_for(lambda: status.get("/healthz")[0] == 200)
+    tab.open(f"http://127.0.0.1:{status.port}/")
+    tab.wait_for("#notice", "The cache is not synced yet")
+    extender.api.listing.set()
+    tab.wait_for("#no-gangs", "No gangs.")
+    extender.api.read_status = 503
+    tab.wait_for("#notice", "The cache has been stale")
+    extender.process.terminate()
+    tab.wait_for("#notice", "No answer from the extender")
+    assert tab.texts("#free") == ["16"]
+
+
+def test_standby_shows_its_nodes_but_does_not_claim_that_nobody_waits(tab, extender):
+    extender.api.add(*objects.tenants(1))
+    extender.start("--follow-lease", "kube-system/gangs", "--lease-identity", "here")
+    tab.open(f"http://127.0.0.1:{extender.port}/")
+    tab.wait_for("#notice", "This extender is on standby")
+    assert tab.texts("#no-gangs, #used") == ["Only an active extender has a line.", "8"]
+
+
+def test_viewers_share_one_look_at_the_engine(cluster, monkeypatch):
+    looks, look = [], views.nodes
+    monkeypatch.setattr(views, "nodes", lambda engine: looks.append(engine) or look(engine))
+    client = application(cluster).test_client()
+    packed = client.get("/?data", headers={"Accept-Encoding": "gzip"})
+    assert gzip.decompress(packed.data) == client.get("/?data").data
+    assert len(looks) == 1
+    cluster.wait(2)
+    client.get("/?data")
+    assert len(looks) == 2
