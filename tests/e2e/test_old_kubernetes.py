@@ -1,0 +1,60 @@
+"""The core scenarios again, on the oldest Kubernetes that is supported."""
+
+import os
+
+import pytest
+
+import testbed.programs
+from testbed import crds
+from testbed.rig import Rig
+from tests.e2e import (
+    test_barrier,
+    test_faults,
+    test_gangs,
+    test_manifests,
+    test_preemption,
+    test_workloads,
+)
+
+OLDEST = "1.29.4"
+
+
+@pytest.fixture(scope="module")
+def programs():
+    try:
+        return testbed.programs.install(OLDEST)
+    except testbed.programs.Unavailable as error:
+        reason = f"no Kubernetes {OLDEST}: {error}"
+    if os.environ.get("REQUIRE_K8S"):
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="module")
+def shared(programs):
+    with Rig(programs=programs, audit=True) as rig:
+        assert rig.call("GET", "/version")["gitVersion"].startswith(f"v{OLDEST}")
+        for crd in crds.ALL:
+            rig.install_crd(crd)
+        yield rig
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        test_gangs.test_pod_group_may_be_created_after_its_pods,
+        test_gangs.test_interleaved_gangs_do_not_deadlock,
+        test_barrier.test_gang_that_anti_affinity_keeps_incomplete_binds_nobody_and_lets_go,
+        test_preemption.test_victim_gang_goes_whole_and_no_more_than_needed,
+        test_preemption.test_ordinary_pod_preempts_a_loner_before_a_gang,
+        test_workloads.test_pod_group_status_follows_the_members,
+        test_faults.test_scheduler_may_restart_while_members_wait,
+        test_gangs.test_gang_larger_than_any_thread_pool_starts_on_a_sampled_cluster,
+    ],
+)
+def test_scenario_holds(scenario, rig):
+    scenario(rig)
+
+
+def test_manifests_install_a_working_scheduler(bare):
+    test_manifests.test_installed_scheduler_schedules_reports_and_preempts_under_its_account(bare)
