@@ -31,6 +31,7 @@ class Client:
         """Bytes of all bodies so far."""
         self._credentials = credentials
         self._reloaded = -math.inf
+        self._reloading = threading.Lock()
         self._route = credentials.route()
         self._turns = threading.BoundedSemaphore(CONNECTIONS)
         self._idle: list[Connection] = []
@@ -83,10 +84,14 @@ class Client:
         return None
 
     def _request(self, method: str, target: str, body: object, silence: float) -> "Stream":
+        route = self._route
         connection = self._send(self._encode(method, target, body), silence)
-        if connection.status == 401 and self._reload():
-            connection.close()
-            connection = self._send(self._encode(method, target, body), silence)
+        if connection.status == 401:
+            self._reload()
+            # Calls in flight are refused together, and only the first of them reloads.
+            if self._route is not route:
+                connection.close()
+                connection = self._send(self._encode(method, target, body), silence)
         reply = Stream(self, connection)
         if connection.status < 300:
             return reply
@@ -120,16 +125,16 @@ class Client:
                     raise
         return _ask(Connection(self.server, self._route), request, silence)
 
-    def _reload(self) -> bool:
-        if time.monotonic() - self._reloaded < RELOAD_SECONDS:
-            return False
-        self._reloaded = time.monotonic()
-        if not self._credentials.reload():
-            return False
-        # A client certificate is shown only when a connection opens.
-        self._route = self._credentials.route()
-        self._close_idle()
-        return True
+    def _reload(self) -> None:
+        """If the credential has been replaced, so is the route."""
+        with self._reloading:
+            if time.monotonic() - self._reloaded < RELOAD_SECONDS:
+                return
+            self._reloaded = time.monotonic()
+            if self._credentials.reload():
+                # A client certificate is shown only when a connection opens.
+                self._route = self._credentials.route()
+                self._close_idle()
 
     def _close_idle(self) -> None:
         idle, self._idle = self._idle, []

@@ -20,6 +20,8 @@ class Reply:
     """Or "cut" or "stall" the body; "close" after it; "drop" the request unanswered."""
     raw: bool = False
     """The chunks are the whole reply, head included."""
+    first: object = None
+    """Called before anything is sent."""
 
 
 @dataclass
@@ -138,6 +140,8 @@ class _Handler(BaseHTTPRequestHandler):
                 self.connection.shutdown(socket.SHUT_RDWR)
 
     def play(self, reply):
+        if reply.first:
+            reply.first()
         if reply.raw:
             self.wfile.writelines(reply.chunks)
             return
