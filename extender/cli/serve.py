@@ -1,7 +1,9 @@
 """`gang-extender serve`."""
 
+import logging
 import re
 import socket
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,8 @@ from extender.cli.settings import decision_options, option
 from extender.core.settings import Settings
 from extender.server import logs
 from extender.server.options import Address, Following, Options, Recording, StartError, Tls
+
+log = logging.getLogger(__name__)
 
 _ADDRESS = re.compile(r"(?:\[(?P<ipv6>[^\]]+)\]|(?P<host>[^:/\s\[\]]*)):(?P<port>[0-9]{1,5})")
 _LEASE = re.compile(r"([a-z0-9][-a-z0-9]*)/([a-z0-9][-a-z0-9.]*)")
@@ -52,7 +56,7 @@ class _OneLineErrors(click.Command):
 @option(
     "--kubeconfig",
     metavar="FILE",
-    help="By default the pod's own credentials, else $KUBECONFIG or ~/.kube/config.",
+    help="By default $KUBECONFIG, else the pod's own credentials, else ~/.kube/config.",
 )
 @option(
     "--bind",
@@ -139,7 +143,8 @@ def command(overrides: dict[str, Any], **flags: Any) -> None:
     try:
         serve(options)
     except StartError as error:
-        raise click.ClickException(str(error)) from None
+        log.error("%s", error)
+        sys.exit(1)
 
 
 def _tls(certificate: Path | None, key: Path | None, authority: Path | None) -> Tls | None:

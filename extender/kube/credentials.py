@@ -19,10 +19,11 @@ from extender.kube.errors import NO_REPLY, ApiError, SetupError, one_line
 
 
 class Credentials:
-    """From the file if one is named; else from the pod's ServiceAccount; else as kubectl would."""
+    """From the file that is named or $KUBECONFIG; else the pod's own; else ~/.kube/config."""
 
     def __init__(self, kubeconfig: str | None) -> None:
-        in_cluster = not kubeconfig and bool(os.environ.get("KUBERNETES_SERVICE_HOST"))
+        is_named = kubeconfig or os.environ.get("KUBECONFIG")
+        in_cluster = not is_named and bool(os.environ.get("KUBERNETES_SERVICE_HOST"))
         self._paths = "" if in_cluster else _find(kubeconfig)
         self.source = "the pod's ServiceAccount" if in_cluster else f"kubeconfig {self._paths}"
         self._configuration = self._load()

@@ -1,3 +1,4 @@
+import json
 import socket
 import subprocess
 import sys
@@ -74,6 +75,12 @@ def test_port_in_use_is_told_in_one_line():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         address = f"127.0.0.1:{taken.getsockname()[1]}"
         assert f"cannot listen on {address}: Address already in use" in one_line("--bind", address)
+
+
+def test_failure_to_start_is_json_where_the_log_is():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        line = one_line("--bind", f"127.0.0.1:{taken.getsockname()[1]}", "--log-format", "json")
+    assert "cannot listen" in json.loads(line)["message"]
 
 
 def test_recording_that_cannot_be_created_is_told_in_one_line(tmp_path):

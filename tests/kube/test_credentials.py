@@ -3,6 +3,8 @@
 import json
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
@@ -41,9 +43,6 @@ def test_named_file_comes_before_the_cluster_and_that_before_the_usual_file(
     write(tmp_path / ".kube" / "config", "home")
     assert Credentials(None).server.endswith("/home")
 
-    monkeypatch.setenv("KUBECONFIG", f"{tmp_path}/absent:{write(tmp_path / 'listed', 'listed')}")
-    assert Credentials(None).server.endswith("/listed")
-
     (tmp_path / "token").write_text("of-the-pod")
     (tmp_path / "ca.crt").write_text("not read by this test")
     monkeypatch.setattr(incluster_config, "SERVICE_TOKEN_FILENAME", str(tmp_path / "token"))
@@ -52,6 +51,9 @@ def test_named_file_comes_before_the_cluster_and_that_before_the_usual_file(
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(server.server_port))
     with pytest.raises(SetupError, match="ServiceAccount: its certificate authority is no PEM"):
         Credentials(None)
+
+    monkeypatch.setenv("KUBECONFIG", f"{tmp_path}/absent:{write(tmp_path / 'listed', 'listed')}")
+    assert Credentials(None).server.endswith("/listed")
 
     assert Credentials(write(tmp_path / "named", "named")).server.endswith("/named")
 
@@ -142,6 +144,18 @@ def test_refused_token_is_read_again_from_its_file(server, connect, tmp_path):
     server.says(failure(401), ok())
     client.call("GET", "/a")
     assert tokens(server) == ["Bearer old", "Bearer new"]
+
+
+def test_all_calls_that_bore_a_replaced_token_are_sent_again(server, connect, tmp_path):
+    (tmp_path / "token").write_text("old")
+    client = connect({"tokenFile": "token"})
+    (tmp_path / "token").write_text("new")
+    together = threading.Barrier(4, timeout=10)
+    server.says(*[ok(status=401, first=together.wait)] * 4, *[ok()] * 4)
+    with ThreadPoolExecutor(4) as pool:
+        replies = list(pool.map(lambda _: client.call("POST", "/binding", {}), range(4)))
+    assert replies == [b"{}"] * 4
+    assert tokens(server) == ["Bearer old"] * 4 + ["Bearer new"] * 4
 
 
 def test_token_of_another_cluster_is_never_sent(server, connect):
