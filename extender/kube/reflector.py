@@ -72,6 +72,7 @@ class Reflector:
         self._absence = 0
         """The status that says why the resource counts as empty; 0 if it does not."""
         self._forbidden = 0
+        self._was_down = False
         self._objects = 0
 
     def run(self) -> None:
@@ -176,11 +177,14 @@ class Reflector:
 
     def _recover(self, error: ApiError) -> float:
         self._forbidden = self._forbidden + 1 if error.status == 403 else 0
+        self._was_down |= error.status == NO_REPLY
         if error.status == 404 and self.resource.optional:
             self._count_as_empty(error)
             return jitter(POLL_SECONDS)
-        lasting = not self.synced or self._absence == 403 or self._forbidden >= FORBIDDEN_TIMES
-        if error.status == 403 and self.resource.may_be_forbidden and lasting:
+        may_be_starting = (self.synced or self._was_down) and self._absence != 403
+        if may_be_starting and 0 < self._forbidden < FORBIDDEN_TIMES:
+            return self._health.failed(error)
+        if error.status == 403 and self.resource.may_be_forbidden:
             self._count_as_empty(error)
             return jitter(FORBIDDEN_SECONDS)
         if not self.synced and (fatal := self._client.setup_error(error)):

@@ -350,6 +350,21 @@ def test_permission_to_list_but_not_to_watch_is_fatal_too(server, client):
         Mirror(client).reflector.run()
 
 
+@pytest.mark.parametrize("resource", [PODS, VOLCANO], ids=str)
+def test_server_that_starts_after_us_may_forbid_everything_for_a_moment(server, client, resource):
+    mirror = Mirror(client, resource)
+    play(server, mirror, *[ok(then="drop")] * 2, FORBIDDEN, FORBIDDEN)
+    assert not mirror.reflector.synced
+    play(server, mirror, NO_STREAMING, page("a"))
+    assert mirror.names == ["a"]
+
+
+def test_permission_that_stays_missing_after_an_outage_is_fatal(server, client):
+    server.says(*[ok(then="drop")] * 2, *[FORBIDDEN] * reflector.FORBIDDEN_TIMES)
+    with pytest.raises(SetupError, match="missing permission"):
+        Mirror(client).reflector.run()
+
+
 def test_refused_credential_at_the_start_is_fatal(server, client):
     server.says(failure(401, "Unauthorized"))
     with pytest.raises(SetupError, match=f"{server.url} refused the credential of kubeconfig"):
