@@ -100,6 +100,8 @@ class Driver:
         if mode in (Mode.STANDBY, Mode.STOPPING):
             self._writer.stand_down()
             self._reporter.stand_down()
+        if mode is Mode.STANDBY:
+            self._writer.abandon_bindings()
 
     def keep_time(self) -> None:
         """Send each `Tick` when it is due, for ever."""

@@ -3,6 +3,7 @@
 Putting one in never blocks. At most `width` are in flight, and never two with the same key.
 """
 
+import logging
 import math
 import random
 import time
@@ -13,14 +14,17 @@ from typing import Generic, TypeVar
 
 import gevent
 
-from extender.kube.errors import ApiError
+from extender.kube.errors import NO_REPLY, ApiError
 from extender.server.tasks import Tasks
+
+log = logging.getLogger(__name__)
 
 Write = TypeVar("Write")
 
 _FIRST_BACKOFF, _LAST_BACKOFF = 0.1, 8.0
 _REST = 0.05
 """After a failure a sender rests too, so that a full outbox cannot flood an ailing server."""
+_COMPLAIN_EVERY = 60.0
 
 
 @dataclass(slots=True)
@@ -30,6 +34,7 @@ class _Slot(Generic[Write]):
     in_flight: Write | None = None
     backoff: float = _FIRST_BACKOFF
     deadline: float | None = None
+    unanswered: bool = False
 
 
 class Outbox(Generic[Write]):
@@ -52,6 +57,7 @@ class Outbox(Generic[Write]):
         self._idle_senders = width
         self._slots: dict[Hashable, _Slot[Write]] = {}
         self._due: deque[_Slot[Write]] = deque()
+        self._complained = -math.inf
 
     def __len__(self) -> int:
         return len(self._slots)
@@ -74,9 +80,12 @@ class Outbox(Generic[Write]):
             else:
                 slot.deadline = -math.inf
 
-    def clear(self) -> None:
+    def clear(self) -> list[Write]:
+        """Drop all. `ended` will not hear of the unsent ones, so they are returned."""
+        unsent = [slot.unsent for slot in self._slots.values() if slot.unsent is not None]
         for key in list(self._slots):
             self.drop(key)
+        return unsent
 
     def _queue(self, slot: _Slot[Write], delay: float = 0) -> None:
         if delay:
@@ -103,10 +112,14 @@ class Outbox(Generic[Write]):
         except ApiError as error:
             failure = error
         slot.in_flight = None
-        if failure and failure.passing:
+        # An API server that is starting forbids everything for a moment.
+        if failure and (failure.passing or (failure.status == 403 and slot.unanswered)):
+            slot.unanswered = failure.status == NO_REPLY
             wait = max(failure.retry_after, slot.backoff * random.uniform(1, 1.25))
             if time.monotonic() + wait < slot.deadline:
                 slot.unsent = write if slot.unsent is None else self._merge(write, slot.unsent)
+                if slot.backoff == _LAST_BACKOFF:
+                    self._complain(failure)
                 slot.backoff = min(2 * slot.backoff, _LAST_BACKOFF)
                 self._queue(slot, wait)
                 gevent.sleep(min(failure.retry_after or _REST, _LAST_BACKOFF))
@@ -115,3 +128,10 @@ class Outbox(Generic[Write]):
         if slot.unsent is not None:
             self.put(slot.key, slot.unsent)
         self._ended(write, failure)
+
+    def _complain(self, failure: ApiError) -> None:
+        if time.monotonic() - self._complained >= _COMPLAIN_EVERY:
+            self._complained = time.monotonic()
+            log.warning(
+                "a write keeps failing, with %d waiting: %s; trying again", len(self), failure
+            )

@@ -54,9 +54,13 @@ class Writer:
         self._statuses.put(write.group, write, _STATUS_DELAY)
 
     def stand_down(self) -> None:
-        """Drop all but the bindings: to stop those halfway would split a gang."""
         self._wakes.clear()
         self._statuses.clear()
+
+    def abandon_bindings(self) -> None:
+        """The next leader completes a split gang, but a late binding could overbook its nodes."""
+        for bind in self.bindings.clear():
+            self._send(BindEnded(bind.pod.uid, "this extender is no longer active"))
 
     def _bind_ended(self, bind: Bind, error: ApiError | None) -> None:
         if error:

@@ -2,7 +2,7 @@ import time
 
 import gevent
 
-from extender.kube.errors import ApiError
+from extender.kube.errors import NO_REPLY, ApiError
 from extender.server.outbox import Outbox
 from extender.server.tasks import Tasks
 from tests.server.fakes import BUSY, GONE, NotedWrites, ref, settle
@@ -50,12 +50,31 @@ def test_passing_error_is_retried_and_any_other_is_the_last_word(tasks):
     assert (len(writes.sent), ended) == (2, [("a", GONE)])
 
 
+def test_server_that_has_just_come_back_may_forbid_a_write_once(tasks):
+    down, forbidden = ApiError(NO_REPLY, "Unreachable", "down"), ApiError(403, "Forbidden", "no")
+    box, ended = outbox(tasks, NotedWrites(down, forbidden, None, forbidden), width=1)
+    box.put("key", ref("a"))
+    settle(lambda: ended)
+    box.put("key", ref("b"))
+    settle(lambda: len(ended) == 2)
+    assert ended == [("a", None), ("b", forbidden)]
+
+
 def test_retry_waits_as_long_as_the_server_asks(tasks):
     box, ended = outbox(tasks, NotedWrites(ApiError(429, "", "slow down", 0.4)), width=2)
     began = time.monotonic()
     box.put("key", ref("a"))
     settle(lambda: ended)
     assert time.monotonic() - began >= 0.39
+
+
+def test_writes_that_keep_failing_are_logged_but_not_each_of_them(tasks, monkeypatch, caplog):
+    monkeypatch.setattr("extender.server.outbox._LAST_BACKOFF", 0.2)
+    box, ended = outbox(tasks, NotedWrites(*[BUSY] * 6), width=2)
+    box.put(1, ref("a"))
+    box.put(2, ref("b"))
+    settle(lambda: len(ended) == 2)
+    assert caplog.messages == [f"a write keeps failing, with 2 waiting: {BUSY}; trying again"]
 
 
 def test_patience_runs_out(tasks):

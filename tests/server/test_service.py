@@ -29,6 +29,12 @@ def park(extender, member):
     return link
 
 
+def elect(extender, host):
+    now = datetime.now(UTC).isoformat()
+    holder = {"holderIdentity": f"{host}_1f2e", "renewTime": now, "leaseDurationSeconds": 60}
+    extender.api.lease = holder
+
+
 def test_before_the_first_sync_only_calls_that_need_the_cache_wait(extender):
     extender.api.listing.clear()
     extender.spawn()
@@ -140,13 +146,8 @@ def test_worker_that_keeps_failing_is_not_restarted_for_ever(extender):
 
 
 def test_only_the_extender_beside_the_leading_scheduler_acts(extender):
-    def elect(host):
-        now = datetime.now(UTC).isoformat()
-        holder = {"holderIdentity": f"{host}_1f2e", "renewTime": now, "leaseDurationSeconds": 60}
-        extender.api.lease = holder
-
     first, _ = gang(extender)
-    elect("there")
+    elect(extender, "there")
     extender.start("--follow-lease", "kube-system/gangs", "--lease-identity", "here")
     assert extender.get("/readyz") == (200, "standby\n")
     assert "held by there_1f2e" in extender.get("/gangs")[1]["Error"]
@@ -154,12 +155,26 @@ def test_only_the_extender_beside_the_leading_scheduler_acts(extender):
     time.sleep(0.6)
     assert extender.api.writes == []
 
-    elect("here")
+    elect(extender, "here")
     extender.wait_for(lambda: extender.metric('mode{mode="active"}'))
     parked = park(extender, first)
-    elect("there")
+    elect(extender, "there")
     assert answer(parked)[1]["Error"]
     assert extender.api.bindings() == []
+
+
+def test_binding_is_not_retried_once_the_lease_is_lost(extender):
+    (only,) = gang(extender, size=1)
+    elect(extender, "here")
+    extender.api.binding_statuses = [503] * 100
+    extender.start("--follow-lease", "kube-system/gangs", "--lease-identity", "here")
+    extender.wait_for(lambda: extender.metric('mode{mode="active"}'))
+    link = extender.bind(only)
+    extender.wait_for(extender.api.bindings)
+    elect(extender, "there")
+    extender.wait_for(lambda: extender.metric('mode{mode="standby"}'))
+    extender.api.binding_statuses.clear()
+    assert answer(link)[1]["Error"]
 
 
 def test_stale_cache_admits_no_gang_until_the_watches_work_again(extender):

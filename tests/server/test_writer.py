@@ -51,7 +51,7 @@ def test_only_the_latest_status_of_a_burst_is_written(tasks):
     assert writes.sent == [("train", GroupStatus(running=2))]
 
 
-def test_standing_down_drops_all_but_bindings(tasks):
+def test_standing_down_drops_wakes_and_statuses(tasks):
     writer = Writer(tasks, writes := NotedWrites(), lambda _: None)
     writer.wake(Wake(ref("woken")))
     writer.write_status(WriteStatus(ref("train"), GroupStatus()))
@@ -59,3 +59,18 @@ def test_standing_down_drops_all_but_bindings(tasks):
     writer.stand_down()
     gevent.sleep(0.4)
     assert writes.sent == [("released", "node-0")]
+
+
+def test_abandoned_bindings_are_not_sent_or_retried_and_each_ends_once(tasks):
+    ended = []
+    writer = Writer(tasks, writes := NotedWrites(BUSY, BUSY), ended.append)
+    writer.bind(Bind(ref("resting"), "node-0"))
+    gevent.sleep(0.02)
+    writer.bind(Bind(ref("flying"), "node-0"))
+    gevent.sleep(0)
+    writer.bind(Bind(ref("queued"), "node-0"))
+    writer.abandon_bindings()
+    gevent.sleep(0.3)
+    assert [name for name, _ in writes.sent] == ["resting", "flying"]
+    failed = sorted((end.uid, bool(end.error)) for end in ended)
+    assert failed == [("uid-flying", True), ("uid-queued", True), ("uid-resting", True)]
