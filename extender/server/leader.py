@@ -46,7 +46,9 @@ class Leader:
         began = self._clock()
         lease = read()
         if lease and lease != self._lease:
-            renewed = began - _age(lease) if self._looked is None else self._looked
+            renewed = began if self._looked is None else self._looked
+            if not _renews(lease, self._lease):
+                renewed = min(renewed, began - _age(lease))
             self._expires = renewed + lease.duration
         self._lease, self._looked = lease, began
 
@@ -65,8 +67,13 @@ class Leader:
             gevent.sleep(_INTERVAL)
 
 
+def _renews(lease: Lease, earlier: Lease | None) -> bool:
+    # The API server writes all times in one form, so they compare as text.
+    return bool(earlier and earlier.holder == lease.holder and earlier.renewed < lease.renewed)
+
+
 def _age(lease: Lease) -> float:
-    """At first sight there is only its timestamp. If it is ours, it came from this host's clock."""
+    """Until it is renewed there is only its timestamp, from this host's clock if it is ours."""
     try:
         age = time.time() - datetime.fromisoformat(lease.renewed).timestamp()
     except ValueError:

@@ -52,11 +52,21 @@ def test_lease_that_is_not_renewed_expires_whether_or_not_it_can_be_read():
     assert not scene.acts(16, held)
 
 
-@pytest.mark.parametrize("first", [lease(age=3600), lease(age=-3600), Lease("pod-a_1", "", 15)])
-def test_implausible_lease_counts_once_it_is_seen_to_be_renewed_by_whatever_clock(first):
+@pytest.mark.parametrize(
+    ("first", "age"),
+    [(lease(age=7200), 3600), (lease(age=-3600), -7200), (Lease("pod-a_1f2e", "", 15), 3600)],
+)
+def test_implausible_lease_counts_once_it_is_seen_to_be_renewed_by_whatever_clock(first, age):
     scene = Scene()
     assert not scene.acts(0, first)
-    assert scene.acts(1, lease(age=3598))
+    assert scene.acts(1, lease(age=age))
+
+
+@pytest.mark.parametrize("before", [None, lease("pod-b_1", age=7200), lease(age=0)])
+def test_change_that_is_no_renewal_does_not_make_an_old_lease_fresh(before):
+    scene = Scene()
+    scene.acts(0, before)
+    assert not scene.acts(1, lease(age=3600))
 
 
 def test_renewal_found_after_an_outage_may_be_as_old_as_the_outage():
