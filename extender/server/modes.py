@@ -34,7 +34,10 @@ class Modes:
             return "stopping"
         if self._engine.mode is Mode.SYNCING:
             return f"the cache is not synced yet; {self._informers.laggard()}"
-        return self._staleness()
+        # The mode follows the cache's age a moment late, and filter answers by the mode.
+        if self._engine.mode is Mode.STALE:
+            return self._staleness() or "the cache was stale, and has just caught up"
+        return "" if self._engine.mode is Mode.ACTIVE else self._staleness()
 
     def inactive(self) -> str:
         """Why the engine makes no decisions, or ""."""

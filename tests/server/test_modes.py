@@ -1,0 +1,21 @@
+from types import SimpleNamespace
+
+import pytest
+
+from extender.core.events import Mode
+from extender.server.modes import Modes
+
+
+@pytest.mark.parametrize(
+    ("mode", "age", "ready"),
+    [
+        (Mode.ACTIVE, 61, True),
+        (Mode.STALE, 0, False),
+        (Mode.STANDBY, 0, True),
+        (Mode.STANDBY, 61, False),
+    ],
+)
+def test_readiness_never_runs_ahead_of_what_filter_answers(mode, age, ready):
+    driver = SimpleNamespace(engine=SimpleNamespace(mode=mode))
+    informers = SimpleNamespace(age=lambda: age, laggard=lambda: "pods: 503")
+    assert (Modes(driver, informers, None, stale_after=60).unready() == "") is ready
