@@ -45,7 +45,7 @@ class Verbs:
         }
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        verb = environ["PATH_INFO"][1:]
+        verb = environ["PATH_INFO"].lstrip("/")  # as Flask does
         answer = self._verbs.get(verb)
         if answer is None:
             return self._others(environ, start_response)
@@ -61,7 +61,7 @@ class Verbs:
             headers.append(("Allow", "POST"))
         headers.append(("Content-Length", str(len(reply))))
         start_response(f"{status:d} {status.phrase}", headers)
-        return (reply,)
+        return () if environ["REQUEST_METHOD"] == "HEAD" else (reply,)
 
     def _filter(self, body: bytes, _environ: WSGIEnvironment) -> bytes:
         offer = wire.read_offer(body)

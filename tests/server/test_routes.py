@@ -112,6 +112,20 @@ def test_wrong_method_and_unknown_route_are_told_in_json(main):
     assert main.get("/nothing") == (404, {"Error": "no route for GET /nothing"})
 
 
+def test_head_of_a_verb_is_refused_without_a_body(main):
+    link = main.connect()
+    link.request("HEAD", "/filter")
+    assert link.getresponse().status == 405
+    link.close()
+    assert "HEAD" not in main.log()
+
+
+@pytest.mark.parametrize(("form", "code"), [("/{}", 200), ("//{}", 200), ("/{}/", 404)])
+def test_slashes_mean_the_same_for_verbs_as_for_other_routes(main, form, code):
+    verb = answer(main.send(form.format("filter")[1:], OFFER))
+    assert (verb[0], main.get(form.format("healthz"))[0]) == (code, code)
+
+
 def test_web_page_cannot_bind_a_pod(main):
     link = main.send("bind", bind_call(pod("solo"), "node-0"), {"Origin": "null"})
     assert (answer(link)[0], main.api.bindings()) == (403, [])
