@@ -60,6 +60,8 @@ def decode_group(dialect: Dialect, raw: bytes | Raw) -> Group:
     meta, spec = group.metadata, group.spec
     namespace, name, _ = meta.identity("PodGroup")
     roles = _roles(spec.min_task_member, problems) if dialect is Dialect.VOLCANO else ()
+    if dialect is Dialect.VOLCANO and spec.min_member is None:
+        spec.min_member = 1  # spark-submit writes none unless its template has one.
     return Group(
         dialect,
         namespace,

@@ -12,7 +12,10 @@ _PREFERRED = (
     "kueue.x-k8s.io/podset-preferred-topology",
     "kai.scheduler/topology-preferred-placement",
 )
-ANNOTATIONS = (*_REQUIRED, *_PREFERRED)
+_PLACED_BY_KUEUE = "kueue.x-k8s.io/workload"
+"""Kueue then gives each pod a node selector, and may choose a different domain for each pod set."""
+
+ANNOTATIONS = (*_REQUIRED, *_PREFERRED, _PLACED_BY_KUEUE)
 
 _ANYWHERE = Topology()
 
@@ -20,6 +23,8 @@ _ANYWHERE = Topology()
 def read_topology(annotations: Labels, problems: Problems) -> Topology:
     if annotations.keys().isdisjoint(ANNOTATIONS):
         return _ANYWHERE
+    if _PLACED_BY_KUEUE in annotations:
+        annotations = {key: annotations[key] for key in annotations if not key.startswith("kueue.")}
     required = _node_label(annotations, _REQUIRED, "required", problems)
     preferred = _node_label(annotations, _PREFERRED, "preferred", problems)
     return shared_part(Topology(required, preferred))

@@ -85,6 +85,11 @@ def test_topology_is_read_in_either_spelling(annotations):
     assert (record.topology, record.problem) == (Topology("zone", "rack"), "")
 
 
+def test_only_kueues_topology_is_left_to_kueue_once_it_has_admitted_the_pod():
+    admitted = {"kueue.x-k8s.io/workload": "w", KUEUE_REQUIRED: "rack", KAI_PREFERRED: "zone"}
+    assert pod(annotations=admitted).topology == Topology(preferred="zone")
+
+
 def test_conflicting_topology_is_a_problem_only_for_a_member():
     annotations = {KUEUE_REQUIRED: "zone", KAI_REQUIRED: "rack"}
     member = pod(labels={GROUP_LABEL: "g"}, annotations=annotations)

@@ -22,7 +22,6 @@ def test_every_dialect_becomes_the_same_record(dialect):
 @pytest.mark.parametrize(
     ("spec", "problem"),
     [
-        ({}, "minMember is missing; it must be a positive number"),
         ({"minMember": 0}, "minMember 0 is not a positive number"),
         ({"minMember": -1}, "minMember -1 is not a positive number"),
         ({"minMember": "3"}, 'spec.minMember "3" is not a 32-bit whole number'),
@@ -38,6 +37,11 @@ def test_every_dialect_becomes_the_same_record(dialect):
 )
 def test_bad_spec_is_named(spec, problem):
     assert group(Dialect.VOLCANO, **spec).problem == problem
+
+
+def test_only_volcano_may_leave_out_the_minimum():
+    assert group(Dialect.PLUGINS).problem == "minMember is missing; it must be a positive number"
+    assert (group(Dialect.VOLCANO).minimum, group(Dialect.VOLCANO).problem) == (1, "")
 
 
 @pytest.mark.parametrize(("min_member", "minimum"), [(None, 3), (0, 3), (2, 3), (5, 5)])

@@ -6,7 +6,7 @@ from extender.objects.dialects import kueue, labels_alone, legacy, plugins, volc
 from extender.objects.problems import Problems, shown
 from extender.objects.sharing import shared_part
 
-ANNOTATIONS = (*NAMING_ANNOTATIONS.values(), volcano.ROLE, kueue.TOTAL_COUNT)
+ANNOTATIONS = (*NAMING_ANNOTATIONS.values(), volcano.ROLE, kueue.TOTAL_COUNT, kueue.FAST_ADMISSION)
 """Every annotation that a dialect reads."""
 
 _READERS = (plugins.claim, legacy.claim, labels_alone.claim, volcano.claim, kueue.claim)

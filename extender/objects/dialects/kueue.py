@@ -6,6 +6,7 @@ from extender.objects.dialects.minimum import stated_minimum
 from extender.objects.problems import Problems
 
 TOTAL_COUNT = "kueue.x-k8s.io/pod-group-total-count"
+FAST_ADMISSION = "kueue.x-k8s.io/pod-group-fast-admission"
 
 
 def claim(labels: Labels, annotations: Labels, problems: Problems) -> Claim | None:
@@ -13,4 +14,7 @@ def claim(labels: Labels, annotations: Labels, problems: Problems) -> Claim | No
     if not name:
         return None
     minimum = stated_minimum(annotations, TOTAL_COUNT, "annotation", problems)
+    if annotations.get(FAST_ADMISSION) == "true":
+        # Kueue marks a StatefulSet's pods so: the second may not exist until the first is ready.
+        minimum = min(minimum, 1)
     return Claim(Dialect.KUEUE, name, minimum)
