@@ -32,12 +32,10 @@ def test_required_topology_keeps_a_gang_and_its_replacements_in_one_rack(rig):
 
 
 def test_required_topology_finds_the_one_rack_among_nodes_that_the_scheduler_samples(idle):
-    """kube-scheduler's default is to offer about half of 300 nodes."""
+    """kube-scheduler offers no fewer than 100 nodes, which is a third of these."""
     idle.create_many(racks(**{f"r{index}": 4 for index in range(73)}, wide=8))
     idle.start_extender()
-    config = idle.scheduler_config()
-    config.pop("percentageOfNodesToScore", None)
-    idle.start_scheduler(config)
+    idle.start_scheduler({**idle.scheduler_config(), "percentageOfNodesToScore": 5})
     idle.create(annotated(pod_group("train", 8), ONE_RACK), *members("train", 8, gpus=8))
     idle.expect("train", 8, within=30)
     assert racks_of(idle, "train") == {"wide"}

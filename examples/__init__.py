@@ -1,0 +1,1 @@
+"""Manifests to try, and the demo."""
