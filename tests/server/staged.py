@@ -87,7 +87,7 @@ def busy_afternoon():
 
 if __name__ == "__main__":
     with staged(busy_afternoon()) as url, browser.launched(browser.find()) as tab:
-        tab.open(url, width=1200, height=680)
+        tab.open(url, height=700)
         tab.wait_for("#gangs summary")
         tab.click("#gangs summary")
         tab.wait_for("#gangs dt", "to start it")

@@ -86,6 +86,12 @@ def test_picture_shows_devices_first_in_the_legends_colours_light_and_dark(page)
     assert squares(page) == expected
 
 
+def test_room_that_is_reserved_while_still_in_use_is_not_counted_twice(page, cluster):
+    cluster.put(pod("urgent", gpus=8, priority=9, nominated="node-0")).wait(2)
+    page.wait_for("#totals", "used 12 reserved 8 free 4 used and reserved 8")
+    assert (paint_at(page, 10, 30), paint_at(page, 55, 30)) == ("used", "reserved")
+
+
 def test_node_is_detailed_by_pointer_keys_and_name(page):
     page.point("#picture", 105, 30)
     page.wait_for("#node", "node-1 size used reserved free nvidia.com/gpu 8 4 0 4 cpu 64 1 0 63")
@@ -98,7 +104,7 @@ def test_node_is_detailed_by_pointer_keys_and_name(page):
 
 def test_open_gang_says_who_holds_the_room_and_what_would_start_it(page):
     page.click("#gangs summary")
-    page.wait_for("#gangs dl", "held by gang default/next: 8 nvidia.com/gpu, reserved (plan)")
+    page.wait_for("#gangs dl", "held by gang default/next: 8 nvidia.com/gpu (plan)")
     page.wait_for("#gangs dl", "to start it 2 more nodes like node-0")
     page.click("#gangs details:nth-child(2) summary")
     page.wait_for("#caption", "Gang default/next has 1 node")

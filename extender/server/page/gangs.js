@@ -123,7 +123,7 @@ function explanation(gang) {
   const tally = new Map();
   for (const { standing } of gang.members) tally.set(standing, (tally.get(standing) ?? 0) + 1);
   const holder = ({ name, how, amounts: held }) =>
-    `${name}: ${amounts(held)}${how === "running" ? "" : `, reserved (${how})`}`;
+    `${name}: ${amounts(held)}${how === "running" ? "" : ` (${how})`}`;
   const short = amounts(gang.short);
   return {
     members: [[...tally].map(([standing, n]) => `${number(n)} ${standing}`).join(", ") || "none"],

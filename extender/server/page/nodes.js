@@ -16,6 +16,7 @@ class NodePicture {
   #picked = ""; // The resource, once the reader has chosen one.
   #chosen = "";
   #hovered = "";
+  #found = "";
   #gang = { name: "", nodes: new Set() };
 
   constructor() {
@@ -24,7 +25,7 @@ class NodePicture {
     const hover = (name) => {
       if (name === this.#hovered) return;
       this.#hovered = name;
-      draw();
+      this.#showCard();
     };
     canvas.onpointermove = (event) => hover(this.#nameAt(event));
     canvas.onpointerleave = () => hover("");
@@ -37,7 +38,10 @@ class NodePicture {
       this.#picked = event.target.value;
       draw();
     };
-    byId("find-node").oninput = () => this.#choose("");
+    byId("find-node").oninput = () => {
+      this.#chosen = this.#hovered = "";
+      draw();
+    };
     addEventListener("resize", draw);
     matchMedia("(prefers-color-scheme: dark)").onchange = draw;
   }
@@ -65,7 +69,7 @@ class NodePicture {
   #choose(name) {
     this.#chosen = name;
     this.#hovered = "";
-    this.#draw();
+    this.#showCard();
   }
 
   #nameAt({ offsetX, offsetY }) {
@@ -103,26 +107,31 @@ class NodePicture {
     const isMarked = (row) =>
       wanted ? names[row].toLowerCase().includes(wanted) : this.#gang.nodes.has(names[row]);
     const marked = this.#rows.filter(isMarked);
-    const found = wanted && marked.length === 1 ? names[marked[0]] : wanted;
-    const current = names.indexOf(this.#hovered || this.#chosen || found);
+    this.#found = wanted && marked.length === 1 ? names[marked[0]] : wanted;
 
     this.#drawn = this.#rows.filter((row) => size[resource]?.[row]);
     const squares = this.#drawn.map((row) => ({
       ...this.#room(resource, row),
       cordoned: cordoned[row],
       dimmed: Boolean(wanted || marked.length) && !isMarked(row),
-      current: row === current,
     }));
     this.#grid = paint(byId("picture"), squares);
     showTotals(resource, squares);
     setText(byId("caption"), this.#caption(resource, wanted, marked.length));
+    this.#showCard();
+  }
 
-    const card = byId("card");
-    card.hidden = current < 0;
+  #showCard() {
+    const [ring, card] = [byId("ring"), byId("card")];
+    const name = this.#hovered || this.#chosen || this.#found;
+    const row = this.#table?.names.indexOf(name) ?? -1;
+    const square = this.#drawn.indexOf(row);
+    ring.hidden = square < 0;
+    card.hidden = row < 0;
     if (card.hidden) return;
-    card.classList.toggle("passing", ![this.#chosen, found].includes(names[current]));
-    setChildren(byId("node"), this.#details(current));
-    placeCard(card, Math.max(this.#drawn.indexOf(current), 0), this.#grid);
+    card.classList.toggle("passing", name !== this.#chosen && name !== this.#found);
+    setChildren(byId("node"), this.#details(row));
+    pointOut(ring, card, Math.max(square, 0), this.#grid);
   }
 
   #caption(resource, wanted, marked) {

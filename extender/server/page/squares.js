@@ -31,7 +31,7 @@ function paint(canvas, squares) {
       pen.fillRect(x + left, y + Math.max(side - bottom - tall, 0), side - left, tall);
     };
     const [level, awaited] = [height(square.used), height(square.awaited)];
-    pen.globalAlpha = square.dimmed && !square.current ? 0.2 : 1;
+    pen.globalAlpha = square.dimmed ? 0.2 : 1;
     fill(free, 0, side);
     fill(used, 0, level);
     fill(reserved, level, height(square.reserved));
@@ -40,18 +40,15 @@ function paint(canvas, squares) {
       pen.lineWidth = side > 20 ? 1.5 : 1;
       pen.stroke(new Path2D(`M ${x} ${y + side} l ${side} ${-side}`));
     }
-    if (square.current) {
-      pen.lineWidth = 2;
-      pen.strokeRect(x, y, side, side);
-    }
   });
-  return { pitch, columns };
+  return { pitch, side, columns };
 }
 
-// Under the square, or over it in the lower half, so that the card stays near the picture.
-function placeCard(card, index, { pitch, columns }) {
+// The card goes under the square, or over it in the lower half, to stay near the picture.
+function pointOut(ring, card, index, { pitch, side, columns }) {
   const { clientWidth, clientHeight } = card.parentElement;
   const [x, y] = [(index % columns) * pitch, Math.floor(index / columns) * pitch];
+  ring.style.cssText = `left: ${x}px; top: ${y}px; width: ${side}px; height: ${side}px`;
   const isOver = y > Math.max(clientHeight / 2, card.offsetHeight);
   card.style.left = `${Math.min(x, clientWidth - card.offsetWidth)}px`;
   card.style.top = `${isOver ? y - card.offsetHeight - 6 : y + pitch + 4}px`;
