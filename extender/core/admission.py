@@ -5,14 +5,12 @@ from extender.core.demand import Layout
 from extender.core.effects import Step
 from extender.core.events import Mode
 from extender.core.memory import Gang, Plan
+from extender.core.precedence import Purpose, Tier
 from extender.core.queue import Entry
 from extender.core.refusals import count
-from extender.core.reservations import Purpose, Tier
 from extender.core.state import State
 from extender.core.wakes import wake_planned
 
-# Judging whether a gang is overtaken makes every later binding a little dearer.
-_MAX_HOLDERS = 32
 _SECONDS_A_NODE = 1 / 5000
 
 
@@ -25,8 +23,8 @@ def admit(state: State) -> None:
             gang = state.gangs[entry.key]
             everyone |= agenda.grew
             if everyone or entry.key in agenda.untried:
-                _consider(state, gang, entry, may_hold=ahead < _MAX_HOLDERS)
-            ahead += gang.entry is not None and not gang.hopeless
+                _consider(state, gang, entry, ahead)
+            ahead += gang.entry is not None
     agenda.untried.clear()
 
 
@@ -36,11 +34,11 @@ def barrier_has_room(state: State, entry: Entry) -> bool:
     return promised + entry.demand.need <= state.settings.max_parked
 
 
-def _consider(state: State, gang: Gang, entry: Entry, may_hold: bool) -> None:
+def _consider(state: State, gang: Gang, entry: Entry, ahead: int) -> None:
     own = state.reservations.of(gang.key)
     layout = planning.lay_out(state, gang, entry.demand, state.asker(entry), own)
     if layout is None:
-        _make_room(state, gang, entry, may_hold)
+        _make_room(state, gang, entry, ahead)
     elif barrier_has_room(state, entry):
         _plan(state, gang, entry, layout)
     else:
@@ -62,23 +60,26 @@ def _plan(state: State, gang: Gang, entry: Entry, layout: Layout) -> None:
     members = count(len(held.seats), "member")
     state.report(gang.key, Step.PLANNED, f"gang {gang.key}: reserved {nodes} for {members}")
     wake_planned(state, gang, census, held)
+    if entry.split:  # What it is owed has changed.
+        state.agenda.reviews.add(gang.key)
 
 
-def _make_room(state: State, gang: Gang, entry: Entry, may_hold: bool) -> None:
+def _make_room(state: State, gang: Gang, entry: Entry, ahead: int) -> None:
     """Evict for the gang, or else hold room for it, if it is entitled to either."""
-    entitled = preemption.is_entitled(state, entry) or starvation.is_entitled(state, entry)
-    if not (entitled or entry.split or entry.holds_room):
-        return
-    if state.now < gang.next_look:
-        state.timers.remind(gang.key, gang.next_look)
+    after = state.settings.reserve_after
+    may_hold = after is not None and state.has_come(gang.key, entry.complete_at + after)
+    may_preempt = preemption.is_entitled(state, entry)
+    if not (may_preempt or may_hold or entry.split or entry.holds_room):
         return
     # These questions are dear in a large cluster, where room comes free all the time.
+    if not state.has_come(gang.key, gang.next_look):
+        return
     gang.next_look = state.now + len(state.nodes) * _SECONDS_A_NODE
-    if preemption.preempt(state, gang, entry):
+    if may_preempt and preemption.preempt(state, gang, entry):
         state.cancel(gang.key, Purpose.OVERTAKEN)
     else:
         state.cancel(gang.key, Purpose.PREEMPTION)
-        if not (may_hold and starvation.hold(state, gang, entry)):
+        if not (may_hold and starvation.hold(state, gang, entry, ahead)):
             state.cancel(gang.key, Purpose.OVERTAKEN)
         if entry.split:
             split.report_deadlock(state, gang, entry)

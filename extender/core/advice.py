@@ -120,7 +120,7 @@ def _copies_needed(state: State, demand: Demand, lack: Shortfall, name: str) -> 
     model = Room()
     model.put_node(state.nodes.records[state.nodes.row(name) or 0])
     for pod in state.room.tenants(name).values():
-        if pod.owner and pod.owner.kind == "DaemonSet":
+        if pod.is_node_agent:
             model.add(pod)
     free = model.free()
     if lack.of_min_resources:

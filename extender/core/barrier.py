@@ -96,7 +96,13 @@ def time_out(state: State, gang: Gang, plan: Plan) -> None:
     reason = f"kube-scheduler did not place {names} within {census.timeout} s"
     if unjudged:
         reason += f" (check {listed(unjudged, 5)})"
-    give_up(state, gang, reason, back_off=True, step=Step.TIMED_OUT)
+    fail(state, gang, reason, Step.TIMED_OUT)
+
+
+def fail(state: State, gang: Gang, reason: str, step: Step = Step.GAVE_UP) -> None:
+    """The model was wrong about this gang, so evicting for it again might be in vain again."""
+    gang.evicts_no_more = gang.has_evicted
+    give_up(state, gang, reason, back_off=True, step=step)
 
 
 def give_up(
@@ -120,7 +126,6 @@ def give_up(
     state.agenda.reviews.add(gang.key)
     state.report(gang.key, step, message)
     if back_off:
-        gang.evicted_in_vain = gang.evicted > 0
         _back_off(state, gang, reason)
 
 

@@ -11,6 +11,7 @@ from extender.core.records import Amounts, Dialect, Group, Phase, Pod, Topology
 from extender.core.refusals import Refusal
 
 DEFAULT_TIMEOUT = 60
+_RUN_BEGINS_WITHIN = 60
 GROUP_DIALECTS = (Dialect.PLUGINS, Dialect.LEGACY, Dialect.VOLCANO)
 
 
@@ -110,6 +111,20 @@ class Census:
     def missing(self, pods: Sequence[Pod]) -> int:
         """How many members these are short of the minimum and of each role's."""
         return max(self.minimum - len(pods), sum(count for _, count in self._roles_missing(pods)))
+
+    def succeeded_in_this_run(self) -> list[Pod]:
+        """All but those of a controller that has been replaced, or that began well before."""
+        owners = {pod.owner for pod in self.placed}
+        names = {(owner.kind, owner.name) for owner in owners if owner}
+        began = min(pod.created for pod in self.placed) - _RUN_BEGINS_WITHIN
+        return [
+            pod
+            for pod in self.succeeded
+            if (pod.owner and pod.owner in owners)
+            or not (
+                pod.created < began or (pod.owner and (pod.owner.kind, pod.owner.name) in names)
+            )
+        ]
 
     def has_started_for(self, pod: Pod) -> bool:
         """If so, the pod is scheduled like an ordinary one."""

@@ -9,8 +9,9 @@ from extender.core.events import Observed
 from extender.core.membership import gang_key, gang_keys
 from extender.core.memory import Gang, Loss
 from extender.core.nominations import follow_nomination
+from extender.core.precedence import Purpose
 from extender.core.records import Budget, Group, Node, Phase, Pod
-from extender.core.reservations import Purpose, Seat
+from extender.core.reservations import Seat
 from extender.core.state import State
 
 # A review visits every member. Changes that can alter no decision wait this long for one together.
@@ -34,7 +35,10 @@ def observe(state: State, event: Observed) -> None:
                 rows_changed |= old is None or is_gone
             elif isinstance(record, Group):
                 _note_group(state, record, old, new)
-            elif not isinstance(old, Budget) or is_gone or record.allowed >= old.allowed:
+            elif is_gone:
+                state.memory.budgets_left.pop(gang_key(record.namespace, record.name), None)
+                state.agenda.grew = True
+            elif not isinstance(old, Budget) or record.allowed >= old.allowed:
                 state.agenda.grew = True  # It may allow an eviction that it forbade.
     if rows_changed:
         state.reservations.rebook()
@@ -48,6 +52,8 @@ def note(state: State, changes: Iterable[Change]) -> None:
             state.agenda.squeezed |= after is not None
         if state.acting and ((old and not old.node) or (new and not new.node)):
             _note_unbound(state, old, new)
+        if old and not new:
+            state.memory.immune.pop(old.uid, None)
         was_in, is_in = (gang_keys(pod) if pod else () for pod in (old, new))
         for key in dict.fromkeys(was_in + is_in):
             _note_member(state, key, old if key in was_in else None, new if key in is_in else None)
@@ -96,7 +102,7 @@ def _note_member(state: State, key: str, old: Pod | None, new: Pod | None) -> No
         return
     if old is not None and old.placed and not (new and new.placed):
         if new and new.phase is Phase.SUCCEEDED and not new.terminating:
-            gang.finished += 1
+            gang.finished.add(old.uid)
         else:
             gang.losses[old.uid] = Loss(old.name, Seat(old.node, old.shape))
     if _makeup(old) != _makeup(new):

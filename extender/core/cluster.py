@@ -181,10 +181,6 @@ class Cluster:
             if address and (pod := self.find(*address, uid)):
                 yield self._put_pod(replace(pod, terminating=False))
 
-    def unseen_evictions(self) -> list[Pod]:
-        found = (self.find(*address, uid) for uid, address in self._ahead.evicted.items())
-        return [pod for pod in found if pod is not None]
-
     def expire(self, now: float) -> Iterator[Change]:
         """Drop the guests that the watch never confirmed."""
         guests, departed = self._ahead.guests, self._ahead.departed

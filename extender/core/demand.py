@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TypeAlias
 
+from extender.core.fit import remainder
 from extender.core.free import Free
 from extender.core.ledger import Column
+from extender.core.pool import Pool, choose_pool, domain_of
 from extender.core.records import Amounts, Constraints, Shape, Topology, Value
 
 Layout: TypeAlias = list[Column]
@@ -73,6 +75,19 @@ class Demand(Value, frozen=True, cache_hash=True):
             left -= more
         return counts
 
-    def shapes(self, layout: Layout) -> list[Shape]:
+    def rest(self, layout: Layout, free: Free) -> tuple[Amounts, Pool]:
+        """What `minResources` asks for beyond the members as laid out, and on which nodes."""
         pairs = zip(self.kinds, layout, strict=True)
-        return [kind.shape for kind, rows in pairs for _ in range(len(rows))]
+        owed = remainder(self.resources, (kind.shape for kind, rows in pairs for _ in rows))
+        if not owed:
+            return (), Pool()
+        first = free.nodes.records[next(rows[0] for rows in layout if len(rows))]
+        domain = domain_of(first, self.topology)
+        return owed, choose_pool(self.constraints, self.resources, domain, free)
+
+    def seated(self, layout: Layout, free: Free) -> Free:
+        """The view with the members in it."""
+        trial = free.trial()
+        for kind, rows in zip(self.kinds, layout, strict=True):
+            trial.take(kind.shape, rows)
+        return trial

@@ -36,8 +36,8 @@ from extender.core.events import (
 )
 from extender.core.memory import Memory
 from extender.core.modes import change_mode
+from extender.core.precedence import Purpose
 from extender.core.records import Record
-from extender.core.reservations import Purpose
 from extender.core.review import review
 from extender.core.scoring import score
 from extender.core.settings import Settings

@@ -9,10 +9,11 @@ from msgspec import Struct, field
 from extender.core.cluster import Foresight
 from extender.core.effects import Ref
 from extender.core.events import Mode
+from extender.core.precedence import Asker, Purpose
 from extender.core.queue import Entry
 from extender.core.records import Amounts, Dialect, GroupStatus, Topology, Value
 from extender.core.refusals import Refusal
-from extender.core.reservations import Asker, Purpose, Reservation, Seat
+from extender.core.reservations import Reservation, Seat
 
 
 class Terms(Value, frozen=True):
@@ -61,11 +62,17 @@ class Loss(Struct, omit_defaults=True):
 
 
 class Sentence(Value, frozen=True):
-    """kube-scheduler is about to evict members that the gang cannot do without."""
-
     preemptor: str
-    priority: int
+    title: str
     victims: tuple[str, ...]
+    members: tuple[str, ...]
+    """Those that follow the victims if the gang breaks; none if some are not outranked."""
+    until: float
+    is_begun: bool = False
+
+
+class Restraint(Value, frozen=True):
+    count: int
     until: float
 
 
@@ -101,13 +108,16 @@ class Gang(Struct, omit_defaults=True):
 
     next_look: float = 0.0
     """When room may next be sought for it by eviction or by holding."""
-    hopeless: bool = False
-    evicted: int = 0
-    """Victims since it last started."""
-    evicted_in_vain: bool = False
+    hold_turn: float | None = None
+    """Far back in line: when it will be asked whether the gang is overtaken."""
+    has_evicted: bool = False
+    evicts_no_more: bool = False
 
-    finished: int = 0
+    finished: set[str] = set()
     """Members of this run that Succeeded, even if they have been deleted since."""
+    whole_with: int | None = None
+    """Its minimum when it last had that."""
+    lowest_priority: int | None = None
     losses: dict[str, Loss] = {}
     broken_at: float | None = None
     broken_reported: bool = False
@@ -171,3 +181,8 @@ class Memory(Struct, omit_defaults=True):
     """The gang and the member's UID, by call."""
     bindings: dict[str, Binding] = {}
     kept_out: dict[str, KeptOut] = {}
+    immune: dict[str, Restraint] = {}
+    """By UID, how often the API server has refused to evict a pod."""
+    budgets_left: dict[str, Restraint] = {}
+    """What a disruption budget allows once it shows our latest evictions."""
+    last_hold_turn: float = 0.0

@@ -3,8 +3,9 @@
 from extender.core.census import Census
 from extender.core.effects import Ref, Wake
 from extender.core.membership import gang_key
+from extender.core.precedence import Purpose, Tier
 from extender.core.records import Pod
-from extender.core.reservations import Purpose, Reservation, Seat, Tier
+from extender.core.reservations import Reservation, Seat
 from extender.core.state import State
 
 

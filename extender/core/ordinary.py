@@ -17,9 +17,10 @@ from extender.core.membership import gang_keys
 from extender.core.memory import KeptOut
 from extender.core.offers import is_complete
 from extender.core.placement import PACK, fill
+from extender.core.precedence import Asker, Purpose
 from extender.core.records import Amounts, Pod
 from extender.core.refusals import Refusal
-from extender.core.reservations import Asker, Purpose
+from extender.core.reservations import Reservation
 from extender.core.state import State
 
 TIMER = ""
@@ -42,16 +43,30 @@ class Bounds:
             for resource, amount in needs(pod.shape)
             if amount > owed.get(resource, 0)
         )
-        is_owed = self.beyond_debt != needs(pod.shape)
+        is_executor = bool(self.key) and pod.owner is not None and pod.owner.kind == "Pod"
+        underway = is_executor or self.beyond_debt != needs(pod.shape)
         ends = state.now + pod.lifetime if pod.lifetime else None
-        self.asker = Asker(pod.uid, pod.priority, pod.created, underway=is_owed, ends=ends)
+        self.asker = Asker(pod.uid, pod.priority, pod.created, underway=underway, ends=ends)
         self.topology = state.census(self.key).topology.required if self.key else ""
 
     def __bool__(self) -> bool:
         return bool(self.state.reservations or self.topology)
 
     def view(self) -> Free:
-        return self.state.reservations.free_for(self.asker)
+        reservations, asker = self.state.reservations, self.asker
+        return reservations.free(lambda tier: tier.keeps_out(asker), self.lifted())
+
+    def lifted(self) -> list[Reservation]:
+        """Its own nomination and, if it has waited long, the plans of gangs that came after it.
+
+        Gangs are planned the moment room comes free, so a stream of them would starve it.
+        """
+        state, pod = self.state, self.pod
+        lifted, after = state.reservations.of(pod.uid), state.settings.reserve_after
+        if pod.refusal is not None and after is not None and state.now >= pod.created + after:
+            plans = state.reservations.made_for(Purpose.PLAN)
+            lifted += [p for p in plans if p.tier.priority == pod.priority and p.age > pod.created]
+        return lifted
 
     def barred(self, free: Free) -> Mask:
         barred = self.state.reservations.nodes(lambda tier: tier.keeps_out(self.asker))
@@ -135,7 +150,7 @@ def _usable(bounds: Bounds) -> Mask:
         free = bounds.view()
         return (free.capacity(bounds.pod.shape) > 0) & ~bounds.barred(free)
 
-    if bounds.topology or state.reservations.of(asker.holder):
+    if bounds.topology or bounds.lifted():
         return work_out()
     tiers = state.reservations.tiers(lambda tier: tier.keeps_out(asker))
     return state.worked_out((bounds.pod.shape, bounds.beyond_debt, tiers), work_out)

@@ -3,14 +3,13 @@
 The promise of lowest priority gives way first, and among equals the youngest.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from extender.core import barrier, planning
 from extender.core.fit import needs
 from extender.core.free import Free
-from extender.core.reservations import PROMISES, Purpose, Reservation, Tier
+from extender.core.precedence import PROMISES, Purpose
+from extender.core.reservations import Reservation
 from extender.core.state import State
 
 _AWAITED = (Purpose.NOMINATION, Purpose.PREEMPTION)
@@ -20,7 +19,8 @@ def resolve(state: State, nodes_changed: bool) -> None:
     reservations = state.reservations
     if not (nodes_changed or (reservations.seats(*PROMISES) and _may_be_overbooked(state))):
         return
-    for held in sorted(reservations.made_for(*PROMISES), key=_seniority):
+    promises = reservations.made_for(*PROMISES)
+    for held in sorted(promises, key=lambda each: (each.tier.seniority, -each.age, each.holder)):
         lost = _lost_seats(state, held)
         gang = state.gangs[held.holder]
         if held.tier.purpose is Purpose.REPLACEMENT:
@@ -52,29 +52,8 @@ def _may_be_overbooked(state: State) -> bool:
     )
 
 
-def _seniority(held: Reservation) -> tuple[bool, int, bool, int, str]:
-    purpose = held.tier.purpose
-    is_plan = purpose is not Purpose.REPLACEMENT
-    return (purpose is Purpose.REPAIR, held.tier.priority, is_plan, -held.age, held.holder)
-
-
-def _outranks(own: Tier) -> Callable[[Tier], bool]:
-    """The tiers beside which this one has to fit, itself among them."""
-
-    def counts(tier: Tier) -> bool:
-        if tier.purpose is Purpose.REPAIR:
-            return True
-        if tier.purpose is Purpose.PREEMPTION:  # One of equal priority has made way for it.
-            return tier.priority > own.priority and own.purpose is not Purpose.REPAIR
-        if tier.purpose in PROMISES and own.purpose is Purpose.REPAIR:
-            return False
-        return tier.purpose is not Purpose.OVERTAKEN and tier.priority >= own.priority
-
-    return counts
-
-
 def _view(state: State, held: Reservation) -> Free:
-    return state.reservations.free(_outranks(held.tier))
+    return state.reservations.free(held.tier.must_fit_beside)
 
 
 def _lost_seats(state: State, held: Reservation) -> list[str]:

@@ -10,11 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from extender.core.demand import Demand, Layout
-from extender.core.fit import needs, remainder
+from extender.core.fit import needs
 from extender.core.free import FULL, Free
 from extender.core.ledger import Column, Mask
 from extender.core.packing import Effort, search
-from extender.core.pool import choose_pool
 from extender.core.records import Amounts, Shape
 from extender.core.topology import Domains
 
@@ -52,8 +51,8 @@ def place(demand: Demand, free: Free, taste: Taste = PACK) -> Layout | None:
     attempt = _Attempt(demand, free, taste, Effort(_SEARCH_STEPS + 8 * demand.need))
     for scope in _scopes(demand, free, capacities):
         layout = attempt.together(scope)
-        if layout is not None:
-            return None if unmet_resources(demand, free, layout) else layout
+        if layout is not None and not unmet_resources(demand, free, layout):
+            return layout
         if not attempt.effort.spend(_STEPS_A_FAILURE):
             break
     return None
@@ -71,13 +70,8 @@ def _scopes(demand: Demand, free: Free, capacities: Sequence[Column]) -> Iterato
 
 def unmet_resources(demand: Demand, free: Free, layout: Layout) -> Amounts:
     """By how much `minResources` exceeds the members' own room and what is free beside it."""
-    rest = remainder(demand.resources, demand.shapes(layout)) if demand.resources else ()
-    if not rest:
-        return ()
-    trial = free.trial()
-    for kind, rows in zip(demand.kinds, layout, strict=True):
-        trial.take(kind.shape, rows)
-    return trial.lacking(choose_pool(demand.constraints, demand.resources, free).nodes(free), rest)
+    rest, pool = demand.rest(layout, free)
+    return demand.seated(layout, free).lacking(pool.nodes(free), rest) if rest else ()
 
 
 def hardest_first(counts: Sequence[int], capacities: Sequence[Column]) -> list[int]:

@@ -7,13 +7,12 @@ from msgspec.structs import replace
 
 from extender.core.census import Census
 from extender.core.demand import Demand, Kind, Layout
-from extender.core.fit import remainder
 from extender.core.free import Free
 from extender.core.memory import Gang, Plan, Terms
 from extender.core.placement import PACK, SPREAD, Taste, place
-from extender.core.pool import Pool, choose_pool
+from extender.core.precedence import PROMISES, Asker, Tier
 from extender.core.records import Pod, Shape
-from extender.core.reservations import PROMISES, Asker, Reservation, Seat, Tier
+from extender.core.reservations import Reservation, Seat
 from extender.core.settings import Placement
 from extender.core.state import State
 
@@ -57,9 +56,7 @@ def roster(gang: Gang, census: Census) -> Roster:
 def reservation(state: State, gang: Gang, tier: Tier, age: int, layout: Layout) -> Reservation:
     """For the gang's members as laid out, and for the rest of its `minResources`."""
     needed = roster(gang, state.census(gang.key))
-    demand = needed.demand
-    owed = remainder(demand.resources, demand.shapes(layout)) if demand.resources else ()
-    pool = choose_pool(demand.constraints, demand.resources, state.room.empty()) if owed else Pool()
+    owed, pool = needed.demand.rest(layout, state.room.empty())
     return Reservation(
         gang.key, f"gang {gang.key}", tier, age, needed.seats(state, layout), owed, pool
     )

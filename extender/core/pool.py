@@ -4,12 +4,16 @@ The pods that will use it may not exist yet, so their constraints are unknown. T
 nodes are the best guess, unless the rest evidently runs elsewhere.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 
 from extender.core.fit import is_extended
 from extender.core.free import Free
 from extender.core.ledger import Mask
-from extender.core.records import Amounts, Constraints, Value
+from extender.core.records import Amounts, Constraints, Node, Topology, Value
+
+Domain: TypeAlias = tuple[str, str] | None
 
 
 class Pool(Value, frozen=True, cache_hash=True):
@@ -17,6 +21,8 @@ class Pool(Value, frozen=True, cache_hash=True):
 
     constraints: tuple[Constraints, ...] = ()
     devices: tuple[str, ...] = ()
+    domain: Domain = None
+    """If set, only those in it."""
 
     def nodes(self, free: Free) -> Mask:
         mask = np.zeros(len(free.nodes), bool)
@@ -24,17 +30,27 @@ class Pool(Value, frozen=True, cache_hash=True):
             mask |= free.nodes.allowed(constraints)
         for device in self.devices:
             mask |= (free.size(device) > 0) & free.nodes.uncordoned()
+        if self.domain is not None:
+            mask &= free.nodes.by_label(self.domain[0]).among([self.domain[1]])
         return mask
 
 
-def choose_pool(constraints: tuple[Constraints, ...], resources: Amounts, free: Free) -> Pool:
-    own = Pool(constraints)
+def domain_of(node: Node | None, topology: Topology) -> Domain:
+    """The required domain of a gang that has a member on this node."""
+    value = node.labels.get(topology.required) if node else None
+    return None if value is None else (topology.required, value)
+
+
+def choose_pool(
+    constraints: tuple[Constraints, ...], resources: Amounts, domain: Domain, free: Free
+) -> Pool:
+    own = Pool(constraints, domain=domain)
     lacks = _too_small(own, resources, free)
     if not lacks:
         return own
     # A Spark driver is often pinned to a small pool, and its executors to one with devices.
     unpinned = dict.fromkeys(Constraints(tolerations=each.tolerations) for each in constraints)
-    return Pool(tuple(unpinned), tuple(filter(is_extended, lacks)))
+    return Pool(tuple(unpinned), tuple(filter(is_extended, lacks)), domain)
 
 
 def _too_small(pool: Pool, resources: Amounts, free: Free) -> list[str]:

@@ -5,70 +5,67 @@ whole gang. Quotas say how many may go from one disruption budget, gang or role.
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Self
 
-from extender.core.eviction import Budgets
+from extender.core.eviction import Quota, budget_quotas, is_immune, overdrawn
 from extender.core.membership import gang_keys
 from extender.core.records import Pod, Shape
 from extender.core.state import State
-
-# Their pods would be back on the same node at once.
-_NODE_AGENTS = ("DaemonSet", "Node")
 
 
 class Prey:
     def __init__(self, state: State, priority: int, own_gang: str = "") -> None:
         self._state, self._priority, self._own_gang = state, priority, own_gang
-        self.budgets = Budgets(state)
         self._spare = cache(self._count_spare)
         self.whole = cache(self._whole)
-        self._quotas: dict[str, Mapping[Hashable, int]] = {}
+        self._quotas: dict[tuple[str, bool], Mapping[Quota, int]] = {}
 
     def on(self, node: str, of_use: Callable[[Shape], bool] = lambda _: True) -> list[Pod]:
         """The node's tenants that are outranked, the most expendable first."""
         tenants = (pod for pod in self._state.room.tenants(node).values() if of_use(pod.shape))
         return sorted(filter(self._is_outranked, tenants), key=expendability)
 
-    def quotas(self, pod: Pod, alone: bool) -> Mapping[Hashable, int]:
+    def quotas(self, pod: Pod, alone: bool) -> Mapping[Quota, int]:
         """The quotas that evicting the pod draws on, alone or with its gang, and their sizes."""
-        if not alone:
-            return self.budgets.limits(pod)
-        if pod.uid not in self._quotas:
-            self._quotas[pod.uid] = {**self.budgets.limits(pod), **self.gang_quotas(pod)}
-        return self._quotas[pod.uid]
+        if (pod.uid, alone) not in self._quotas:
+            of_gangs = (self.gang_quotas(key, pod) for key in gang_keys(pod) if alone)
+            quotas = self._quotas[pod.uid, alone] = budget_quotas(self._state, pod)
+            quotas.update(pair for each in of_gangs for pair in each.items())
+        return self._quotas[pod.uid, alone]
 
-    def gang_quotas(self, pod: Pod) -> dict[Hashable, int]:
-        quotas: dict[Hashable, int] = {}
-        for key in gang_keys(pod):
-            spare = self._spare(key)
-            quotas.update((each, spare[each]) for each in _parts(key, pod) if each in spare)
-        return quotas
+    def gang_quotas(self, key: str, pod: Pod) -> dict[Quota, int]:
+        spare = self._spare(key)
+        parts = (Quota("gang", key), Quota("role", f"{key}/{pod.role}"), Quota("pod", pod.uid))
+        return {quota: spare[quota] for quota in parts if quota in spare}
 
     def _is_outranked(self, pod: Pod) -> bool:
         return (
             pod.priority < self._priority
-            and not pod.terminating
-            and not (pod.owner and pod.owner.kind in _NODE_AGENTS)
+            and not (pod.terminating or pod.is_node_agent or is_immune(self._state, pod))
             and self._own_gang not in gang_keys(pod)
         )
 
     def _whole(self, key: str) -> tuple[Pod, ...]:
         """The gang's placed members if it can be evicted whole, else none."""
         members = tuple(self._state.census(key).placed)
-        return members if all(map(self._is_outranked, members)) else ()
+        can_go = all(map(self._is_outranked, members)) and Tally(self).allows(members, alone=False)
+        return members if can_go else ()
 
-    def _count_spare(self, key: str) -> dict[Hashable, int]:
+    def _count_spare(self, key: str) -> dict[Quota, int]:
         census = self._state.census(key)
-        spare: dict[Hashable, int] = {key: len(census.placed) - census.minimum}
-        if not census.started:
-            spare[key] = 0
-        roles = Counter(pod.role for pod in census.placed)
-        spare.update(((key, "role", role), roles[role] - least) for role, least in census.roles)
-        # A Spark driver takes its executors with it.
-        spare.update(((key, "pod", pod.owner.uid), 0) for pod in census.placed if pod.owner)
-        return spare
+        placed = census.placed
+        spare = {Quota("gang", key): len(placed) - census.minimum if census.started else 0}
+        roles = Counter(pod.role for pod in placed)
+        spare.update((Quota("role", f"{key}/{role}"), roles[role] - n) for role, n in census.roles)
+        # The rest cannot run without the member that owns them, as a Spark driver does, or that
+        # is the only one of its kind among many, as a Ray head or an MPI launcher is.
+        vital = {pod.owner.uid for pod in placed if pod.owner}
+        shapes = Counter(pod.shape for pod in placed)
+        odd = [pod.uid for pod in placed if shapes[pod.shape] == 1]
+        vital.update(odd if len(odd) == 1 else ())
+        return spare | {Quota("pod", uid): 0 for uid in vital}
 
 
 class Tally:
@@ -76,7 +73,7 @@ class Tally:
 
     def __init__(self, prey: Prey) -> None:
         self._prey = prey
-        self._drawn: Counter[Hashable] = Counter()
+        self._drawn: Counter[Quota] = Counter()
 
     def copy(self) -> Self:
         other = type(self)(self._prey)
@@ -84,13 +81,8 @@ class Tally:
         return other
 
     def allows(self, pods: Iterable[Pod], alone: bool = True) -> bool:
-        more: Counter[Hashable] = Counter()
-        for pod in pods:
-            for quota, size in self._prey.quotas(pod, alone).items():
-                more[quota] += 1
-                if self._drawn[quota] + more[quota] > size:
-                    return False
-        return True
+        draws = [quotas for pod in pods if (quotas := self._prey.quotas(pod, alone))]
+        return not (draws and overdrawn(draws, self._drawn))
 
     def draw(self, pods: Iterable[Pod], alone: bool = True) -> None:
         for pod in pods:
@@ -100,7 +92,3 @@ class Tally:
 def expendability(pod: Pod) -> tuple[int, int, str]:
     """Lowest priority first, then the youngest, which has the least work to lose."""
     return (pod.priority, -pod.created, pod.uid)
-
-
-def _parts(key: str, pod: Pod) -> tuple[Hashable, ...]:
-    return (key, (key, "role", pod.role), (key, "pod", pod.uid))

@@ -29,6 +29,7 @@ class Entry(Value, frozen=True):
     lifetime: int = 0
     """The longest that a member may run; 0 if one has no limit."""
     holds_room: bool = False
+    evicts_no_more: bool = False
 
     @property
     def rank(self) -> Rank:
@@ -38,7 +39,7 @@ class Entry(Value, frozen=True):
     def lane(self) -> Hashable:
         if self.split or self.holds_room:  # Its own reservations give it a view of its own.
             return self.key
-        return (self.demand, self.priority, self.preempts, self.lifetime)
+        return (self.demand, self.priority, self.preempts, self.evicts_no_more, self.lifetime)
 
 
 class Line:

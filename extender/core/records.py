@@ -148,6 +148,8 @@ class Pod(Value, frozen=True, tag=True):
     started: int = 0
     """`status.startTime`, kept only for a pod with a lifetime."""
     terminating: bool = False
+    gone_by: int = 0
+    """`deletionTimestamp`: the end of its grace period."""
     problem: str = ""
     """Why the pod, or its word on its gang, cannot be read."""
 
@@ -163,6 +165,11 @@ class Pod(Value, frozen=True, tag=True):
     def placed(self) -> bool:
         """Bound and here to stay."""
         return self.takes_room and not self.terminating
+
+    @property
+    def is_node_agent(self) -> bool:
+        """Such a pod never leaves for good: another would take its place on the same node."""
+        return self.owner is not None and self.owner.kind in ("DaemonSet", "Node")
 
     @property
     def pending(self) -> bool:

@@ -6,7 +6,6 @@ the same for one plan as for a thousand.
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from enum import StrEnum
 from itertools import islice
 
 from msgspec import Struct
@@ -15,67 +14,14 @@ from extender.core.fit import POD_SLOTS, needs
 from extender.core.free import Debt, Free
 from extender.core.ledger import Column, Ledger, Mask
 from extender.core.pool import Pool
+from extender.core.precedence import Asker, Purpose, Tier
 from extender.core.records import Amounts, Shape, Value
 from extender.core.room import Room
-
-
-class Purpose(StrEnum):
-    # These promise room that is free: with the tenants, they never exceed a node.
-    PLAN = "plan"
-    REPAIR = "repair"
-    """The plan of a gang that was left below its minimum."""
-    REPLACEMENT = "replacement"
-    # These wait for room that tenants may still take.
-    NOMINATION = "nomination"
-    PREEMPTION = "preemption"
-    OVERTAKEN = "overtaken"
-    # This is an amount on no node in particular.
-    OWED = "owed"
-
-
-PROMISES = (Purpose.PLAN, Purpose.REPAIR, Purpose.REPLACEMENT)
 
 
 class Seat(Value, frozen=True):
     node: str
     shape: Shape
-
-
-class Asker(Value, frozen=True):
-    """Who wants room."""
-
-    holder: str
-    """A gang's key or a pod's UID."""
-    priority: int
-    age: int
-    is_gang: bool = False
-    underway: bool = False
-    """Work that has begun cannot go on without it."""
-    ends: float | None = None
-    """When it would be gone again, if that is known."""
-
-
-class Tier(Value, frozen=True):
-    """All that decides whom a reservation keeps out."""
-
-    purpose: Purpose
-    priority: int
-    age: int = 0
-    """Of an overtaken gang."""
-    due: float = 0.0
-    """When an overtaken gang could start, if that is known."""
-
-    def keeps_out(self, asker: Asker) -> bool:
-        if self.purpose is Purpose.REPAIR and asker.is_gang:
-            return True
-        if asker.priority > self.priority:
-            return False
-        if self.purpose is not Purpose.OVERTAKEN:
-            return True
-        came_first = asker.priority == self.priority and asker.age <= self.age
-        ends_in_time = asker.ends is not None and asker.ends <= self.due
-        # The overtaken gang waits for work that is underway, so it must let that work finish.
-        return not (came_first or ends_in_time or asker.underway)
 
 
 class Reservation(Struct, omit_defaults=True):

@@ -1,16 +1,14 @@
 """Bringing one gang up to date after its members, its PodGroup or the time have changed."""
 
-from extender.core import barrier, planning, refusals, split, status
+from extender.core import barrier, debts, planning, refusals, split, status
 from extender.core.census import Census
 from extender.core.effects import Step
-from extender.core.fit import remainder
 from extender.core.memory import Gang, Plan
 from extender.core.nominations import follow_members
 from extender.core.offers import forget_expired
-from extender.core.pool import choose_pool
+from extender.core.precedence import Purpose
 from extender.core.queue import Entry
 from extender.core.refusals import Refusal
-from extender.core.reservations import Purpose, Reservation, Tier
 from extender.core.state import State
 from extender.core.wakes import wake_started, wake_stragglers
 
@@ -29,9 +27,9 @@ def review(state: State, key: str) -> None:
     if gang.plan is None:
         _line_up(state, gang, census)
     wake_started(state, gang, census)
-    _keep_debt(state, gang, census)
     status.write(state, gang, census)
     split.tend(state, gang, census)
+    debts.keep(state, gang, census)
     if not (census.pods or census.groups):
         del state.gangs[key]
         state.timers.cancel(key)
@@ -51,7 +49,8 @@ def _take_stock(state: State, gang: Gang, census: Census) -> None:
     gang.told = {uid: told for uid, told in gang.told.items() if uid in pending}
     gang.absent &= pending
     if not census.waiting:
-        gang.evicted, gang.evicted_in_vain = 0, False
+        gang.has_evicted = gang.evicts_no_more = False
+    split.count_finished(gang, census)
     group = census.group
     if group is not None:
         was_bound = any(pod.node and pod.created >= group.created for pod in census.pods)
@@ -107,8 +106,7 @@ def _line_up(state: State, gang: Gang, census: Census) -> None:
 def _held_back(state: State, gang: Gang, census: Census) -> Refusal | None:
     if census.need > state.settings.max_parked:
         return refusals.too_large(gang.key, census.need, state.settings.max_parked)
-    if state.now < gang.rests_until:
-        state.timers.remind(gang.key, gang.rests_until)
+    if not state.has_come(gang.key, gang.rests_until):
         return refusals.backing_off(gang.key, gang.setback)
     return None
 
@@ -127,23 +125,3 @@ def _age(gang: Gang, census: Census) -> int:
     if census.group is not None and gang.ran_as != census.group.uid:
         return census.group.created
     return min(pod.created for pod in census.waiting)
-
-
-def _keep_debt(state: State, gang: Gang, census: Census) -> None:
-    """What a running gang has not yet used of its `minResources` stays owed to it."""
-    if not (census.resources and census.placed and gang.ours):
-        state.cancel(gang.key, Purpose.OWED)
-        return
-    users = [pod for pod in census.pods if pod.takes_room]
-    # With a minimum of 1, members come and go, as Spark's executors do. Otherwise each runs once.
-    if census.minimum > 1 and gang.finished:
-        users += sorted(census.succeeded, key=lambda pod: -pod.created)[: gang.finished]
-    owed = remainder(census.resources, (pod.shape for pod in users))
-    if not owed:
-        state.cancel(gang.key, Purpose.OWED)
-        return
-    constraints = dict.fromkeys(pod.shape.constraints for pod in (*census.placed, *census.pending))
-    pool = choose_pool(tuple(constraints), census.resources, state.room.empty())
-    tier = Tier(Purpose.OWED, census.placed[-1].priority)
-    age = min(pod.created for pod in census.placed)
-    state.reserve(Reservation(gang.key, f"gang {gang.key}", tier, age, owed=owed, pool=pool))

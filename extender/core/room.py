@@ -9,23 +9,22 @@ from extender.core.ledger import Ledger
 from extender.core.nodes import Nodes
 from extender.core.records import Node, Pod, Shape, Value
 
+# Each share makes every binding a little dearer.
+_MAX_SHARES = 96
+
 
 class Share(Value, frozen=True):
-    """Some of the tenants: those that are terminating, and those within both bounds."""
+    """The tenants within both bounds that could make way, and are not already doing so."""
 
-    priority_up_to: int | None = None
-    """None for nobody but those that are terminating."""
+    priority_up_to: int
     created_after: int = -1
 
     def includes(self, pod: Pod) -> bool:
-        return pod.terminating or (
-            self.priority_up_to is not None
-            and pod.priority <= self.priority_up_to
+        return (
+            pod.priority <= self.priority_up_to
             and pod.created > self.created_after
+            and not (pod.terminating or pod.is_node_agent)
         )
-
-
-LEAVING = Share()
 
 
 class Room:
@@ -37,9 +36,10 @@ class Room:
         """Counts changes, so that what was worked out from the room can be kept until the next."""
         # By node name: a pod may be seen before its node is, or outlive it.
         self._tenants: dict[str, dict[str, Pod]] = {}
+        self.terminating: dict[str, Pod] = {}
         self._population = 0
         self._priorities: Counter[int] = Counter()
-        self._shares: dict[Share, Ledger] = {LEAVING: Ledger(0)}
+        self._shares: dict[Share, Ledger] = {}
         self._share_read: dict[Share, int] = {}
 
     def put_node(self, node: Node) -> None:
@@ -65,6 +65,8 @@ class Room:
 
     def add(self, pod: Pod) -> None:
         self._tenants.setdefault(pod.node, {})[pod.uid] = pod
+        if pod.terminating:
+            self.terminating[pod.uid] = pod
         self._population += 1
         self._priorities[pod.priority] += 1
         self._book(pod, 1)
@@ -74,6 +76,7 @@ class Room:
         del tenants[pod.uid]
         if not tenants:
             del self._tenants[pod.node]
+        self.terminating.pop(pod.uid, None)
         self._population -= 1
         self._priorities[pod.priority] -= 1
         if not self._priorities[pod.priority]:
@@ -89,9 +92,10 @@ class Room:
 
     def share(self, share: Share) -> Ledger:
         """The room that these tenants take. The first reading visits every pod; later ones none."""
-        if share != LEAVING:  # That one costs next to nothing to keep.
-            self._share_read[share] = self.version
+        self._share_read[share] = self.version
         if share not in self._shares:
+            if len(self._shares) == _MAX_SHARES:
+                self._drop_share(min(self._shares, key=self._share_read.__getitem__))
             ledger = self._shares[share] = Ledger(len(self.nodes))
             rows: dict[Shape, list[str]] = {}
             for tenants in self._tenants.values():
@@ -115,6 +119,9 @@ class Room:
     def _ledgers(self) -> list[Ledger]:
         return [self.size, self.used, *self._shares.values()]
 
+    def _drop_share(self, share: Share) -> None:
+        del self._shares[share], self._share_read[share]
+
     def _book(self, pod: Pod, times: int) -> None:
         self.version += 1
         row = self.nodes.row(pod.node)
@@ -124,8 +131,7 @@ class Room:
         self.used.add(row, amounts, times)
         for share, ledger in list(self._shares.items()):
             # By now, keeping an unread share up to date has cost as much as building it again.
-            unread = self.version - self._share_read.get(share, self.version)
-            if unread > self._population // 10 + 100:
-                del self._shares[share], self._share_read[share]
+            if self.version - self._share_read[share] > self._population // 10 + 100:
+                self._drop_share(share)
             elif share.includes(pod):
                 ledger.add(row, amounts, times)

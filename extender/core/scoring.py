@@ -8,8 +8,8 @@ from extender.core.free import FULL
 from extender.core.ledger import Column
 from extender.core.membership import gang_keys
 from extender.core.planning import planned
+from extender.core.precedence import PROMISES
 from extender.core.records import Pod
-from extender.core.reservations import PROMISES
 from extender.core.settings import Placement
 from extender.core.state import State
 

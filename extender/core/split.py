@@ -3,57 +3,60 @@
 A member that Succeeded is not lost.
 """
 
+from extender.core import sentences
 from extender.core.census import Census
 from extender.core.effects import Step
-from extender.core.eviction import Budgets, evict
+from extender.core.eviction import evict
 from extender.core.membership import split_key
 from extender.core.memory import Gang, Loss
 from extender.core.placement import place
+from extender.core.precedence import Purpose, Tier
 from extender.core.queue import Entry
 from extender.core.refusals import listed
-from extender.core.reservations import Purpose, Reservation, Seat, Tier
+from extender.core.reservations import Reservation, Seat
 from extender.core.state import State
 
 # A gang that is being deleted passes through this state too.
 _REPORT_AFTER = 1.0
-_RETRY_EVICTION_AFTER = 5.0
 
 
 def recall_history(gang: Gang, census: Census) -> None:
-    """After a restart, the pods that are left tell what happened."""
-    gang.finished = len(census.succeeded)
+    """After a restart, the pods that are left and the PodGroup's status tell what happened."""
     lost = sorted((*census.failed, *census.terminating), key=lambda pod: pod.created)
     gang.losses = {pod.uid: Loss(pod.name, Seat(pod.node, pod.shape)) for pod in lost if pod.node}
+    if census.group and census.group.status.phase in ("Scheduling", "Running"):
+        deleted = census.group.status.succeeded - len(census.succeeded)
+        gang.finished = {f"deleted-{each}" for each in range(min(deleted, census.minimum))}
+
+
+def count_finished(gang: Gang, census: Census) -> None:
+    if census.placed:
+        gang.finished.update(pod.uid for pod in census.succeeded_in_this_run())
+        if len(gang.finished) > len(census.pods) + census.minimum:  # A Job of endless completions.
+            deleted = sorted(gang.finished.difference(pod.uid for pod in census.pods))
+            gang.finished.difference_update(deleted[census.minimum :])
+    elif census.pending or not census.pods:
+        gang.finished, gang.whole_with, gang.lowest_priority = set(), None, None
 
 
 def tend(state: State, gang: Gang, census: Census) -> None:
-    if not census.placed:
-        gang.finished = 0
-    missing = census.missing(census.placed) - gang.finished if census.placed else 0
-    _carry_out_sentence(state, gang, census, missing)
+    missing = census.missing(census.placed) - len(gang.finished) if census.placed else 0
+    sentences.carry_out(state, gang, census, is_broken=missing > 0)
     if missing <= 0 or not gang.ours:
         gang.losses, gang.broken_at, gang.broken_reported, gang.blocked_by = {}, None, False, ()
+        gang.whole_with = census.minimum if census.placed else None
         state.cancel(gang.key, Purpose.REPLACEMENT)
         return
     if gang.broken_at is None:
         gang.broken_at = state.now
     _keep_lost_room(state, gang, census, missing)
-    if not gang.broken_reported and _has_come(state, gang, gang.broken_at + _REPORT_AFTER):
+    if not gang.broken_reported and state.has_come(gang.key, gang.broken_at + _REPORT_AFTER):
         gang.broken_reported = True
-        message = (
-            f"gang {gang.key}: only {len(census.placed)} of {census.minimum} members are placed"
-        )
-        state.report(gang.key, Step.SPLIT, message)
+        placed = f"{len(census.placed)} of {census.minimum} members"
+        state.report(gang.key, Step.SPLIT, f"gang {gang.key}: only {placed} are placed")
     after = state.settings.evict_broken_after
-    if after is None or gang.plan is not None or not state.may_evict:
-        return
-    if _has_come(state, gang, max(gang.broken_at + after, gang.spared_until)):
-        gang.spared_until = state.now + _RETRY_EVICTION_AFTER
-        state.timers.remind(gang.key, gang.spared_until)
-        # A replacement that fits is about to be planned.
-        if not (gang.entry and _fits(state, gang.entry)) and Budgets(state).allow(census.placed):
-            why = f"gang {gang.key} has been below its minimum for {after:g} s"
-            evict(state, gang.key, census.placed, f"Evicted because {why}")
+    if after is not None and state.has_come(gang.key, gang.broken_at + after):
+        _evict_rest(state, gang, census, after)
 
 
 def report_deadlock(state: State, gang: Gang, entry: Entry) -> None:
@@ -80,16 +83,6 @@ def report_deadlock(state: State, gang: Gang, entry: Entry) -> None:
     gang.blocked_by = blockers
 
 
-def _fits(state: State, entry: Entry) -> bool:
-    return place(entry.demand, state.reservations.free_for(state.asker(entry))) is not None
-
-
-def _has_come(state: State, gang: Gang, time: float) -> bool:
-    if state.now < time:
-        state.timers.remind(gang.key, time)
-    return state.now >= time
-
-
 def _keep_lost_room(state: State, gang: Gang, census: Census, missing: int) -> None:
     namespace, seats, kept = split_key(gang.key)[0], {}, {}
     for uid, loss in list(gang.losses.items())[-missing:]:
@@ -99,7 +92,7 @@ def _keep_lost_room(state: State, gang: Gang, census: Census, missing: int) -> N
                 kept[uid] = loss
             continue
         loss.until = loss.until or state.now + census.timeout
-        if state.nodes.get(loss.seat.node) and not _has_come(state, gang, loss.until):
+        if state.nodes.get(loss.seat.node) and not state.has_come(gang.key, loss.until):
             kept[uid], seats[uid] = loss, loss.seat
     gang.losses = kept
     if seats and gang.plan is None:
@@ -110,18 +103,14 @@ def _keep_lost_room(state: State, gang: Gang, census: Census, missing: int) -> N
         state.cancel(gang.key, Purpose.REPLACEMENT)
 
 
-def _carry_out_sentence(state: State, gang: Gang, census: Census, missing: int) -> None:
-    """kube-scheduler evicts on one node only. Once it has, the rest of the gang follows."""
-    sentence = gang.sentence
-    if sentence is None:
+def _evict_rest(state: State, gang: Gang, census: Census, after: float) -> None:
+    """So that its controller can start it again."""
+    has = len(census.placed) + len(gang.finished)
+    was_raised = gang.whole_with is not None and gang.whole_with <= has < census.minimum
+    if was_raised or gang.plan or not state.may_evict:
         return
-    placed = {pod.uid for pod in census.placed}
-    if state.now >= sentence.until or not placed:
-        gang.sentence = None
-    elif missing > 0 and not placed.issuperset(sentence.victims):
-        gang.sentence = None
-        rest = [pod for pod in census.placed if pod.uid not in sentence.victims]
-        outranked = all(pod.priority < sentence.priority for pod in rest)
-        if rest and outranked and state.may_evict and Budgets(state).allow(rest):
-            message = f"Evicted with the rest of gang {gang.key} for pod {sentence.preemptor}"
-            evict(state, sentence.preemptor, rest, message)
+    if sentences.may_evict_rest(state, gang, census.placed):
+        entry = gang.entry
+        if not (entry and place(entry.demand, state.reservations.free_for(state.asker(entry)))):
+            why = f"gang {gang.key} has been below its minimum for {after:g} s"
+            evict(state, gang.key, census.placed, f"Evicted because {why}")

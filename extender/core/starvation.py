@@ -16,29 +16,22 @@ from extender.core.fit import needs
 from extender.core.free import Free
 from extender.core.memory import Gang
 from extender.core.placement import least_blocked, place
+from extender.core.precedence import Purpose, Tier
 from extender.core.queue import Entry
 from extender.core.records import Pod
-from extender.core.reservations import Purpose, Tier
 from extender.core.room import Share
 from extender.core.state import State
 
-
-def is_entitled(state: State, entry: Entry) -> bool:
-    after = state.settings.reserve_after
-    if after is None:
-        return False
-    if state.now < entry.complete_at + after:
-        state.timers.remind(entry.key, entry.complete_at + after)
-        return False
-    return True
+_MAX_HOLDS = 32
+_SECONDS_A_POD = 1 / 50_000
 
 
-def hold(state: State, gang: Gang, entry: Entry) -> bool:
+def hold(state: State, gang: Gang, entry: Entry, lanes_ahead: int) -> bool:
     """Reserve the room that later pods will leave, if that is enough."""
-    if not is_entitled(state, entry):
+    before = state.reservations.get(gang.key, Purpose.OVERTAKEN)
+    if before is None and lanes_ahead >= _MAX_HOLDS and not _has_its_turn(state, gang):
         return False
-    gang.hopeless = place(entry.demand, state.room.empty()) is None
-    if gang.hopeless:
+    if place(entry.demand, state.room.empty()) is None:
         return False
     asker, later = state.asker(entry), Share(entry.priority, entry.age)
     passing = [
@@ -48,14 +41,13 @@ def hold(state: State, gang: Gang, entry: Entry) -> bool:
         or (each.age > entry.age and each.tier.priority <= entry.priority)
     ]
     now = state.reservations.free(lambda tier: tier.keeps_out(asker), passing)
-    then = now.plus(state.room.share(later))
+    then = now.plus(state.room.share(later)).without(state.leavers(gang.key))
     if entry.split:
         then.vacate(filter(later.includes, state.census(gang.key).placed), -1)
     layout = place(entry.demand, then, least_blocked(entry.demand, now, then))
     if layout is None:
         return False
 
-    before = state.reservations.get(gang.key, Purpose.OVERTAKEN)
     due = _could_start(state, entry.demand, layout, now, later)
     if before is not None and before.tier.due > state.now:
         due = min(due, before.tier.due)  # Or each borrower would put the start off for the next.
@@ -67,11 +59,23 @@ def hold(state: State, gang: Gang, entry: Entry) -> bool:
     return True
 
 
+def _has_its_turn(state: State, gang: Gang) -> bool:
+    """The first look for a gang visits every pod, so those far back in line get theirs in turn."""
+    if sum(1 for _ in state.reservations.made_for(Purpose.OVERTAKEN)) >= _MAX_HOLDS:
+        return False
+    if gang.hold_turn is None:
+        pause = len(state.cluster.pods) * _SECONDS_A_POD
+        gang.hold_turn = max(state.memory.last_hold_turn, state.now) + pause
+        state.memory.last_hold_turn = gang.hold_turn
+    if not state.has_come(gang.key, gang.hold_turn):
+        return False
+    gang.hold_turn = None
+    return True
+
+
 def _could_start(state: State, demand: Demand, layout: Layout, now: Free, later: Share) -> float:
     """The latest deadline among the pods that it has to wait for; 0 if none has one."""
-    short = now.trial()
-    for kind, rows in zip(demand.kinds, layout, strict=True):
-        short.take(kind.shape, rows)
+    short = demand.seated(layout, now)
     resources = {name for kind in demand.kinds for name, _ in needs(kind.shape)}
     due = 0.0
     for row in np.unique(np.concatenate(layout)).tolist():
@@ -79,7 +83,8 @@ def _could_start(state: State, demand: Demand, layout: Layout, now: Free, later:
         if not any(pod.lifetime for pod in tenants):
             continue
         lacking = +Counter({name: -int(short[name][row]) for name in resources})
-        for pod in sorted(filter(later.includes, tenants), key=lambda pod: (_end(pod), pod.uid)):
+        awaited = (pod for pod in tenants if later.includes(pod))
+        for pod in sorted(awaited, key=lambda pod: (_end(pod), pod.uid)):
             freed = Counter(dict(needs(pod.shape)))
             if lacking & freed:
                 lacking -= freed

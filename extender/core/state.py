@@ -10,13 +10,16 @@ from extender.core.cluster import Cluster
 from extender.core.effects import Effect, Ref, Report, Step
 from extender.core.events import Mode
 from extender.core.memory import Gang, Memory
+from extender.core.precedence import Asker, Purpose
 from extender.core.queue import Entry, Line
 from extender.core.records import Pod, Record
-from extender.core.reservations import Asker, Purpose, Reservation, Reservations
+from extender.core.reservations import Reservation, Reservations
 from extender.core.settings import Settings
 from extender.core.timers import Timers
 
 T = TypeVar("T")
+
+_STUCK_AFTER = 120.0
 
 
 class State:
@@ -77,16 +80,32 @@ class State:
         answer: T = self._worked_out[question]
         return answer
 
+    def has_come(self, key: str, time: float) -> bool:
+        """If the time has not come, the gang is reviewed when it does."""
+        if self.now < time:
+            self.timers.remind(key, time)
+        return self.now >= time
+
+    def leavers(self, key: str) -> list[Pod]:
+        """The terminating tenants that this gang can count on to go. One may be stuck for ever."""
+        return [
+            pod
+            for pod in self.room.terminating.values()
+            if not (pod.gone_by and self.has_come(key, pod.gone_by + _STUCK_AFTER))
+        ]
+
     def asker(self, entry: Entry) -> Asker:
         ends = self.now + entry.lifetime if entry.lifetime else None
-        return Asker(entry.key, entry.priority, entry.age, True, entry.split, ends)
+        evicts = entry.preempts and self.settings.preemption
+        return Asker(entry.key, entry.priority, entry.age, True, entry.split, ends, evicts)
 
     def line_up(self, gang: Gang, entry: Entry | None) -> None:
         """Give the gang this place in line, or none."""
         if gang.entry is not None:
             self.line.remove(gang.entry)
         if entry is not None:
-            entry = replace(entry, holds_room=bool(self.reservations.of(gang.key)))
+            holds_room = bool(self.reservations.of(gang.key))
+            entry = replace(entry, holds_room=holds_room, evicts_no_more=gang.evicts_no_more)
             self.line.add(entry)
         gang.entry = entry
 

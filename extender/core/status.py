@@ -45,19 +45,25 @@ def write(state: State, gang: Gang, census: Census) -> None:
 
 def _status(gang: Gang, census: Census, shown: GroupStatus) -> GroupStatus:
     running = sum(pod.phase is Phase.RUNNING for pod in census.placed)
-    succeeded, failed = len(census.succeeded), len(census.failed)
-    live = len(census.placed) + len(census.pending) + len(census.gated)
-    phase, minimum = "Pending", census.minimum
-    if not live and shown.phase in _FINAL and succeeded < max(minimum, 1):
+    succeeded = len(gang.finished.union(pod.uid for pod in census.succeeded))
+    failed = len(census.failed)
+    is_live = bool(census.placed or census.pending or census.gated)
+    if not is_live and shown.phase in _FINAL and (succeeded < census.minimum or not census.pods):
         # Cleaning up a run's pods does not undo how it ended.
-        phase = shown.phase
         succeeded, failed = max(succeeded, shown.succeeded), max(failed, shown.failed)
-    elif not minimum:
-        pass
-    elif census.placed and census.missing(census.placed) <= gang.finished:
-        phase = "Running" if running and running + gang.finished >= minimum else "Scheduling"
-    elif not live and succeeded >= minimum:
-        phase = "Finished"
-    elif failed and live + succeeded < minimum:
-        phase = "Failed"
+        return GroupStatus(shown.phase, 0, succeeded, failed, shown.started)
+    phase = _phase(gang, census, running, succeeded) if census.minimum else "Pending"
     return GroupStatus(phase, running, succeeded, failed, shown.started)
+
+
+def _phase(gang: Gang, census: Census, running: int, succeeded: int) -> str:
+    finished, minimum = len(gang.finished), census.minimum
+    if census.placed and census.missing(census.placed) <= finished:
+        return "Running" if running and running + finished >= minimum else "Scheduling"
+    live = len(census.placed) + len(census.pending) + len(census.gated)
+    owners = {pod.owner.uid for pod in census.pods if pod.owner}
+    if not live and any(pod.uid in owners for pod in census.failed):  # A driver has failed.
+        return "Failed"
+    if not live and succeeded >= minimum:
+        return "Finished"
+    return "Failed" if census.failed and live + succeeded < minimum else "Pending"

@@ -4,21 +4,19 @@ It may never evict for a member that waits for its gang. For any other pod it is
 where no gang would break or, failing that, to the one that costs the fewest pods.
 """
 
-from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from extender.core import barrier
+from extender.core import barrier, sentences
 from extender.core.clearing import clear_node
 from extender.core.events import Candidate
+from extender.core.eviction import overdrawn
 from extender.core.membership import gang_key, gang_keys
-from extender.core.memory import Gang, Sentence
+from extender.core.memory import Gang
 from extender.core.ordinary import Bounds
 from extender.core.prey import Prey, Tally
 from extender.core.records import Pod
 from extender.core.state import State
-
-_SENTENCE_LASTS = 30.0
 
 
 class _Harm(NamedTuple):
@@ -35,7 +33,7 @@ class _Option(NamedTuple):
     size: int
     node: str
     candidate: Candidate
-    broken: Sequence[str]
+    victims: Sequence[Pod]
 
 
 def steer(state: State, pod: Pod, candidates: Mapping[str, Candidate]) -> dict[str, Candidate]:
@@ -50,18 +48,15 @@ def steer(state: State, pod: Pod, candidates: Mapping[str, Candidate]) -> dict[s
         if not gangs and (option := _weigh(state, bounds, prey, node, candidate)):
             options.append(option)
     if not options:
-        victims = (uid for _, each in sorted(candidates.items()) for uid in each.victims)
-        _make_way(state, pod, [parked[uid] for uid in victims if uid in parked][:1])
+        uids = (uid for _, each in sorted(candidates.items()) for uid in each.victims)
+        _make_way(state, pod, [parked[uid] for uid in uids if uid in parked][:1])
         return {}
     best = min(options)
-    if not best.broken:
-        return {each.node: each.candidate for each in options if each.harm == best.harm}
-    for key in best.broken:
-        members = {member.uid for member in state.census(key).placed}
-        victims_in_gang = tuple(uid for uid in best.candidate.victims if uid in members)
-        preemptor, until = gang_key(pod.namespace, pod.name), state.now + _SENTENCE_LASTS
-        state.gangs[key].sentence = Sentence(preemptor, pod.priority, victims_in_gang, until)
-    return {best.node: best.candidate}
+    chosen = [best] if best.harm.in_broken_gangs else [o for o in options if o.harm == best.harm]
+    key = gang_key(pod.namespace, pod.name)
+    victims = (victim for option in chosen for victim in option.victims)
+    sentences.pass_on(state, victims, key, f"pod {key}", pod.priority)
+    return {option.node: option.candidate for option in chosen}
 
 
 def _make_way(state: State, pod: Pod, gangs: Sequence[Gang]) -> None:
@@ -83,22 +78,30 @@ def _weigh(
         victims, broken, candidate = others, [], Candidate(tuple(pod.uid for pod in others))
     if bounds and row is not None and bounds.barred(bounds.view().without(victims))[row]:
         return None
-    wholes = [prey.whole(key) for key in broken]
-    strands = not all(wholes) or not prey.budgets.allow(pod for unit in wholes for pod in unit)
-    in_broken = sum(len(state.census(key).placed) for key in broken)
-    harm = _Harm(candidate.budget_violations, strands, in_broken)
-    return _Option(harm, len(candidate.victims), node, candidate, broken)
+    broken = [key for key in broken if not _is_doomed(state, prey, key)]
+    members = [pod for key in broken for pod in state.census(key).placed]
+    strands = not (all(map(prey.whole, broken)) and Tally(prey).allows(members, alone=False))
+    harm = _Harm(candidate.budget_violations, strands, len(members))
+    return _Option(harm, len(candidate.victims), node, candidate, victims)
 
 
 def _broken_by(prey: Prey, victims: Sequence[Pod]) -> list[str]:
-    drawn: Counter[Hashable] = Counter()
-    broken: dict[str, None] = {}
+    by_gang: dict[str, list[Pod]] = {}
     for pod in victims:
-        for quota, size in prey.gang_quotas(pod).items() if pod.placed else ():
-            drawn[quota] += 1
-            if drawn[quota] > size:
-                broken.update(dict.fromkeys(gang_keys(pod)))
-    return list(broken)
+        for key in gang_keys(pod) if pod.placed else ():
+            by_gang.setdefault(key, []).append(pod)
+    return [
+        key
+        for key, pods in by_gang.items()
+        if overdrawn(prey.gang_quotas(key, pod) for pod in pods)
+    ]
+
+
+def _is_doomed(state: State, prey: Prey, key: str) -> bool:
+    """An earlier preemptor is about to break it, so its other members come free anyway."""
+    sentence = sentences.of(state, key)
+    named = [pod for pod in state.census(key).placed if sentence and pod.uid in sentence.victims]
+    return len({pod.node for pod in named}) == 1 and bool(_broken_by(prey, named))
 
 
 def _singles_instead(

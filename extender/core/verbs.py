@@ -19,6 +19,7 @@ NOT_ACTING = {
     Mode.STANDBY: "this gang-extender is on standby: its scheduler does not hold the Lease",
     Mode.STOPPING: "gang-extender is shutting down",
 }
+_STARTED_OVER = "kube-scheduler has started over"
 
 
 def is_bystander(state: State, pod: Pod) -> bool:
@@ -70,13 +71,12 @@ def _filter_member(
             offers.note_not_offered(state, gang, pod, offered)
         return waiting.refusal(state, gang)
     if pod.uid in plan.parked:
-        reason = "kube-scheduler has started over"
+        barrier.give_up(state, gang, _STARTED_OVER, back_off=True)
     elif (answer := Seating(state, gang, plan, pod).answer(offered)) is not None:
         return answer
     else:
-        reason = f"kube-scheduler offers {pod.name} no node that the plan can use"
-    barrier.give_up(state, gang, reason, back_off=True)
-    return refusals.backing_off(gang.key, reason)
+        barrier.fail(state, gang, f"kube-scheduler offers {pod.name} no node that the plan can use")
+    return refusals.backing_off(gang.key, gang.setback)
 
 
 def bind(state: State, call: BindCall) -> None:
@@ -117,7 +117,7 @@ def _park(state: State, gang: Gang, pod: Pod, call: BindCall) -> str | None:
         return waiting.refusal(state, gang).text
     if pod.uid in plan.parked:
         if planned(state, plan).seats[pod.uid].node != call.node:
-            barrier.give_up(state, gang, "kube-scheduler has started over", back_off=True)
+            barrier.give_up(state, gang, _STARTED_OVER, back_off=True)
             return refusals.backing_off(gang.key, gang.setback).text
     else:
         plan.sent.discard(pod.uid)

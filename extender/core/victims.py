@@ -56,7 +56,7 @@ class _Choice:
         for row, pods in self._in_the_way(best_case):
             self.singles[row] = [pod for pod in pods if untouched.allows([pod])]
             gangs.update((key, prey.whole(key)) for pod in pods for key in gang_keys(pod))
-        self.gangs = sorted((u for u in gangs.values() if u and prey.budgets.allow(u)), key=_cost)
+        self.gangs = sorted(filter(None, gangs.values()), key=_cost)
         singles = _pods(self.singles.values())
         self._single_uids = {pod.uid for pod in singles}
         self._without_singles = free.without(singles)
@@ -66,9 +66,13 @@ class _Choice:
         small_sets = islice(_subsets_by_size(self.gangs), _GANG_SETS_TRIED)
         yield from filter(self._might_do, small_sets)
         if 2 ** len(self.gangs) > _GANG_SETS_TRIED:
-            one = islice(filter(self._might_do, ([unit] for unit in self.gangs)), 1)
-            many = self._needed(self.all_gangs(), self._without_singles, self._single_uids)
-            yield from sorted(chain(one, filter(None, [many])), key=lambda each: len(_pods(each)))
+            yield from self._large_gang_sets()
+
+    def _large_gang_sets(self) -> list[list[Unit]]:
+        """Where there are too many sets to try: the smallest gang that is enough, or many small."""
+        one = islice(filter(self._might_do, ([unit] for unit in self.gangs)), 1)
+        many = self._needed(self.all_gangs(), self._without_singles, self._single_uids)
+        return sorted(chain(one, filter(None, [many])), key=lambda each: len(_pods(each)))
 
     def all_gangs(self) -> list[Unit]:
         """As many as the budgets allow together."""
@@ -103,7 +107,7 @@ class _Choice:
     def _might_do(self, gangs: list[Unit]) -> bool:
         pods = _pods(gangs)
         free = self._without_singles.without(p for p in pods if p.uid not in self._single_uids)
-        return self.prey.budgets.allow(pods) and place(self.demand, free) is not None
+        return Tally(self.prey).allows(pods, alone=False) and bool(place(self.demand, free))
 
     def _needed(
         self, units: list[Unit], free: Free, gone: frozenset[str] | set[str] = frozenset()

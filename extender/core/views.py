@@ -12,8 +12,8 @@ from extender.core.census import Standing, standings
 from extender.core.engine import Engine
 from extender.core.fit import PORT_PREFIX
 from extender.core.memory import Gang
+from extender.core.precedence import Purpose
 from extender.core.refusals import Cause
-from extender.core.reservations import Purpose
 from extender.core.state import State
 from extender.core.waiting import diagnose, why_not
 

@@ -10,9 +10,9 @@ from extender.core.events import Mode
 from extender.core.memory import Gang
 from extender.core.nominations import withdraw
 from extender.core.pool import Pool
+from extender.core.precedence import Purpose
 from extender.core.queue import Entry
 from extender.core.refusals import Refusal
-from extender.core.reservations import Purpose
 from extender.core.shortfall import Shortfall, shortfall
 from extender.core.state import State
 from extender.core.wakes import wake_misinformed

@@ -56,6 +56,7 @@ def decode_pod(raw: bytes | Raw) -> Pod:
         phase=_PHASES.get(status.phase, Phase.UNKNOWN),
         started=seconds(status.start_time) if lifetime else 0,
         terminating=meta.deletion_timestamp is not None,
+        gone_by=seconds(meta.deletion_timestamp),
         problem=summary(problems) if problems else "",
     )
 

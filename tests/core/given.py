@@ -76,6 +76,14 @@ def gang(name, size, minimum=None, timeout=0, resources=(), created=START, **det
     return [terms, *members(name, size, created=created, **details)]
 
 
+def urgent(size, **details):
+    return gang("urgent", size, **{"gpus": 8, "priority": 10, **details})
+
+
+def on(*indexes):
+    return [f"node-{index}" for index in indexes]
+
+
 def tenants(count, per_node=1, gpus=8, **details):
     return [
         pod(f"tenant-{index}", gpus=gpus, node=f"node-{index // per_node}", **details)

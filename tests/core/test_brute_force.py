@@ -106,10 +106,12 @@ def random_tenants(dice, nodes):
 
 
 def is_lawful(victims, tenants, groups, allowed):
-    """Every victim is outranked, and each gang keeps its minimum or goes whole."""
+    """Every victim is outranked, and each gang keeps its minimum and its head, or goes whole."""
     for terms in groups:
         members = [each for each in tenants if each.claims and each.claims[0].name == terms.name]
-        if 0 < sum(each not in victims for each in members) < terms.minimum:
+        left = [each for each in members if each not in victims]
+        odd = [each for each in members if sum(m.shape == each.shape for m in members) == 1]
+        if left and (len(left) < terms.minimum or (len(odd) == 1 and odd[0] in victims)):
             return False
     return len(victims) <= allowed and all(each.priority < 10 for each in victims)
 

@@ -1,7 +1,7 @@
 """`minResources`: free before the first member starts, and owed while one lives."""
 
-from extender.core.records import Phase, Taint
-from tests.core.given import START, amounts, gang, given, group, node, nodes, pod
+from extender.core.records import Phase, Taint, Topology
+from tests.core.given import RACK, START, amounts, gang, given, group, node, nodes, pod
 
 TAINTED = (Taint("dedicated", "NoSchedule"),)
 
@@ -79,3 +79,30 @@ def test_worker_that_has_succeeded_is_owed_nothing():
 
 def test_min_resources_that_is_too_low_does_not_hide_the_real_requests():
     assert given(nodes(1), gang("train", 2, gpus=8, resources=amounts(cpu=2))).plan("train") == []
+
+
+def torch(name, *where):
+    return gang(name, 2, gpus=8, resources=amounts(gpus=16), on=where)
+
+
+def test_debt_does_not_keep_out_another_gangs_replacement():
+    cluster = given(nodes(3), torch("a", "node-0"), torch("b", "node-1"))
+    assert cluster.plan("a") == ["node-2"]
+
+
+def test_lost_member_is_not_held_twice_as_seat_and_as_debt():
+    cluster = given(nodes(3), torch("a", "node-0", "node-1")).delete("a-1")
+    assert cluster.put(gang("next", 1, gpus=8)).plan("next") == ["node-2"]
+
+
+def test_evicted_executors_room_is_not_owed_back_at_the_drivers_priority():
+    app = spark("a", amounts(cpu=2, gpus=8), node="node-0", priority=100)
+    executor = pod("x", "a", gpus=8, node="node-0")
+    cluster = given(nodes(1), app, executor, gang("urgent", 1, gpus=8, priority=10))
+    assert cluster.delete(*cluster.evicted()).plan("urgent") == ["node-0"]
+
+
+def test_driver_with_a_required_topology_goes_where_min_resources_fits():
+    racks = [node("a-0", cpu=2, rack="a"), node("b-0", cpu=64, rack="b")]
+    app = spark("app", amounts(cpu=20), topology=Topology(required=RACK))
+    assert given(racks, app).plan("app") == ["b-0"]

@@ -1,17 +1,23 @@
-"""A gang as preemptor and as victim."""
+"""A gang as preemptor."""
 
 from extender.core.effects import Evict, Step
-from extender.core.events import EvictionFailed
+from extender.core.events import EvictionFailed, HungUp
 from extender.core.records import Owner, Topology
-from tests.core.given import RACK, budget, gang, given, group, node, nodes, pod, tenants
-
-
-def urgent(size, **details):
-    return gang("urgent", size, **{"gpus": 8, "priority": 10, **details})
-
-
-def on(*indexes):
-    return [f"node-{index}" for index in indexes]
+from tests.core.given import (
+    RACK,
+    START,
+    budget,
+    gang,
+    given,
+    group,
+    members,
+    node,
+    nodes,
+    on,
+    pod,
+    tenants,
+    urgent,
+)
 
 
 def test_nobody_is_evicted_for_a_gang_that_still_would_not_fit():
@@ -93,7 +99,62 @@ def test_refused_eviction_frees_the_hold_and_is_tried_again_later():
     assert cluster.evicted() == ["tenant-0"]
     assert Step.EVICTION_FAILED in cluster.steps()
     assert cluster.wait(1).filter(pod("solo", gpus=8)).nodes
-    assert cluster.wait(5).evicted() == ["tenant-0"]
+    assert cluster.wait(28).evicted() == []
+    assert cluster.wait(2).evicted() == ["tenant-0"]
+
+
+def stop_after(cluster, evicted):
+    """The API server evicts this many of the latest round and refuses the next; their names."""
+    (order,) = cluster.take(Evict)
+    gone, spared = order.victims[:evicted], order.victims[evicted:]
+    cluster.send(EvictionFailed(order.gang, tuple(each.uid for each in spared), "refused"))
+    cluster.delete(*(each.name for each in gone))
+    return [each.name for each in order.victims]
+
+
+def test_another_victim_is_tried_after_a_refusal():
+    cluster = given(nodes(2), tenants(2), urgent(1))
+    assert sorted(stop_after(cluster, 0) + cluster.wait(6).evicted()) == ["tenant-0", "tenant-1"]
+
+
+def test_victim_gang_is_not_left_half_evicted():
+    cluster = given(nodes(3), gang("trio", 3, gpus=8, on=on(0, 1, 2)), urgent(1))
+    stop_after(cluster, 1)
+    assert cluster.schedule("urgent-0").wait(3600).evicted() == ["trio-1", "trio-2"]
+
+
+def test_round_that_stopped_halfway_is_not_the_one_round():
+    cluster = given(nodes(3), tenants(3), urgent(2, unjudged=("volumes",)))
+    stop_after(cluster, 1)
+    assert len(cluster.wait(6).evicted()) == 1
+
+
+def test_budget_is_not_spent_twice_when_the_pod_watch_is_ahead_of_its_own():
+    cluster = given(nodes(2), tenants(2), budget(1), urgent(1))
+    cluster.delete(*cluster.evicted()).put(gang("rival", 1, gpus=8, priority=10))
+    assert cluster.wait(1).evicted() == []
+
+
+def test_closed_bind_call_does_not_end_a_gangs_right_to_preempt():
+    cluster = given(nodes(2), tenants(2), urgent(2))
+    cluster.delete(*cluster.evicted()).schedule("urgent-0")
+    cluster.send(HungUp(cluster.calls["urgent-0"]))
+    assert cluster.put(pod("back", gpus=8, node="node-0")).wait(3).evicted() == ["back"]
+
+
+def test_gang_that_has_had_its_round_does_not_stop_its_like_from_preempting():
+    cluster = given(nodes(2), tenants(2), urgent(1, unjudged=("volumes",)))
+    (victim,) = cluster.evicted()
+    cluster.put(pod("thief", gpus=8, priority=99, node=cluster.pod(victim).node)).delete(victim)
+    second = gang("z-second", 1, gpus=8, priority=10, unjudged=("volumes",))
+    assert len(cluster.put(second).evicted()) == 1
+
+
+def test_pod_that_is_stuck_terminating_is_not_waited_for_for_ever():
+    stuck = pod("stuck", gpus=8, node="node-1", terminating=True, gone_by=START + 30)
+    cluster = given(nodes(2), tenants(1), stuck, urgent(1))
+    assert cluster.wait(149).evicted() == []
+    assert cluster.wait(2).evicted() == ["tenant-0"]
 
 
 def test_loners_and_spare_members_go_before_a_whole_gang():
@@ -129,6 +190,14 @@ def test_spark_driver_is_no_spare_member():
     assert given(nodes(2), group("app", 1), driver, executor, urgent(1)).evicted() == ["x"]
 
 
+def test_ray_head_is_no_spare_member():
+    head, workers = pod("head", "ray", gpus=8, node="node-0"), members("ray", 2, on(1, 1), gpus=4)
+    assert given(nodes(2), group("ray", 1), head, workers, urgent(1)).evicted() == [
+        "ray-0",
+        "ray-1",
+    ]
+
+
 def test_many_small_gangs_are_evicted_whole_for_a_large_one():
     pairs = [gang(f"g{index}", 2, gpus=8, on=on(index, index + 20)) for index in range(20)]
     evicted = given(nodes(40), *pairs, urgent(15)).evicted()
@@ -139,42 +208,3 @@ def test_victims_come_from_one_domain():
     racks = [node(f"node-{index}", rack="ab"[index % 2]) for index in range(4)]
     cluster = given(racks, tenants(3), urgent(2, topology=Topology(required=RACK)))
     assert cluster.evicted() == ["tenant-1"]
-
-
-def test_scheduler_may_not_evict_for_a_member_that_waits_for_its_gang():
-    cluster = given(nodes(1), tenants(1), urgent(2))
-    assert cluster.preempt("urgent-0", node_0=["tenant-0"]) == {}
-
-
-def crowded():
-    pair, trio = gang("pair", 2, gpus=8, on=on(1, 2)), gang("trio", 3, gpus=8, on=on(3, 4, 5))
-    return given(nodes(6), tenants(1), pair, trio, pod("vip", gpus=8, priority=10))
-
-
-def test_ordinary_pod_is_steered_to_a_loner():
-    steered = crowded().preempt("vip", node_0=["tenant-0"], node_1=["pair-0"])
-    assert steered == {"node_0": ["tenant-0"]}
-
-
-def test_ordinary_pod_breaks_the_smallest_gang_and_the_rest_follows_its_victim():
-    cluster = crowded()
-    assert cluster.preempt("vip", node_3=["trio-0"], node_1=["pair-0"]) == {"node_1": ["pair-0"]}
-    assert cluster.wait().evicted() == []
-    assert cluster.change("pair-0", terminating=True).evicted() == ["pair-1"]
-
-
-def test_loner_on_the_same_node_is_taken_instead_of_a_member():
-    pair = gang("pair", 2, gpus=4, on=on(0, 1))
-    cluster = given(nodes(2), pair, tenants(1, gpus=4), pod("vip", gpus=4, priority=10))
-    assert cluster.preempt("vip", node_0=["pair-0"]) == {"node_0": ["tenant-0"]}
-
-
-def test_parked_member_gives_way_without_being_deleted():
-    cluster = given(nodes(2), gang("train", 2, gpus=8), pod("vip", gpus=8, priority=10))
-    assert cluster.schedule("train-0").preempt("vip", node_0=["train-0"]) == {}
-    assert "vip of higher priority" in cluster.answer("train-0")
-
-
-def test_nobody_is_evicted_from_a_node_that_a_reservation_would_keep_the_pod_off():
-    cluster = given(nodes(1), tenants(1, gpus=4), urgent(1, gpus=4), pod("vip", gpus=8, priority=5))
-    assert cluster.preempt("vip", node_0=["tenant-0"]) == {}

@@ -3,8 +3,8 @@
 import pytest
 
 from extender.core.effects import Report, Step
-from extender.core.records import Phase
-from tests.core.given import budget, gang, given, nodes, pod
+from extender.core.records import GroupStatus, Phase
+from tests.core.given import budget, gang, given, group, nodes, pod
 
 
 def running(**settings):
@@ -79,3 +79,31 @@ def test_split_gangs_that_block_each_other_are_reported():
     deadlocks = [each for each in cluster.take(Report) if each.step is Step.DEADLOCKED]
     assert [each.gang for each in deadlocks] == ["default/a", "default/b"]
     assert "blocked by split gang default/b" in cluster.filter("a-1").refusal
+
+
+def test_lost_room_goes_only_to_a_gang_that_could_evict_for_it():
+    for preempts, plan in [(False, []), (True, ["node-1"])]:
+        high = gang("high", 1, gpus=8, priority=1, preempts=preempts)
+        assert running().delete("train-1").put(high).plan("high") == plan
+
+
+def test_raising_the_minimum_gets_no_gang_evicted_that_has_lost_nobody():
+    assert running(evict_broken_after=1).put(group("train", 3)).wait(60).evicted() == []
+
+
+def test_retry_beside_a_member_that_succeeded_is_no_broken_gang():
+    done = pod("done", "job", run="one", node="node-0", phase=Phase.SUCCEEDED)
+    cluster = given(nodes(1), done, gang("job", 1, minimum=2, run="one"), evict_broken_after=1)
+    assert cluster.schedule("job-0").wait(60).evicted() == []
+
+
+def test_after_a_restart_the_status_tells_of_members_that_succeeded_and_were_deleted():
+    terms = group("job", 2, status=GroupStatus("Running", running=1, succeeded=1))
+    cluster = given(nodes(1), terms, pod("last", "job", node="node-0"), evict_broken_after=1)
+    assert cluster.wait(60).evicted() == []
+
+
+def test_pods_of_an_earlier_run_do_not_hide_a_loss():
+    old = pod("old", "job", node="node-0", run="one", phase=Phase.SUCCEEDED)
+    cluster = given(nodes(2), old, gang("job", 2, gpus=8, on=["node-0", "node-1"], run="two"))
+    assert cluster.delete("job-1").filter(pod("solo", gpus=8), ["node-1"]).refusal

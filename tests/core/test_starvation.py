@@ -1,5 +1,6 @@
 """Room is held for a gang that later pods have overtaken, and for no other."""
 
+from extender.core.records import Owner
 from tests.core.given import START, amounts, gang, given, group, nodes, pod, tenants
 
 LATER = START + 1
@@ -83,3 +84,27 @@ def test_hold_lets_a_later_app_have_the_executors_that_it_needs_to_finish():
     cluster = given(nodes(2), gang("big", 2, gpus=8), app, driver, reserve_after=10).wait(20)
     assert cluster.filter(small()).refusal
     assert cluster.filter(pod("executor", "app", gpus=4, created=LATER)).nodes
+
+
+def test_hold_lets_a_later_driver_have_executors_even_if_it_is_owed_none():
+    driver = pod("driver", "app", gpus=4, node="node-0", created=LATER)
+    cluster = given(nodes(2), gang("big", 2, gpus=8), group("app", 1), driver, reserve_after=10)
+    executor = pod("x", "app", gpus=4, created=LATER, owner=Owner("Pod", "driver", driver.uid))
+    assert cluster.wait(20).filter(executor).nodes
+
+
+def test_nothing_is_held_against_daemon_sets_which_never_leave():
+    assert overtaken(owner=Owner("DaemonSet", "logs", "uid")).wait(20).filter(small()).nodes
+
+
+def test_long_line_for_another_pool_does_not_keep_a_gang_from_its_hold():
+    elsewhere = {"selector": {"pool": "other"}, "created": START - 9}
+    line = [gang(f"q{index}", 1, cpu=1 + index, **elsewhere) for index in range(40)]
+    assert overtaken().put(*line).wait(20).filter(small()).refusal
+
+
+def test_stream_of_gangs_does_not_starve_an_older_ordinary_pod():
+    plain = pod("plain", gpus=8, refusal="Insufficient nvidia.com/gpu")
+    cluster = given(nodes(1), plain, gang("young", 1, gpus=8, created=LATER), reserve_after=10)
+    assert cluster.filter("plain").refusal
+    assert cluster.wait(10).schedule("plain").bound() == {"plain": "node-0"}

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from extender.core.effects import WriteStatus
-from extender.core.records import Claim, Dialect, GroupStatus, Phase
+from extender.core.records import Claim, Dialect, GroupStatus, Owner, Phase
 from tests.core.given import START, gang, given, group, nodes, pod
 
 
@@ -54,3 +54,17 @@ def test_volcano_group_is_let_in_before_it_has_pods_but_only_on_request():
     cluster.put(pod("worker", claims=(Claim(Dialect.VOLCANO, "torch"),))).schedule("worker")
     assert phases(cluster) == ["Running"]
     assert phases(cluster.change("worker", phase=Phase.SUCCEEDED)) == ["Completed"]
+
+
+def test_run_whose_first_member_was_cleaned_up_early_still_ends_finished():
+    cluster = given(nodes(1), gang("job", 2, on=["node-0"] * 2, phase=Phase.RUNNING))
+    cluster.change("job-0", phase=Phase.SUCCEEDED).delete("job-0")
+    last = written(cluster.change("job-1", phase=Phase.SUCCEEDED))[-1]
+    assert (last.phase, last.succeeded) == ("Finished", 2)
+
+
+def test_app_whose_driver_failed_is_not_finished_by_an_executor():
+    driver = pod("driver", "app", node="node-0", phase=Phase.FAILED)
+    owner = Owner("Pod", "driver", driver.uid)
+    executor = pod("x", "app", node="node-0", phase=Phase.SUCCEEDED, owner=owner)
+    assert phases(given(nodes(1), group("app", 1), driver, executor)) == ["Failed"]

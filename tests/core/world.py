@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from extender.core import effects, events
 from extender.core.engine import Engine, Snapshot
 from extender.core.memory import Memory
+from extender.core.precedence import PROMISES
 from extender.core.records import Group, Node, Phase, Pod
-from extender.core.reservations import PROMISES
 from extender.core.settings import Lookup
 from tests.core.given import GPU, RACK, START
 

@@ -1,0 +1,40 @@
+"""What a running gang has not yet used of its `minResources` stays owed to it."""
+
+from extender.core.census import Census
+from extender.core.fit import remainder
+from extender.core.memory import Gang
+from extender.core.pool import choose_pool, domain_of
+from extender.core.precedence import Purpose, Tier
+from extender.core.records import Amounts
+from extender.core.reservations import Reservation
+from extender.core.state import State
+
+
+def keep(state: State, gang: Gang, census: Census) -> None:
+    placed = census.placed
+    if not (census.resources and placed and gang.ours):
+        state.cancel(gang.key, Purpose.OWED)
+        return
+    # Or evicting the last executor would have its room owed back at the driver's priority.
+    if gang.lowest_priority is None or placed[-1].priority < gang.lowest_priority:
+        gang.lowest_priority = placed[-1].priority
+    owed = _unused(state, gang, census)
+    if not owed:
+        state.cancel(gang.key, Purpose.OWED)
+        return
+    constraints = dict.fromkeys(pod.shape.constraints for pod in (*placed, *census.pending))
+    domain = domain_of(state.nodes.get(placed[0].node), census.topology)
+    pool = choose_pool(tuple(constraints), census.resources, domain, state.room.empty())
+    tier, age = Tier(Purpose.OWED, gang.lowest_priority), min(pod.created for pod in placed)
+    state.reserve(Reservation(gang.key, f"gang {gang.key}", tier, age, owed=owed, pool=pool))
+
+
+def _unused(state: State, gang: Gang, census: Census) -> Amounts:
+    shapes = [pod.shape for pod in census.pods if pod.takes_room]
+    shapes += [
+        seat.shape for held in state.reservations.of(gang.key) for seat in held.seats.values()
+    ]
+    # With a minimum of 1, members come and go, as Spark's executors do. Otherwise each runs once.
+    if census.minimum > 1:
+        shapes += [pod.shape for pod in census.succeeded if pod.uid in gang.finished]
+    return remainder(census.resources, shapes)
