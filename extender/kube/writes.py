@@ -71,17 +71,14 @@ class Writes:
                 raise
 
     def status(self, ref: Ref, status: GroupStatus) -> None:
+        """Fields of the status that are not ours stay as they are."""
         if ref.dialect is None:
             raise ValueError(f"{ref.namespace}/{ref.name} is a pod, not a PodGroup")
         target = GROUPS[ref.dialect].path(ref.namespace, ref.name)
         patch = status_patch(ref.dialect, status)
         fields = patch["status"]
         if GROUP_APIS[ref.dialect].status_subresource:
-            # A CRD's status subresource ignores the UID in a merge patch.
-            guard = {"op": "test", "path": "/metadata/uid", "value": ref.uid}
-            value = {key: value for key, value in fields.items() if value is not None}
-            write = {"op": "add", "path": "/status", "value": value}
-            self._client.call("PATCH", f"{target}/status", [guard, write])
+            self._patch_fields(f"{target}/status", ref.uid, fields)
             return
         stored = self._client.call("PATCH", target, {**patch, "metadata": {"uid": ref.uid}})
         # Some releases of these CRDs do have the subresource, and then drop the status in silence.
@@ -116,6 +113,19 @@ class Writes:
             if error.reason != "AlreadyExists":
                 raise
 
+    def _patch_fields(self, target: str, uid: str, fields: Mapping[str, object]) -> None:
+        """By JSON patch, as a CRD's status subresource ignores the UID in a merge patch."""
+        guard = _step("test", "/metadata/uid", uid)
+        steps = [_step("add", f"/status/{key}", value) for key, value in fields.items()]
+        try:
+            self._client.call("PATCH", target, [guard, *steps])
+        except ApiError as error:
+            if error.status != 422:
+                raise
+            # A new PodGroup has no status to add fields to.
+            begin = _step("test", "/status", None), _step("add", "/status", {})
+            self._client.call("PATCH", target, [guard, *begin, *steps])
+
     def _stamp(self) -> int:
         """The time in nanoseconds, never the same twice."""
         self._last_stamp = max(time.time_ns(), self._last_stamp + 1)
@@ -124,6 +134,10 @@ class Writes:
 
 def _pod(ref: Ref) -> str:
     return PODS.path(ref.namespace, ref.name)
+
+
+def _step(operation: str, pointer: str, value: object) -> dict[str, object]:
+    return {"op": operation, "path": pointer, "value": value}
 
 
 def _has_status(group: bytes, fields: Mapping[str, object]) -> bool:

@@ -3,6 +3,7 @@
 import pytest
 
 from extender.core.effects import Ref
+from extender.core.records import Dialect, GroupStatus
 from extender.kube.errors import ApiError
 from extender.kube.writes import Writes
 from tests.kube.scripted import failure, ok
@@ -49,3 +50,14 @@ def test_eviction_that_did_not_happen_is_an_error(server, client, reply, passing
     with pytest.raises(ApiError) as caught:
         Writes(client).evict(POD)
     assert caught.value.passing == passing
+
+
+def test_status_is_written_field_by_field_and_whole_only_where_there_is_none(server, client):
+    server.says(failure(422, "Invalid"), ok())
+    group = Ref("ml", "train", "uid", Dialect.PLUGINS)
+    Writes(client).status(group, GroupStatus("Running", running=2))
+    by_field, whole = (request.body for request in server.requests)
+    assert {"op": "add", "path": "/status/running", "value": 2} in by_field
+    assert "/status" not in [step["path"] for step in by_field]
+    assert {"op": "test", "path": "/status", "value": None} in whole
+    assert by_field[0] == whole[0] == {"op": "test", "path": "/metadata/uid", "value": "uid"}
