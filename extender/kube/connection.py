@@ -1,7 +1,7 @@
 """One kept-alive HTTP/1.1 connection.
 
 urllib3 opens it, with TLS and any proxy. Requests are written and replies read here, because every
-pod costs a binding and a few watch events, and a binding through urllib3 takes twice the CPU.
+pod costs a binding, which takes over twice the CPU through http.client, and more through urllib3.
 """
 
 import ssl
@@ -10,6 +10,7 @@ from http.client import HTTPException
 from typing import Any
 
 from urllib3.exceptions import ConnectTimeoutError, HTTPError, ProxyError
+from urllib3.util import parse_url
 from urllib3.util.ssl_match_hostname import CertificateError
 
 from extender.kube.errors import NO_REPLY, ApiError
@@ -17,6 +18,7 @@ from extender.kube.errors import NO_REPLY, ApiError
 CONNECT_SECONDS = 5
 READ_BYTES = 64 * 1024
 _MAX_HEADERS = 200
+_TLS_SETTINGS = ("cert_reqs", "ca_certs", "cert_file", "key_file", "assert_hostname")
 
 
 class Connection:
@@ -100,14 +102,18 @@ class Connection:
 
 
 def _dial(server: str, pool: Any) -> Any:
-    # urllib3 has no public way to take a connection from a pool. These are the pool's own steps.
-    connection = pool._new_conn()
-    connection.timeout = CONNECT_SECONDS
+    # A pool lends no connection out, but it has all the settings to make one.
+    is_tls = pool.scheme == "https"
+    tls = {name: getattr(pool, name) for name in _TLS_SETTINGS if is_tls}
+    first = pool.proxy or pool
+    connection = pool.ConnectionCls(
+        first.host, first.port, timeout=CONNECT_SECONDS, **tls, **pool.conn_kw
+    )
+    if pool.proxy and is_tls:
+        host = parse_url(server).host  # The pool's has lost the brackets of an IPv6 address.
+        connection.set_tunnel(host, pool.port, pool.proxy_headers, pool.proxy.scheme)
     try:
-        if pool.proxy and pool.scheme == "https":
-            pool._prepare_proxy(connection)
-        else:
-            connection.connect()
+        connection.connect()
     except (ssl.SSLCertVerificationError, CertificateError) as error:
         connection.close()
         why = getattr(error, "verify_message", error)
