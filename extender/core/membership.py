@@ -17,7 +17,10 @@ NAMING_LABELS = {
     Dialect.LABELS: "pod-group.scheduling.sigs.k8s.io/name",
     Dialect.KUEUE: "kueue.x-k8s.io/pod-group-name",
 }
-NAMING_ANNOTATIONS = {Dialect.VOLCANO: "scheduling.k8s.io/group-name"}
+NAMING_ANNOTATIONS = {
+    Dialect.VOLCANO: "scheduling.k8s.io/group-name",
+    Dialect.KUEUE: NAMING_LABELS[Dialect.KUEUE],
+}
 
 
 def gang_key(namespace: str, name: str) -> str:
@@ -31,8 +34,8 @@ def split_key(key: str) -> tuple[str, str]:
 
 def gang_keys(pod: Pod) -> tuple[str, ...]:
     """The gangs that the pod names. More than one is the pod's `problem`."""
-    if not pod.claims:
-        return ()
+    if len(pod.claims) < 2:
+        return (gang_key(pod.namespace, pod.claims[0].name),) if pod.claims else ()
     return tuple(dict.fromkeys(gang_key(pod.namespace, claim.name) for claim in pod.claims))
 
 

@@ -21,6 +21,8 @@ KAI_PREFERRED = "kai.scheduler/topology-preferred-placement"
         ({NAME: "g", MIN_AVAILABLE: "3"}, {}, Claim(Dialect.LABELS, "g", 3)),
         ({}, {VOLCANO: "g"}, Claim(Dialect.VOLCANO, "g")),
         ({KUEUE: "g"}, {TOTAL: "10"}, Claim(Dialect.KUEUE, "g", 10)),
+        ({}, {KUEUE: "g", TOTAL: "10"}, Claim(Dialect.KUEUE, "g", 10)),
+        ({KUEUE: "g"}, {KUEUE: "g", TOTAL: "10"}, Claim(Dialect.KUEUE, "g", 10)),
     ],
 )
 def test_each_dialect_makes_a_claim(labels, annotations, claim):

@@ -9,7 +9,14 @@ from extender.objects.sharing import shared_part
 ANNOTATIONS = (*NAMING_ANNOTATIONS.values(), volcano.ROLE, kueue.TOTAL_COUNT, kueue.FAST_ADMISSION)
 """Every annotation that a dialect reads."""
 
-_READERS = (plugins.claim, legacy.claim, labels_alone.claim, volcano.claim, kueue.claim)
+_READERS = (
+    plugins.claim,
+    legacy.claim,
+    labels_alone.claim,
+    volcano.claim,
+    kueue.claim,
+    kueue.claim_by_annotation,
+)
 _NAMING_LABELS = tuple(NAMING_LABELS.values())
 
 

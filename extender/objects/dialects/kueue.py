@@ -1,6 +1,6 @@
-"""Kueue's plain pods: a label names the gang and an annotation states its size."""
+"""Kueue's plain pods: a label or an annotation names the gang, and another states its size."""
 
-from extender.core.membership import NAMING_LABELS
+from extender.core.membership import NAMING_ANNOTATIONS, NAMING_LABELS
 from extender.core.records import Claim, Dialect, Labels
 from extender.objects.dialects.minimum import stated_minimum
 from extender.objects.problems import Problems
@@ -10,7 +10,16 @@ FAST_ADMISSION = "kueue.x-k8s.io/pod-group-fast-admission"
 
 
 def claim(labels: Labels, annotations: Labels, problems: Problems) -> Claim | None:
-    name = labels.get(NAMING_LABELS[Dialect.KUEUE])
+    return _claim(labels.get(NAMING_LABELS[Dialect.KUEUE]), annotations, problems)
+
+
+def claim_by_annotation(labels: Labels, annotations: Labels, problems: Problems) -> Claim | None:
+    name = annotations.get(NAMING_ANNOTATIONS[Dialect.KUEUE])
+    is_new = name != labels.get(NAMING_LABELS[Dialect.KUEUE])
+    return _claim(name, annotations, problems) if is_new else None
+
+
+def _claim(name: str | None, annotations: Labels, problems: Problems) -> Claim | None:
     if not name:
         return None
     minimum = stated_minimum(annotations, TOTAL_COUNT, "annotation", problems)
