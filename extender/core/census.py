@@ -1,6 +1,6 @@
 """Who is in a gang, what its minimum is, and how far it is from that. Derived from the cache."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from enum import StrEnum
 from functools import cached_property
@@ -65,16 +65,16 @@ class Census:
         self.pods = sorted(pods, key=lambda pod: (-pod.priority, pod.created, pod.name))
         self.groups = groups
         """Every PodGroup of this name, whether or not a member speaks its dialect."""
-        self._by_standing: dict[Standing, list[Pod]] = {each: [] for each in Standing}
+        by_standing: defaultdict[Standing, list[Pod]] = defaultdict(list)
         for pod in self.pods:
-            self._by_standing[_standing(pod, ours)].append(pod)
-        self.placed = self._by_standing[Standing.PLACED]
-        self.pending = self._by_standing[Standing.PENDING]
-        self.gated = self._by_standing[Standing.GATED]
-        self.foreign = self._by_standing[Standing.FOREIGN]
-        self.succeeded = self._by_standing[Standing.FINISHED]
-        self.failed = self._by_standing[Standing.FAILED]
-        self.terminating = self._by_standing[Standing.TERMINATING]
+            by_standing[_standing(pod, ours)].append(pod)
+        self.placed = by_standing[Standing.PLACED]
+        self.pending = by_standing[Standing.PENDING]
+        self.gated = by_standing[Standing.GATED]
+        self.foreign = by_standing[Standing.FOREIGN]
+        self.succeeded = by_standing[Standing.FINISHED]
+        self.failed = by_standing[Standing.FAILED]
+        self.terminating = by_standing[Standing.TERMINATING]
 
         self.minimum = 0
         """0 if it is not known."""

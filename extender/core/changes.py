@@ -12,6 +12,7 @@ from extender.core.nominations import follow_nomination
 from extender.core.precedence import Purpose
 from extender.core.records import Budget, Group, Node, Phase, Pod
 from extender.core.reservations import Seat
+from extender.core.room import footprint
 from extender.core.state import State
 
 # A review visits every member. Changes that can alter no decision wait this long for one together.
@@ -46,15 +47,18 @@ def observe(state: State, event: Observed) -> None:
 
 def note(state: State, changes: Iterable[Change]) -> None:
     for old, new in changes:
-        before, after = _footprint(old), _footprint(new)
-        if before != after:
-            state.agenda.grew |= before is not None
-            state.agenda.squeezed |= after is not None
+        if state.reservations or state.line or state.memory.kept_out:  # Or nobody cares.
+            before, after = footprint(old), footprint(new)
+            if before != after:
+                state.agenda.grew |= bool(before)
+                state.agenda.squeezed |= bool(after)
         if state.acting and ((old and not old.node) or (new and not new.node)):
             _note_unbound(state, old, new)
         if old and not new:
             state.memory.immune.pop(old.uid, None)
-        was_in, is_in = (gang_keys(pod) if pod else () for pod in (old, new))
+        if not ((old and old.claims) or (new and new.claims)):
+            continue
+        was_in, is_in = gang_keys(old) if old else (), gang_keys(new) if new else ()
         for key in dict.fromkeys(was_in + is_in):
             _note_member(state, key, old if key in was_in else None, new if key in is_in else None)
 
@@ -74,14 +78,10 @@ def _start_afresh(gang: Gang) -> None:
     gang.failures, gang.rests_until = 0, 0.0
 
 
-def _footprint(pod: Pod | None) -> object:
-    return (pod.node, pod.shape, pod.terminating) if pod and pod.takes_room else None
-
-
 def _note_unbound(state: State, old: Pod | None, new: Pod | None) -> None:
     if old is not None and (new is None or not new.pending):
         state.memory.kept_out.pop(old.uid, None)
-        follow_nomination(state, replace(old, nominated=""))
+        state.cancel(old.uid, Purpose.NOMINATION)
     elif new is not None and not new.claims and (new.nominated or (old and old.nominated)):
         follow_nomination(state, new)
 

@@ -1,6 +1,7 @@
 """The cache: what the watches have shown, and what we know that they have not shown yet."""
 
 from collections.abc import Collection, Iterator
+from math import inf
 from typing import NamedTuple, TypeVar, cast
 
 from msgspec import Struct
@@ -191,24 +192,21 @@ class Cluster:
             if pod := self.find(namespace, name, oldest):
                 yield self._remove_pod(pod)
 
-    def next_expiry(self) -> float | None:
+    def next_expiry(self) -> float:
         for _, _, until in self._ahead.guests.values():
             return until
-        # There is no hurry with these, and one late sweep takes many.
-        return next((until + MAX_LAG for until in self._ahead.departed.values()), None)
+        for until in self._ahead.departed.values():
+            return until + MAX_LAG  # There is no hurry with these, and one late sweep takes many.
+        return inf
 
     def _put_pod(self, pod: Pod) -> Change:
         old = self.pods.put(pod)
-        if old is not None and old.takes_room:
-            self.room.remove(old)
-        if pod.takes_room:
-            self.room.add(pod)
+        self.room.update(old, pod)
         return Change(old, pod)
 
     def _remove_pod(self, pod: Pod) -> Change:
         self.pods.delete(pod.namespace, pod.name)
-        if pod.takes_room:
-            self.room.remove(pod)
+        self.room.update(pod, None)
         self._ahead.guests.pop(pod.uid, None)
         self._ahead.evicted.pop(pod.uid, None)
         self._ahead.released.discard(pod.uid)

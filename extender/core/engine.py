@@ -10,6 +10,7 @@ Invariants:
 """
 
 from collections.abc import Sequence
+from math import inf
 from typing import NamedTuple, assert_never
 
 from msgspec import msgpack
@@ -136,7 +137,8 @@ class Engine:
 
     def _settle(self) -> None:
         state, agenda = self.state, self.state.agenda
-        changes.note(state, state.cluster.expire(state.now))
+        if state.cluster.next_expiry() <= state.now:
+            changes.note(state, state.cluster.expire(state.now))
         for key in state.timers.pop_due(state.now):
             if key == ordinary.TIMER:
                 agenda.kept_out = True
@@ -144,23 +146,23 @@ class Engine:
                 agenda.reviews.add(key)
         if not (agenda and state.acting):
             return
-        reviewed: set[str] = set()
         for _ in range(_MAX_STEPS):
             if not agenda:
                 break
-            self._take_step(reviewed)
+            self._take_step()
         else:
             raise RuntimeError(f"the agenda does not settle: {agenda}")
-        for key in sorted(reviewed):
+        for key in sorted(state.under_review):
             if key in state.gangs:
                 waiting.tell(state, state.gangs[key])
+        state.end_reviews()
 
-    def _take_step(self, reviewed: set[str]) -> None:
+    def _take_step(self) -> None:
         """The most urgent work first: no room is given out while a claim to it may be unknown."""
         state, agenda = self.state, self.state.agenda
         if agenda.reviews:
             keys = sorted(agenda.reviews)
-            reviewed.update(keys)
+            state.under_review.update(keys)
             for key in keys:
                 agenda.reviews.discard(key)
                 review(state, key)
@@ -182,10 +184,9 @@ class Engine:
 
     def _ask_for_tick(self) -> None:
         state, memory = self.state, self.state.memory
-        soon = state.now + _SETTLE_AFTER if state.agenda and state.acting else None
-        times = (soon, state.timers.next(), state.cluster.next_expiry())
-        at = min((each for each in times if each is not None), default=None)
-        if at is not None and (memory.tick_at is None or at < memory.tick_at):
+        soon = state.now + _SETTLE_AFTER if state.agenda and state.acting else inf
+        at = min(soon, state.timers.next(), state.cluster.next_expiry())
+        if at < (inf if memory.tick_at is None else memory.tick_at):
             memory.tick_at = at
             state.effects.append(SetTimer(at))
 

@@ -32,7 +32,10 @@ class Ledger:
 
     def insert_row(self, row: int) -> None:
         self.rows += 1
-        self.columns = {name: np.insert(column, row, 0) for name, column in self.columns.items()}
+        self.columns = {
+            name: np.concatenate((column[:row], [0], column[row:]))
+            for name, column in self.columns.items()
+        }
 
     def delete_row(self, row: int) -> None:
         self.add(row, tuple((name, int(column[row])) for name, column in self.columns.items()), -1)

@@ -6,6 +6,7 @@ Ties between nodes go to the lower row, so no decision depends on the order in w
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import repeat
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -61,7 +62,7 @@ class Nodes:
     def rows_or_missing(self, names: Iterable[str]) -> Column:
         """The row of each name, or -1."""
         find = self._name_grouping().codes.get
-        return np.array([find(name, -1) for name in names], np.int64)
+        return np.fromiter(map(find, names, repeat(-1)), np.int64)
 
     def named(self, names: Iterable[str]) -> Mask:
         mask = np.zeros(len(self), bool)

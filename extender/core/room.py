@@ -27,6 +27,13 @@ class Share(Value, frozen=True):
         )
 
 
+def footprint(pod: Pod | None) -> tuple[object, ...]:
+    """All that decides where in the books a pod stands; nothing if it takes no room."""
+    if pod is None or not pod.node or pod.ended:
+        return ()
+    return pod.node, pod.shape, pod.terminating, pod.priority, pod.created, pod.owner
+
+
 class Room:
     def __init__(self) -> None:
         self.nodes = Nodes()
@@ -62,6 +69,19 @@ class Room:
             self.nodes.delete(row)
             for ledger in self._ledgers():
                 ledger.delete_row(row)
+
+    def update(self, old: Pod | None, new: Pod | None) -> None:
+        """Follow a change to one pod."""
+        before, after = footprint(old), footprint(new)
+        if before != after:
+            if old and before:
+                self.remove(old)
+            if new and after:
+                self.add(new)
+        elif new and after:
+            self._tenants[new.node][new.uid] = new
+            if new.terminating:
+                self.terminating[new.uid] = new
 
     def add(self, pod: Pod) -> None:
         self._tenants.setdefault(pod.node, {})[pod.uid] = pod
@@ -129,7 +149,7 @@ class Room:
             return
         amounts = needs(pod.shape)
         self.used.add(row, amounts, times)
-        for share, ledger in list(self._shares.items()):
+        for share, ledger in tuple(self._shares.items()):
             # By now, keeping an unread share up to date has cost as much as building it again.
             if self.version - self._share_read[share] > self._population // 10 + 100:
                 self._drop_share(share)

@@ -22,7 +22,7 @@ _FULLEST = 5
 def score(state: State, pod: Pod, offered: Sequence[str]) -> dict[str, int]:
     if state.settings.placement is Placement.SCHEDULER and not pod.claims:
         return {}
-    scores = np.append(_by_row(state, pod), 0)  # Row -1 is any node that is not known.
+    scores = np.concatenate((_by_row(state, pod), [0]))  # Row -1 is any node that is not known.
     found = scores[state.nodes.rows_or_missing(offered)].tolist()
     return {node: points for node, points in zip(offered, found, strict=True) if points}
 

@@ -42,6 +42,8 @@ class State:
         memory.reservations = []
         entries = (gang.entry for gang in self.gangs.values() if gang.entry)
         self.line = Line(entries, self.agenda.untried)
+        self.under_review: set[str] = set()
+        """The gangs that the present settling has looked at."""
         self._censuses: dict[str, Census] = {}
         self._worked_out: dict[Hashable, Any] = {}
         self._worked_out_at = (0, 0)
@@ -62,9 +64,16 @@ class State:
         if census is None:
             pods, groups = self.cluster.members(key), self.cluster.groups(key)
             census = Census(key, pods, groups, self.settings.scheduler_names)
-            if census.pending:  # Only these are asked about again and again.
+            if census.pending or key in self.under_review:
                 self._censuses[key] = census
         return census
+
+    def end_reviews(self) -> None:
+        """Only a gang with pending members is asked about again and again."""
+        for key in self.under_review:
+            if key in self._censuses and not self._censuses[key].pending:
+                del self._censuses[key]
+        self.under_review.clear()
 
     def recount(self, key: str) -> None:
         """The gang's pods or PodGroup have changed."""

@@ -1,12 +1,12 @@
 """Pods by namespace and name, with indexes that are kept in step. Empty buckets are dropped."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import chain
 from typing import TypeAlias
 
 from extender.core.records import Pod
 
-KeyFunction: TypeAlias = Callable[[Pod], Iterable[str]]
+KeyFunction: TypeAlias = Callable[[Pod], Collection[str]]
 
 
 class Index:
@@ -27,16 +27,18 @@ class Index:
         bucket = self._buckets.get(key)
         return None if bucket is None else bucket.get(name)
 
-    def add(self, pod: Pod) -> None:
-        for key in self._keys(pod):
-            self._buckets.setdefault(key, {})[pod.name] = pod
-
-    def remove(self, pod: Pod) -> None:
-        for key in self._keys(pod):
-            bucket = self._buckets[key]
-            del bucket[pod.name]
-            if not bucket:
-                del self._buckets[key]
+    def replace(self, old: Pod | None, new: Pod | None) -> None:
+        """Of one name."""
+        keys = self._keys(new) if new else ()
+        if old is not None:
+            for key in self._keys(old):
+                if key not in keys:
+                    del self._buckets[key][old.name]
+                    if not self._buckets[key]:
+                        del self._buckets[key]
+        if new is not None:
+            for key in keys:
+                self._buckets.setdefault(key, {})[new.name] = new
 
     def everything(self) -> list[Pod]:
         return list(chain.from_iterable(bucket.values() for bucket in self._buckets.values()))
@@ -66,16 +68,16 @@ class PodStore:
 
     def put(self, pod: Pod) -> Pod | None:
         """Store the pod; the one that it replaces."""
-        old = self.delete(pod.namespace, pod.name)
+        old = self.get(pod.namespace, pod.name)
         for index in self._all_indexes:
-            index.add(pod)
-        self._count += 1
+            index.replace(old, pod)
+        self._count += old is None
         return old
 
     def delete(self, namespace: str, name: str) -> Pod | None:
         old = self.get(namespace, name)
         if old is not None:
             for index in self._all_indexes:
-                index.remove(old)
+                index.replace(old, None)
             self._count -= 1
         return old

@@ -1,6 +1,7 @@
 """At most one reminder for each key: the earliest that was asked for."""
 
 from heapq import heapify, heappop, heappush
+from math import inf
 
 
 class Timers:
@@ -18,15 +19,15 @@ class Timers:
     def cancel(self, key: str) -> None:
         self._times.pop(key, None)
 
-    def next(self) -> float | None:
+    def next(self) -> float:
         heap = self._heap
         while heap and self._times.get(heap[0][1]) != heap[0][0]:
             heappop(heap)
-        return heap[0][0] if heap else None
+        return heap[0][0] if heap else inf
 
     def pop_due(self, now: float) -> list[str]:
         due = []
-        while (at := self.next()) is not None and at <= now:
+        while self.next() <= now:
             due.append(heappop(self._heap)[1])
             del self._times[due[-1]]
         return due

@@ -76,7 +76,11 @@ class Comparison:
                 describe(reply),
                 _why_reply(entry.reply, reply),
             )
-        if not effects and not entry.effects:
+        if list(effects) == list(entry.effects):
+            for answer in effects:
+                if isinstance(answer, Answer):
+                    self._recorded_calls.pop(answer.call, None)
+                    self._replayed_calls.pop(answer.call, None)
             return
         recorded = _outcomes(entry.effects, self._recorded_calls)
         replayed = _outcomes(effects, self._replayed_calls)
