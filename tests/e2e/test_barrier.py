@@ -43,15 +43,19 @@ def test_gang_that_anti_affinity_keeps_incomplete_binds_nobody_and_lets_go(rig):
     rig.expect("train", 3, within=20)
 
 
-def test_members_with_required_affinity_to_a_sibling_follow_it(rig):
+def test_members_with_required_affinity_to_a_sibling_follow_it(idle):
+    # No patch makes kube-scheduler 1.34 retry a pod that failed on pod affinity, and nor does a
+    # parked sibling. Only its sweep does, every 30 s, of the pods that have waited this long.
+    idle.start_extender()
+    idle.start_scheduler(idle.scheduler_config(), "--pod-max-in-unschedulable-pods-duration=10s")
     term = {"labelSelector": {"matchLabels": {"role": "leader"}}, "topologyKey": HOSTNAME}
     beside_leader = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
     followers = members("train", 3, gpus=2, affinity=beside_leader)
-    rig.create(*nodes(3), pod_group("train", 4), *followers)
-    rig.refused(followers[-1], "affinity")
-    rig.create(labelled(pod("train-leader", "train", gpus=2), {"role": "leader"}))
-    rig.expect("train", 4, within=15)
-    assert len(set(rig.placed("train").values())) == 1
+    idle.create(*nodes(3), pod_group("train", 4), *followers)
+    idle.refused(followers[-1], "affinity")
+    idle.create(labelled(pod("train-leader", "train", gpus=2), {"role": "leader"}))
+    idle.expect("train", 4, within=45)
+    assert len(set(idle.placed("train").values())) == 1
 
 
 @pytest.mark.parametrize("gpus", [1, 8], ids=["room to spare", "a node each"])
