@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import click
 import yaml
 
-from extender.cli.settings import option
+from extender.cli.settings import option, split_names
 
 _DEFAULT_SCHEDULER = "default-scheduler"
 _NAME = re.compile(r"(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
@@ -24,11 +24,12 @@ def _url(_ctx: click.Context, _param: click.Parameter, text: str) -> str:
     return text.rstrip("/")
 
 
-def _names(_ctx: click.Context, _param: click.Parameter, names: tuple[str, ...]) -> list[str]:
+def _names(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> list[str]:
+    names = split_names(ctx, param, texts)
     for name in names:
         if not _NAME.fullmatch(name):
             raise click.BadParameter(f"{name!r} is not a name of a-z, 0-9, '-' and '.'")
-    return list(dict.fromkeys(names))
+    return list(names)
 
 
 @click.command("scheduler-config")

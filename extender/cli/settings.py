@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import StrEnum
 from typing import Any, TypeVar
 
@@ -34,6 +34,14 @@ def _seconds_or_off(_ctx: click.Context, _param: click.Parameter, text: str) -> 
     return seconds
 
 
+def split_names(
+    _ctx: click.Context, _param: click.Parameter, texts: Iterable[str]
+) -> tuple[str, ...]:
+    """People also list names with commas, which no name has."""
+    names = (name for text in texts for name in text.replace(",", " ").split())
+    return tuple(dict.fromkeys(names))
+
+
 def _choice(default: StrEnum) -> dict[str, Any]:
     kind = type(default)
     return {
@@ -50,6 +58,7 @@ _OPTIONS = (
         multiple=True,
         metavar="NAME",
         default=_DEFAULTS.scheduler_names,
+        callback=split_names,
         help="Schedule the pods with this schedulerName. Repeatable.",
     ),
     option(

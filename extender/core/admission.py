@@ -59,7 +59,7 @@ def _plan(state: State, gang: Gang, entry: Entry, layout: Layout) -> None:
     nodes = count(len({seat.node for seat in held.seats.values()}), "node")
     members = count(len(held.seats), "member")
     state.report(gang.key, Step.PLANNED, f"gang {gang.key}: reserved {nodes} for {members}")
-    wake_planned(state, gang, census, held)
+    wake_planned(state, gang, gang.plan)
     if entry.split:  # What it is owed has changed.
         state.agenda.reviews.add(gang.key)
 

@@ -3,6 +3,8 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
+from itertools import chain
 
 import numpy as np
 from msgspec import Struct
@@ -46,7 +48,9 @@ def holders(state: State, entry: Entry, lack: Shortfall) -> list[Holder]:
             if resource in short:
                 held.setdefault((name, how), Counter())[resource] += amount
 
-    for pod in (pod for name in names for pod in state.room.tenants(name).values()):
+    takes_some = cache(lambda shape: any(resource in short for resource, _ in needs(shape)))
+    tenants = chain.from_iterable(state.room.tenants(name).values() for name in names)
+    for pod in (pod for pod in tenants if takes_some(pod.shape)):
         keys = gang_keys(pod)
         if entry.key not in keys:
             title = f"gang {keys[0]}" if keys else f"pod {gang_key(pod.namespace, pod.name)}"
@@ -73,7 +77,7 @@ def suggestions(
         if census.waiting and not census.problem and have < census.minimum:
             return [f"{count(census.minimum - have, 'more member')}, and room for all"]
         return []
-    if lack.is_none:
+    if lack.fits:
         return []
     free = state.reservations.free_for(state.asker(entry))
     found = (

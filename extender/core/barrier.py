@@ -10,9 +10,9 @@ from extender.core.planning import planned
 from extender.core.records import Pod
 from extender.core.refusals import count, listed
 from extender.core.state import State
+from extender.core.wakes import expect_more
 
 _FIRST_REST, _LONGEST_REST = 2.0, 300.0
-_STALLS_AFTER = 0.5
 
 
 def park(state: State, gang: Gang, plan: Plan, pod: Pod, call: int) -> None:
@@ -23,8 +23,7 @@ def park(state: State, gang: Gang, plan: Plan, pod: Pod, call: int) -> None:
         calls = tuple(call for calls in plan.parked.values() for call in calls)
         state.effects.append(Verify(gang.key, calls))
     else:
-        plan.stalls_at = state.now + _STALLS_AFTER
-        state.timers.remind(gang.key, plan.stalls_at)
+        expect_more(state, gang, plan)
 
 
 def hang_up(state: State, call: int) -> None:
@@ -55,6 +54,7 @@ def release(state: State, key: str) -> None:
     state.reservations.remove(held)
     state.agenda.grew |= state.memory.crowded
     state.memory.crowded, gang.plan, gang.complete_at = False, None, None
+    gang.ran_as = plan.terms.group
     for uid, calls in plan.parked.items():
         for call in calls:
             del state.memory.parked[call]
@@ -80,10 +80,10 @@ def end_binding(state: State, uid: str, error: str) -> None:
     state.effects.extend(Answer(call, error) for call in binding.calls)
     changes.note(state, undone)
     gang = state.gangs.get(binding.gang)
-    if error and gang is not None:
+    if error and gang is not None and state.now >= gang.rests_until:
         setback = f"the binding of {ref.name} failed: {error}"
         state.report(gang.key, Step.BIND_FAILED, f"gang {gang.key}: {setback}")
-        if undone and state.now >= gang.rests_until:
+        if undone:
             _back_off(state, gang, setback)
 
 
@@ -117,10 +117,11 @@ def give_up(
             del state.memory.parked[call]
             state.effects.append(Answer(call, message))
     if plan.parked:
-        gang.absent = set(planned(state, plan).seats).difference(plan.parked)
         _forget_siblings(state, gang)
-    elif back_off:
-        gang.absent = set(planned(state, plan).seats)
+    if plan.parked or back_off:
+        for uid in planned(state, plan).seats:
+            if plan.is_open(uid):
+                gang.absences[uid] = gang.absences.get(uid, 0) + 1
     state.cancel(gang.key, plan.purpose)
     gang.plan = None
     state.agenda.reviews.add(gang.key)

@@ -4,13 +4,16 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from extender.core import debts
 from extender.core.cluster import Change
 from extender.core.events import Observed
 from extender.core.membership import gang_key, gang_keys
 from extender.core.memory import Gang, Loss
 from extender.core.nominations import follow_nomination
+from extender.core.ordinary import recall_kept_out
 from extender.core.precedence import Purpose
-from extender.core.records import Budget, Group, Node, Phase, Pod
+from extender.core.records import Budget, Group, Node, Phase, Pod, Record
+from extender.core.refusals import refused_for_gang
 from extender.core.reservations import Seat
 from extender.core.room import footprint
 from extender.core.state import State
@@ -21,28 +24,24 @@ _LARGE_GANG = 64
 
 
 def observe(state: State, event: Observed) -> None:
-    cluster, rows_changed = state.cluster, False
-    for records, is_gone in ((event.gone, True), (event.put, False)):
-        for record in records:
-            if isinstance(record, Pod):
-                note(state, (cluster.forget if is_gone else cluster.observe)(record, state.now))
-                continue
-            old, new = cluster.stored(record), None if is_gone else record
-            if old == new:
-                continue
-            (cluster.unload if is_gone else cluster.load)(record)
-            if isinstance(record, Node):
-                state.agenda.nodes_changed = True
-                rows_changed |= old is None or is_gone
-            elif isinstance(record, Group):
-                _note_group(state, record, old, new)
-            elif is_gone:
-                state.memory.budgets_left.pop(gang_key(record.namespace, record.name), None)
-                state.agenda.grew = True
-            elif not isinstance(old, Budget) or record.allowed >= old.allowed:
-                state.agenda.grew = True  # It may allow an eviction that it forbade.
-    if rows_changed:
+    """Pods come last, since what they change is booked by node row."""
+    cluster, rows = state.cluster, state.room.rows_version
+    for record in event.gone:
+        if not isinstance(record, Pod) and (old := cluster.stored(record)):
+            cluster.unload(record)
+            _note_other(state, record, old, None)
+    for record in event.put:
+        if not isinstance(record, Pod) and (old := cluster.stored(record)) != record:
+            cluster.load(record)
+            _note_other(state, record, old, record)
+    if state.room.rows_version != rows:
         state.reservations.rebook()
+    for record in event.gone:
+        if isinstance(record, Pod):
+            note(state, cluster.forget(record, state.now))
+    for record in event.put:
+        if isinstance(record, Pod):
+            note(state, cluster.observe(record, state.now))
 
 
 def note(state: State, changes: Iterable[Change]) -> None:
@@ -79,11 +78,28 @@ def _start_afresh(gang: Gang) -> None:
 
 
 def _note_unbound(state: State, old: Pod | None, new: Pod | None) -> None:
-    if old is not None and (new is None or not new.pending):
-        state.memory.kept_out.pop(old.uid, None)
-        state.cancel(old.uid, Purpose.NOMINATION)
-    elif new is not None and not new.claims and (new.nominated or (old and old.nominated)):
+    if new is None or not new.pending:
+        if old is not None:
+            state.memory.kept_out.pop(old.uid, None)
+            state.cancel(old.uid, Purpose.NOMINATION)
+        return
+    if not (new.nominated and new.claims):  # A member's depends on how its gang stands.
         follow_nomination(state, new)
+    if new.refusal and new.refusal != (old and old.refusal):
+        recall_kept_out(state, new)
+
+
+def _note_scheduling(state: State, gang: Gang, old: Pod, new: Pod) -> None:
+    """Only what kube-scheduler writes on a pod has changed."""
+    if old.nominated != new.nominated:
+        gang.withdrawn.discard(new.uid)
+        if new.nominated and gang.plan is None:
+            state.agenda.reviews.add(gang.key)
+    if old.refusal != new.refusal and new.uid not in gang.told and refused_for_gang(new, gang.key):
+        # The extender before us has refused it.
+        if gang.plan is not None:
+            gang.plan.recalls[new.uid] = state.now
+        state.timers.remind(gang.key, state.now + _LEISURE)
 
 
 def _note_member(state: State, key: str, old: Pod | None, new: Pod | None) -> None:
@@ -91,8 +107,8 @@ def _note_member(state: State, key: str, old: Pod | None, new: Pod | None) -> No
     if old is not None and new is not None:
         same = replace(old, version=new.version, refusal=new.refusal, nominated=new.nominated)
         if same == new:
-            if gang and gang.plan is None and old.nominated != new.nominated:
-                state.agenda.reviews.add(key)
+            if gang is not None:
+                _note_scheduling(state, gang, old, new)
             return
     state.recount(key)
     if not state.acting:
@@ -108,10 +124,14 @@ def _note_member(state: State, key: str, old: Pod | None, new: Pod | None) -> No
     if _makeup(old) != _makeup(new):
         _start_afresh(gang)
         gang.worded_at = 0.0
-    if _can_wait(state, gang, old, new):
-        state.timers.remind(key, state.now + _LEISURE)
-    else:
+    if not _can_wait(gang, old, new):
         state.agenda.reviews.add(key)
+        return
+    state.timers.remind(key, state.now + _LEISURE)
+    if gang.gathering:
+        gang.gathering -= 1
+    elif new and new.placed and not (old and old.placed):
+        debts.draw(state, gang, new)
 
 
 def _makeup(pod: Pod | None) -> object:
@@ -119,15 +139,31 @@ def _makeup(pod: Pod | None) -> object:
     return (pod.shape, pod.role, pod.topology) if pod and (pod.pending or pod.placed) else None
 
 
-def _can_wait(state: State, gang: Gang, old: Pod | None, new: Pod | None) -> bool:
-    if old and new and old.placed and new.placed:
+def _can_wait(gang: Gang, old: Pod | None, new: Pod | None) -> bool:
+    if old and old.placed:
+        if new is None or not new.placed:
+            return False
         return replace(old, version=new.version, phase=new.phase, started=new.started) == new
-    if not gang.gathering or (new and new.node):
+    if gang.size < _LARGE_GANG:
         return False
-    return _LARGE_GANG <= len(state.cluster.members(gang.key)) < gang.minimum
+    return gang.started or (gang.gathering > 1 and not (new and new.node))
 
 
-def _note_group(state: State, group: Group, old: object, new: object) -> None:
+def _note_other(
+    state: State, record: Node | Group | Budget, old: Record | None, new: Record | None
+) -> None:
+    if isinstance(record, Node):
+        state.agenda.nodes_changed = True
+    elif isinstance(record, Group):
+        _note_group(state, record, old, new)
+    elif new is None:
+        state.memory.budgets_left.pop(gang_key(record.namespace, record.name), None)
+        state.agenda.grew = True
+    elif not isinstance(old, Budget) or record.allowed >= old.allowed:
+        state.agenda.grew = True  # It may allow an eviction that it forbade.
+
+
+def _note_group(state: State, group: Group, old: Record | None, new: Record | None) -> None:
     key = gang_key(group.namespace, group.name)
     state.recount(key)
     if not state.acting:

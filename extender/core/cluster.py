@@ -32,6 +32,8 @@ class Foresight(Struct, omit_defaults=True):
 
     guests: dict[str, tuple[str, str, float]] = {}
     """Known only from a call: namespace, name and when to stop believing it, oldest first."""
+    spoken_for: set[str] = set()
+    """As a call showed it, which is newer than the watch has."""
     departed: dict[str, float] = {}
     """Deleted while pending, so a late call must not bring it back; oldest first."""
     released: set[str] = set()
@@ -48,6 +50,10 @@ class Cluster:
 
     def members(self, key: str) -> Collection[Pod]:
         return members(self.pods, key)
+
+    def nodes_of(self, key: str) -> list[str]:
+        """Where the gang's members are placed, in no particular order."""
+        return [pod.node for pod in self.members(key) if pod.node and pod.placed]
 
     def groups(self, key: str) -> list[Group]:
         found = (self._groups.get((dialect, key)) for dialect in GROUP_DIALECTS)
@@ -78,7 +84,7 @@ class Cluster:
         if not isinstance(record, Pod):
             return self.stored(record) == record
         ahead, uid = self._ahead, record.uid
-        if uid in ahead.guests or uid in ahead.released or uid in ahead.evicted:
+        if uid in ahead.spoken_for or uid in ahead.released or uid in ahead.evicted:
             return False
         old = self.pods.get(record.namespace, record.name)
         return old is not None and replace(old, version=record.version) == record
@@ -122,11 +128,13 @@ class Cluster:
     def observe(self, pod: Pod, now: float) -> list[Change]:
         """Take the watch's word, except for what it has yet to learn from us."""
         ahead, old = self._ahead, self.pods.get(pod.namespace, pod.name)
+        if old is not None and old.uid == pod.uid:
+            ahead.guests.pop(pod.uid, None)
+        if old is not None and old.uid in ahead.spoken_for and old.version > pod.version > 0:
+            return []
         if old is not None and old.uid != pod.uid:
-            if old.uid in ahead.guests and old.version > pod.version:
-                return []
             return self.forget(old, now) + self.observe(pod, now)
-        ahead.guests.pop(pod.uid, None)
+        ahead.spoken_for.discard(pod.uid)
         if pod.node:
             ahead.released.discard(pod.uid)
         elif old is not None and pod.uid in ahead.released:
@@ -146,9 +154,11 @@ class Cluster:
         if self._ahead.guests.pop(pod.uid, None) or not is_known:
             self._ahead.guests[pod.uid] = (pod.namespace, pod.name, now + MAX_LAG)
         if old is not None and is_known:
-            is_news = (old.pending or old.gated) and not old.terminating and old != pod
-            return [self._put_pod(pod)] if is_news else []
-        return [*(self.forget(old, now) if old else ()), self._put_pod(pod)]
+            may_change = (old.pending or old.gated) and not old.terminating
+            if not may_change or replace(old, version=pod.version) == pod:
+                return []
+        self._ahead.spoken_for.add(pod.uid)
+        return [*(self.forget(old, now) if old and not is_known else ()), self._put_pod(pod)]
 
     def forget(self, pod: Pod, now: float) -> list[Change]:
         old = self.find(pod.namespace, pod.name, pod.uid)
@@ -208,6 +218,7 @@ class Cluster:
         self.pods.delete(pod.namespace, pod.name)
         self.room.update(pod, None)
         self._ahead.guests.pop(pod.uid, None)
+        self._ahead.spoken_for.discard(pod.uid)
         self._ahead.evicted.pop(pod.uid, None)
         self._ahead.released.discard(pod.uid)
         return Change(pod, None)

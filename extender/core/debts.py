@@ -1,11 +1,13 @@
 """What a running gang has not yet used of its `minResources` stays owed to it."""
 
+from msgspec.structs import replace
+
 from extender.core.census import Census
 from extender.core.fit import remainder
 from extender.core.memory import Gang
 from extender.core.pool import choose_pool, domain_of
 from extender.core.precedence import Purpose, Tier
-from extender.core.records import Amounts
+from extender.core.records import Amounts, Pod
 from extender.core.reservations import Reservation
 from extender.core.state import State
 
@@ -27,6 +29,12 @@ def keep(state: State, gang: Gang, census: Census) -> None:
     pool = choose_pool(tuple(constraints), census.resources, domain, state.room.empty())
     tier, age = Tier(Purpose.OWED, gang.lowest_priority), min(pod.created for pod in placed)
     state.reserve(Reservation(gang.key, f"gang {gang.key}", tier, age, owed=owed, pool=pool))
+
+
+def draw(state: State, gang: Gang, member: Pod) -> None:
+    """One more member has been bound; this spares a large gang a review for each."""
+    if debt := state.reservations.get(gang.key, Purpose.OWED):
+        state.reserve(replace(debt, owed=remainder(debt.owed, [member.shape])))
 
 
 def _unused(state: State, gang: Gang, census: Census) -> Amounts:

@@ -80,31 +80,36 @@ class Gang(Struct, omit_defaults=True):
     key: str
     ours: bool = False
     minimum: int = 0
+    size: int = 0
     placed: int = 0
     pending: int = 0
-    """These three are as of the latest review."""
+    topology: Topology = Topology()
+    """These five are as of the latest review."""
     ran_as: str | None = None
     """The UID of the PodGroup under which a member was last seen bound."""
     complete_at: float | None = None
 
     entry: Entry | None = None
     plan: Plan | None = None
-    gathering: bool = False
-    """It lacks members and has none bound."""
+    started: bool = False
+    gathering: int = 0
+    """If it has no member bound and cannot be admitted: for at least this many more members."""
 
     refusal: Refusal | None = None
     worded_at: float = 0.0
     checked_at: float = 0.0
     reported: str = ""
     told: dict[str, str] = {}
-    """The headline that a member last got, or was woken to get."""
+    """The headline of the refusal that a member last got or was woken to get; "" for none."""
 
     failures: int = 0
     rests_until: float = 0.0
     setback: str = ""
     ruled_out: dict[str, RuledOut] = {}
-    absent: set[str] = set()
-    """Members that the latest failed plan waited for in vain."""
+    absences: dict[str, int] = {}
+    """How many plans have waited for a member in vain."""
+    withdrawn: set[str] = set()
+    """Members whose nomination is being cleared."""
 
     next_look: float = 0.0
     """When room may next be sought for it by eviction or by holding."""
@@ -140,8 +145,9 @@ class KeptOut(Struct, omit_defaults=True):
     """A pod outside any plan that we have refused."""
 
     pod: Ref
-    nodes: tuple[str, ...] = ()
-    """Those that it was offered; none if any may do."""
+    nodes: tuple[str, ...] | None = None
+    """Those that it was offered, if that was all that it can use."""
+    was_sampled: bool = False
     nominated: tuple[str, ...] = ()
     """Those that we have sent it to."""
     woken: bool = False

@@ -33,7 +33,6 @@ def _take_over(state: State) -> None:
             follow_nomination(state, pod)
         if pod.refusal:
             ordinary.recall_kept_out(state, pod)
-    state.agenda.kept_out = True
 
 
 def _stand_down(state: State, reason: str) -> None:

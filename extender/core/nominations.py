@@ -3,6 +3,7 @@
 from extender.core.census import Census
 from extender.core.effects import Ref, Wake
 from extender.core.membership import gang_key
+from extender.core.memory import Gang
 from extender.core.precedence import Purpose, Tier
 from extender.core.records import Pod
 from extender.core.reservations import Reservation, Seat
@@ -29,8 +30,9 @@ def follow_members(state: State, census: Census) -> None:
             follow_nomination(state, state.cluster.latest(pod))
 
 
-def withdraw(state: State, census: Census) -> None:
+def withdraw(state: State, gang: Gang, census: Census) -> None:
     """Without a plan, a member's nomination would hold room in kube-scheduler for nothing."""
     for pod in census.waiting:
-        if state.cluster.latest(pod).nominated:
+        if state.cluster.latest(pod).nominated and pod.uid not in gang.withdrawn:
+            gang.withdrawn.add(pod.uid)
             state.effects.append(Wake(Ref.to(pod), nominate=""))

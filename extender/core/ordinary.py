@@ -47,7 +47,7 @@ class Bounds:
         underway = is_executor or self.beyond_debt != needs(pod.shape)
         ends = state.now + pod.lifetime if pod.lifetime else None
         self.asker = Asker(pod.uid, pod.priority, pod.created, underway=underway, ends=ends)
-        self.topology = state.census(self.key).topology.required if self.key else ""
+        self.topology = state.gangs[self.key].topology.required if self.key else ""
 
     def __bool__(self) -> bool:
         return bool(self.state.reservations or self.topology)
@@ -96,7 +96,7 @@ class Bounds:
 
     def _outside_domain(self) -> Mask:
         nodes = self.state.nodes
-        if anchors := [member.node for member in self.state.census(self.key).placed]:
+        if anchors := self.state.cluster.nodes_of(self.key):
             return ~nodes.in_domains_of(self.topology, anchors)
         return nodes.by_label(self.topology).among([None])
 
@@ -111,6 +111,7 @@ def filter_nodes(state: State, pod: Pod, offered: Sequence[str]) -> Filtered:
     if is_complete(pod, offered):
         kept.nodes = tuple(offered)
     else:
+        kept.was_sampled = True
         state.timers.remind(TIMER, state.now + _RECALL_AFTER)
     state.memory.kept_out[pod.uid] = kept
     return bounds.refusal(offered).reply()
@@ -118,8 +119,11 @@ def filter_nodes(state: State, pod: Pod, offered: Sequence[str]) -> Filtered:
 
 def recall_kept_out(state: State, pod: Pod) -> None:
     """After a restart, the pod's own condition tells that we had refused it."""
-    if pod.pending and state.is_ours(pod) and refusals.refused_for_reservation(pod):
-        state.memory.kept_out[pod.uid] = KeptOut(Ref.to(pod), tuple(state.nodes.names))
+    if pod.uid in state.memory.kept_out or not refusals.refused_for_reservation(pod):
+        return
+    if pod.pending and state.is_ours(pod):
+        state.memory.kept_out[pod.uid] = KeptOut(Ref.to(pod))
+        state.agenda.kept_out = True
 
 
 def wake_kept_out(state: State) -> None:
@@ -131,16 +135,15 @@ def wake_kept_out(state: State) -> None:
         usable = _usable(Bounds(state, pod))
         if not usable.any():
             continue
-        if kept.nodes:
-            kept.woken = bool(usable[state.nodes.rows(kept.nodes)].any())
-            if kept.woken:
-                state.effects.append(Wake(kept.pod))
-        elif len(kept.nominated) < _MAX_NOMINATIONS:
-            _nominate(state, kept, pod, usable & ~state.nodes.named(kept.nominated))
+        if kept.was_sampled:
+            _nominate(state, kept, pod, usable)
+        elif kept.nodes is None or usable[state.nodes.rows(kept.nodes)].any():
+            kept.woken = True
+            state.effects.append(Wake(kept.pod))
 
 
 def _waits_for_gang(state: State, pod: Pod) -> bool:
-    return any(not state.census(key).has_started_for(pod) for key in gang_keys(pod))
+    return any(not state.has_started_for(key, pod) for key in gang_keys(pod))
 
 
 def _usable(bounds: Bounds) -> Mask:
@@ -158,7 +161,9 @@ def _usable(bounds: Bounds) -> Mask:
 
 def _nominate(state: State, kept: KeptOut, pod: Pod, usable: Mask) -> None:
     """The next sample might miss the usable nodes as the last one did."""
-    free = state.room.free()
-    for node in state.nodes.names_at(fill(pod.shape, 1, free, usable.astype(np.int64), PACK)):
+    if len(kept.nominated) < _MAX_NOMINATIONS:
+        untried = usable & ~state.nodes.named(kept.nominated)
+        capacity = (untried if untried.any() else usable).astype(np.int64)
+        (node,) = state.nodes.names_at(fill(pod.shape, 1, state.room.free(), capacity, PACK))
         kept.nominated, kept.woken = (*kept.nominated, node), True
         state.effects.append(Wake(kept.pod, node))

@@ -12,8 +12,6 @@ from extender.core.precedence import PROMISES, Purpose
 from extender.core.reservations import Reservation
 from extender.core.state import State
 
-_AWAITED = (Purpose.NOMINATION, Purpose.PREEMPTION)
-
 
 def resolve(state: State, nodes_changed: bool) -> None:
     reservations = state.reservations
@@ -42,9 +40,10 @@ def resolve(state: State, nodes_changed: bool) -> None:
 
 def _may_be_overbooked(state: State) -> bool:
     reservations = state.reservations
-    if reservations.owes(*PROMISES):
+    free = reservations.free(lambda tier: tier.purpose is not Purpose.OVERTAKEN)
+    debts = free.debts if reservations.owes(*PROMISES) else ()
+    if any(free.slack(debt.nodes, resource) < 0 for debt in debts for resource in debt.amounts):
         return True
-    free = reservations.free(lambda tier: tier.purpose in PROMISES or tier.purpose in _AWAITED)
     return any(
         (free[resource][promised > 0] < 0).any()
         for ledger in reservations.ledgers(*PROMISES)

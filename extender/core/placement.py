@@ -17,7 +17,7 @@ from extender.core.packing import Effort, search
 from extender.core.records import Amounts, Shape
 from extender.core.topology import Domains
 
-_SEARCH_STEPS = 20_000
+_SEARCH_STEPS = 30_000
 _STEPS_A_FAILURE = 50
 
 

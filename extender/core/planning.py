@@ -40,10 +40,11 @@ def terms(census: Census) -> Terms:
 def roster(gang: Gang, census: Census) -> Roster:
     """All that the gang still needs."""
     pods = census.waiting
-    if gang.absent:
-        pods = sorted(pods, key=lambda pod: pod.uid in gang.absent)
+    absences = gang.absences if len(pods) > census.need else {}
+    if absences:  # Where there is a choice, count on those that have come before.
+        pods = sorted(pods, key=lambda pod: absences.get(pod.uid, 0))
     ruled_out = {uid: learnt.nodes for uid, learnt in gang.ruled_out.items()}
-    found = _roster(census, pods, ruled_out, [pod.node for pod in census.placed])
+    found = _roster(census, pods, ruled_out, [pod.node for pod in census.placed], absences)
     demand = replace(
         found.demand,
         need=census.need,
@@ -123,14 +124,18 @@ def _roster(
     pods: Sequence[Pod],
     ruled_out: Mapping[str, tuple[str, ...]],
     anchors: Sequence[str],
+    absences: Mapping[str, int] = {},
 ) -> Roster:
     """A demand for every one of these pods."""
-    alike: dict[tuple[Shape, str, tuple[str, ...]], list[Pod]] = {}
+    alike: dict[tuple[Shape, str, tuple[str, ...], int], list[Pod]] = {}
     has_roles = bool(census.roles)
     for pod in pods:
-        key = (pod.shape, pod.role if has_roles else "", ruled_out.get(pod.uid, ()))
+        role = pod.role if has_roles else ""
+        key = (pod.shape, role, ruled_out.get(pod.uid, ()), absences.get(pod.uid, 0))
         alike.setdefault(key, []).append(pod)
-    kinds = tuple(Kind(shape, len(each), role, out) for (shape, role, out), each in alike.items())
+    kinds = tuple(
+        Kind(shape, len(each), role, out) for (shape, role, out, _), each in alike.items()
+    )
     topology = census.topology
     nodes = tuple(sorted(set(anchors))) if topology.required or topology.preferred else ()
     return Roster(Demand(kinds, len(pods), topology=topology, anchors=nodes), list(alike.values()))

@@ -14,7 +14,8 @@ from extender.core.records import Dialect, Pod, Value
 from extender.core.shortfall import Shortfall
 
 _RESERVED = "the room is reserved for "
-_NUMBER = re.compile(r"[0-9]+")
+_COUNT = re.compile(r"(?<![\w./=-])[0-9]+(?: nodes?\b|(?= ))")
+"""A number that is no part of a name."""
 
 
 class Cause(StrEnum):
@@ -46,7 +47,7 @@ class Refusal(Value, frozen=True):
         return _clauses(self.text)[0]
 
     def shown_on(self, pod: Pod) -> bool:
-        return self.headline in _NUMBER.sub("", pod.refusal or "")
+        return self.headline in _COUNT.sub("", pod.refusal or "")
 
     def reply(self) -> Filtered:
         return Filtered(refusal=self.text, cause=self.cause.value)
@@ -55,9 +56,8 @@ class Refusal(Value, frozen=True):
 @lru_cache(maxsize=4096)
 def _clauses(text: str) -> tuple[str, str]:
     """Without their counts: the first clause, and all of them."""
-    head, _, rest = text.partition(";")
-    headline = _NUMBER.sub("", head)
-    return headline, headline + re.sub(r"\b[0-9]+ nodes?\b", "nodes", rest)
+    gist = _COUNT.sub("", text)
+    return gist.partition(";")[0], gist
 
 
 def refused_for_gang(pod: Pod, key: str) -> bool:
@@ -66,7 +66,9 @@ def refused_for_gang(pod: Pod, key: str) -> bool:
 
 
 def refused_for_reservation(pod: Pod) -> bool:
-    return _RESERVED in (pod.refusal or "")
+    """Whether it shows such a refusal of its own, and not a clause of its gang's."""
+    text = pod.refusal or ""
+    return _RESERVED in text and f"; {_RESERVED}" not in text
 
 
 def _about(key: str, cause: Cause, *clauses: str) -> Refusal:

@@ -40,14 +40,12 @@ def _take_stock(state: State, gang: Gang, census: Census) -> None:
         gang.ours = census.is_ours
     if (gang.placed or gang.pending) and not (census.placed or census.pending) and gang.ours:
         state.report(gang.key, Step.ENDED, f"gang {gang.key}: no member is placed or pending")
-    gang.minimum, gang.placed, gang.pending = (
-        census.minimum,
-        len(census.placed),
-        len(census.pending),
-    )
+    gang.minimum, gang.topology, gang.started = census.minimum, census.topology, census.started
+    gang.size, gang.placed, gang.pending = map(len, (census.pods, census.placed, census.pending))
     pending = {pod.uid for pod in census.pending}
     gang.told = {uid: told for uid, told in gang.told.items() if uid in pending}
-    gang.absent &= pending
+    gang.absences = {uid: times for uid, times in gang.absences.items() if uid in pending}
+    gang.withdrawn &= pending
     if not census.waiting:
         gang.has_evicted = gang.evicts_no_more = False
     split.count_finished(gang, census)
@@ -75,7 +73,10 @@ def _tend_plan(state: State, gang: Gang, plan: Plan, census: Census) -> None:
 def _line_up(state: State, gang: Gang, census: Census) -> None:
     """A gang without a plan is in line, or has a refusal, or has no member waiting."""
     obstacle = census.refusal() if census.waiting else None
-    gang.gathering = bool(obstacle and not (census.problem or census.placed or census.succeeded))
+    gang.gathering = 0
+    if obstacle and not (census.placed or census.succeeded):
+        lacking = census.minimum - len(census.waiting)
+        gang.gathering = len(census.pods) if census.problem else max(lacking, 1)
     if obstacle or not census.waiting:
         gang.complete_at = None
     elif gang.complete_at is None:

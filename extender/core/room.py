@@ -41,6 +41,8 @@ class Room:
         self.used = Ledger(0)
         self.version = 0
         """Counts changes, so that what was worked out from the room can be kept until the next."""
+        self.rows_version = 0
+        """Counts the nodes that have come or gone."""
         # By node name: a pod may be seen before its node is, or outlive it.
         self._tenants: dict[str, dict[str, Pod]] = {}
         self.terminating: dict[str, Pod] = {}
@@ -54,6 +56,7 @@ class Room:
         old = self.nodes.get(node.name)
         row = self.nodes.put(node)
         if old is None:
+            self.rows_version += 1
             for ledger in self._ledgers():
                 ledger.insert_row(row)
             for pod in self.tenants(node.name).values():
@@ -66,6 +69,7 @@ class Room:
         row = self.nodes.row(name)
         if row is not None:
             self.version += 1
+            self.rows_version += 1
             self.nodes.delete(row)
             for ledger in self._ledgers():
                 ledger.delete_row(row)

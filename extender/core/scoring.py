@@ -38,13 +38,12 @@ def _by_row(state: State, pod: Pod) -> Column:
 
     seat = None
     for key in gang_keys(pod):
-        census, gang = state.census(key), state.gangs.get(key)
-        anchors = [member.node for member in census.placed]
+        gang, anchors = state.gangs.get(key), state.cluster.nodes_of(key)
         if gang and gang.plan:
             seats = planned(state, gang.plan).seats
             seat = seats.get(pod.uid)
             anchors += [seats[uid].node for uid in gang.plan.parked]
-        holds_members, preferred = nodes.named(anchors), census.topology.preferred
+        holds_members, preferred = nodes.named(anchors), gang and gang.topology.preferred
         in_domain = nodes.in_domains_of(preferred, anchors) if preferred else None
         if placement is Placement.PACK:
             near = _WITH_MEMBERS + scores * (_PLANNED - 1 - _WITH_MEMBERS) // _FULLEST

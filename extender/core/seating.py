@@ -46,7 +46,7 @@ class Seating:
         """The nodes that the member may use, or why it must wait, or None to give the plan up."""
         uid, plan = self.pod.uid, self.plan
         plan.sent.discard(uid)
-        if not self.has_seat():
+        if uid not in self.seats and not self.stand_in(offered):
             return refusals.beyond_minimum(self.gang.key)
         if self.state.settings.placement is Placement.SCHEDULER:
             choices = self._choices(offered)
@@ -65,17 +65,21 @@ class Seating:
         plan.missed.pop(uid, None)
         return [self.node]
 
-    def has_seat(self) -> bool:
-        """A member beyond the minimum takes the place of a like one that has not come."""
-        pod, waiting = self.pod, self.census.waiting_by_uid
-        if pod.uid in self.seats:
-            return True
-        if pod.uid not in waiting:
+    def stand_in(self, offered: Sequence[str]) -> bool:
+        """A member beyond the minimum tries to take the place of a like one that has not come."""
+        pod, seats, waiting = self.pod, self.seats, self.census.waiting_by_uid
+        like = (
+            uid
+            for uid, seat in seats.items()
+            if self.plan.is_open(uid) and seat.shape == pod.shape and waiting[uid].role == pod.role
+        )
+        other = next(like, None) if pod.uid in waiting else None
+        if other is None:
             return False
-        for uid, seat in self.seats.items():
-            if self.plan.is_open(uid) and seat.shape == pod.shape and waiting[uid].role == pod.role:
-                self.seats[pod.uid] = self.seats.pop(uid)
-                return True
+        seats[pod.uid] = seats.pop(other)
+        if self.move_to(offered):
+            return True
+        seats[other] = seats.pop(pod.uid)
         return False
 
     def move_to(self, offered: Sequence[str]) -> bool:

@@ -24,7 +24,8 @@ class Shortfall(Value, frozen=True):
     """How many of each kind do not fit."""
 
     @property
-    def is_none(self) -> bool:
+    def fits(self) -> bool:
+        """Nothing is short after all."""
         return self.of_min_resources and not self.short
 
 

@@ -75,6 +75,11 @@ class State:
                 del self._censuses[key]
         self.under_review.clear()
 
+    def has_started_for(self, key: str, pod: Pod) -> bool:
+        """Without a census where that is certain, since a large gang's is dear."""
+        gang = self.gangs[key]
+        return gang.started or (not gang.gathering and self.census(key).has_started_for(pod))
+
     def recount(self, key: str) -> None:
         """The gang's pods or PodGroup have changed."""
         self._censuses.pop(key, None)

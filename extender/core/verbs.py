@@ -30,9 +30,8 @@ def is_bystander(state: State, pod: Pod) -> bool:
 def _waiting_gang(state: State, pod: Pod) -> Gang | None:
     """The gang that the pod has to wait for, if any."""
     for key in gang_keys(pod):
-        gang = state.gangs[key]
-        if gang.gathering or not state.census(key).has_started_for(pod):
-            return gang
+        if not state.has_started_for(key, pod):
+            return state.gangs[key]
     return None
 
 
@@ -122,7 +121,7 @@ def _park(state: State, gang: Gang, pod: Pod, call: BindCall) -> str | None:
     else:
         plan.sent.discard(pod.uid)
         seating = Seating(state, gang, plan, pod)
-        if not seating.has_seat():
+        if pod.uid not in seating.seats and not seating.stand_in([call.node]):
             return refusals.beyond_minimum(gang.key).text
         if not seating.move_to([call.node]):
             return f"gang {gang.key}: its plan has no room for this member on {call.node}"

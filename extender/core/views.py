@@ -14,7 +14,6 @@ from extender.core.fit import PORT_PREFIX
 from extender.core.memory import Gang
 from extender.core.precedence import Purpose
 from extender.core.refusals import Cause
-from extender.core.state import State
 from extender.core.waiting import diagnose, why_not
 
 
@@ -94,9 +93,11 @@ class NodeTable(Struct, frozen=True):
 
 def gangs(engine: Engine, now: float) -> list[GangView]:
     """The gangs that we schedule: those in line first, then by state and name."""
-    order = list(GangState)
-    found = [_view(engine.state, gang, now) for gang in engine.state.gangs.values() if gang.ours]
-    return sorted(found, key=lambda v: (v.place is None, v.place or order.index(v.state), v.name))
+    order = {each: index for index, each in enumerate(GangState)}
+    places = {entry.key: place for place, entry in enumerate(engine.state.line, 1)}
+    ours = (gang for gang in engine.state.gangs.values() if gang.ours)
+    found = [_view(gang, places.get(gang.key), now) for gang in ours]
+    return sorted(found, key=lambda v: (v.place is None, v.place or order[v.state], v.name))
 
 
 def count_by_state(engine: Engine) -> dict[GangState, int]:
@@ -118,9 +119,10 @@ def explain(engine: Engine, key: str, now: float) -> Explanation | None:
     held = gang.plan and state.reservations.get(key, gang.plan.purpose)
     planned = {uid: seat.node for uid, seat in held.seats.items()} if held else {}
     standing = standings(census.pods, state.settings.scheduler_names)
-    view, entry = _view(state, gang, now), gang.entry
+    entry = gang.entry
     lack = diagnose(state, entry)[0] if entry else None
     position = state.line.position(entry) if entry else 0
+    view = _view(gang, position + 1 if entry else None, now)
     return Explanation(
         **{name: getattr(view, name) for name in view.__struct_fields__ if name != "reason"},
         reason=why_not(state, entry).text if entry else view.reason,
@@ -163,7 +165,7 @@ def _without_ports(amounts: dict[str, int]) -> dict[str, int]:
     return {name: each for name, each in amounts.items() if not name.startswith(PORT_PREFIX)}
 
 
-def _view(state: State, gang: Gang, now: float) -> GangView:
+def _view(gang: Gang, place: int | None, now: float) -> GangView:
     entry, plan = gang.entry, gang.plan
     return GangView(
         gang.key,
@@ -172,7 +174,7 @@ def _view(state: State, gang: Gang, now: float) -> GangView:
         gang.placed,
         gang.pending,
         waited=None if gang.complete_at is None else max(now - gang.complete_at, 0.0),
-        place=state.line.position(entry) + 1 if entry else None,
+        place=place,
         priority=entry.priority if entry else plan.asker.priority if plan else None,
         reason=gang.refusal.text if gang.refusal else "",
     )

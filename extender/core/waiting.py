@@ -32,7 +32,7 @@ def tell(state: State, gang: Gang) -> None:
     if gang.plan is None and census.waiting:
         gang.checked_at = 0.0
         wake_misinformed(state, gang, census, refusal(state, gang))
-        withdraw(state, census)
+        withdraw(state, gang, census)
 
 
 def refusal(state: State, gang: Gang) -> Refusal:
@@ -57,7 +57,7 @@ def why_not(state: State, entry: Entry) -> Refusal:
     if state.memory.mode is Mode.STALE:
         return refusals.stale_cache(key)
     lack, holders = diagnose(state, entry)
-    if lack.is_none and not barrier_has_room(state, entry):
+    if lack.fits and not barrier_has_room(state, entry):
         return refusals.barrier_full(key)
     notes = [words for purpose, words in _HOLDING.items() if state.reservations.get(key, purpose)]
     if holders:
@@ -78,7 +78,7 @@ def diagnose(state: State, entry: Entry) -> tuple[Shortfall, list[str]]:
     def work_out() -> tuple[Shortfall, list[str]]:
         free = reservations.free_for(asker)
         lack = shortfall(demand, free)
-        if lack.is_none or not tiers or not shortfall(demand, state.room.free()).is_none:
+        if lack.fits or not tiers or not shortfall(demand, state.room.free()).fits:
             return lack, []
         return lack, reservations.holders(asker, Pool(demand.constraints).nodes(free))
 

@@ -10,39 +10,52 @@ from extender.core.memory import Gang, Plan
 from extender.core.planning import planned
 from extender.core.records import Pod
 from extender.core.refusals import Refusal, refused_for_gang
-from extender.core.reservations import Reservation
 from extender.core.state import State
 
 SAMPLE = 100
 """kube-scheduler offers every feasible node, unless it has found at least this many."""
 
 _MAX_WAKES = 8
+_STALLS_AFTER = 0.5
 _ADMISSIBLE = ""
 
 
-def wake_planned(state: State, gang: Gang, census: Census, held: Reservation) -> None:
-    for uid, seat in held.seats.items():
-        _call_to(state, gang, census.waiting_by_uid[uid], seat.node)
+def wake_planned(state: State, gang: Gang, plan: Plan) -> None:
+    waiting = state.census(gang.key).waiting_by_uid
+    seats = planned(state, plan).seats
+    for uid, seat in seats.items():
+        _call_to(state, gang, waiting[uid], seat.node)
+    if len(waiting) > len(seats):
+        expect_more(state, gang, plan)
+
+
+def expect_more(state: State, gang: Gang, plan: Plan) -> None:
+    """If no other member comes soon, the gang has stalled."""
+    plan.stalls_at = state.now + _STALLS_AFTER
+    state.timers.remind(gang.key, plan.stalls_at)
 
 
 def wake_stragglers(state: State, gang: Gang, plan: Plan) -> None:
-    """Those whose node was not on offer and, if the gang has stalled, all that have not come.
+    """Those whose node was not on offer and, if the gang has stalled, all that could fill a seat.
 
     A member with an affinity to a sibling fails in kube-scheduler until that sibling is parked.
     """
-    census, seats = state.census(gang.key), planned(state, plan).seats
-    stalled = plan.stalls_at is not None and plan.stalls_at <= state.now
+    waiting, seats = state.census(gang.key).waiting_by_uid, planned(state, plan).seats
     due = [uid for uid, at in plan.recalls.items() if at <= state.now]
     for uid in due:
         del plan.recalls[uid]
-    if stalled:
+    if plan.stalls_at is not None and plan.stalls_at <= state.now:
         plan.stalls_at = None
-        due = [uid for uid in seats if uid not in plan.recalls]
+        vacant = [uid for uid in seats if plan.is_open(uid)]
+        shapes = {seats[uid].shape for uid in vacant}
+        spares = [uid for uid, pod in waiting.items() if uid not in seats and pod.shape in shapes]
+        spares.sort(key=lambda uid: (plan.wakes.get(uid, 0), gang.absences.get(uid, 0)))
+        due = [uid for uid in (*vacant, *spares[: 2 * len(vacant)]) if uid not in plan.recalls]
     for uid in due:
         wakes = plan.wakes.get(uid, 0)
-        if uid in seats and plan.is_open(uid) and wakes < _MAX_WAKES:
-            woken = _call_to(state, gang, census.waiting_by_uid[uid], seats[uid].node)
-            plan.wakes[uid] = wakes + woken
+        if uid in waiting and plan.is_open(uid) and wakes < _MAX_WAKES:
+            node = seats[uid].node if uid in seats else None
+            plan.wakes[uid] = wakes + _call_to(state, gang, waiting[uid], node)
     for at in (plan.stalls_at, *plan.recalls.values()):
         if at is not None:
             state.timers.remind(gang.key, at)
@@ -76,7 +89,7 @@ def _wake_if_told_otherwise(state: State, gang: Gang, pod: Pod, truth: Refusal |
         state.effects.append(Wake(Ref.to(pod)))
 
 
-def _call_to(state: State, gang: Gang, pod: Pod, node: str) -> bool:
+def _call_to(state: State, gang: Gang, pod: Pod, node: str | None) -> bool:
     """Wake the member if it has been turned away; one that has not is in the queue already."""
     if not gang.told.get(pod.uid) and state.cluster.latest(pod).refusal is None:
         return False

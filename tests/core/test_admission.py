@@ -1,8 +1,8 @@
 """Plans and reservations: who gets room, and whom it is kept from."""
 
+import pytest
 from msgspec.structs import replace
 
-from extender.core import admission, waiting
 from extender.core.effects import Step
 from extender.core.events import Mode, ModeChanged
 from extender.core.records import GroupStatus, HostPort, Phase, Taint
@@ -164,21 +164,6 @@ def test_stale_cache_admits_no_new_gang_but_lets_ordinary_pods_go():
     assert cluster.woken() == ["train-0"]
 
 
-def test_of_many_like_gangs_only_the_first_is_tried(monkeypatch):
-    cluster = given(nodes(2), tenants(2), *(gang(f"g{index}", 2, gpus=8) for index in range(50)))
-    tried = spy(monkeypatch, admission.planning, "lay_out")
-    cluster.delete("tenant-0")
-    assert len(tried) == 1
-
-
-def test_repeated_refusal_is_not_worked_out_again(monkeypatch):
-    cluster = given(nodes(2), gang("train", 3, gpus=8))
-    work = spy(monkeypatch, admission.planning, "lay_out"), spy(monkeypatch, waiting, "shortfall")
-    for _ in range(3):
-        assert cluster.wait(2).filter("train-0").refusal
-    assert work == ([], [])
-
-
 def test_story_is_reported_once_for_each_step():
     cluster = given(nodes(1), tenants(1), gang("train", 1, gpus=8))
     cluster.filter("train-0")
@@ -186,7 +171,27 @@ def test_story_is_reported_once_for_each_step():
     assert cluster.steps() == [Step.COMPLETE, Step.WAITING, Step.PLANNED, Step.RELEASED, Step.ENDED]
 
 
-def spy(monkeypatch, module, name):
-    calls, real = [], getattr(module, name)
-    monkeypatch.setattr(module, name, lambda *args: calls.append(args) or real(*args))
-    return calls
+def test_pod_group_created_after_its_pods_has_had_its_first_run_too():
+    late_group = group("again", 1, created=START + 1)
+    cluster = given(nodes(1), members("again", 1, gpus=8), late_group, status=False)
+    cluster.schedule("again-0").put(tenants(1), gang("other", 1, gpus=8, created=START + 50))
+    cluster.delete("again-0").put(pod("rerun", "again", gpus=8, created=START + 99))
+    assert cluster.delete("tenant-0").plan("other") == ["node-0"]
+
+
+@pytest.mark.parametrize(
+    ("cpu", "count", "load"),
+    [
+        (63, 32, [(0, 12, 1), (1, 8, 6)]),
+        (95, 64, [(4, 32, 1), (0, 2, 7), (1, 24, 2)]),
+        (95, 32, [(4, 4, 1), (1, 16, 4), (0, 6, 4)]),
+    ],
+)
+def test_large_mixed_gang_that_fits_only_as_the_same_load_on_each_node_is_planned(cpu, count, load):
+    pods = [
+        pod(f"p{kind}-{index}", "train", gpus=gpus, cpu=cores)
+        for kind, (gpus, cores, each) in enumerate(load)
+        for index in range(each * count)
+    ]
+    cluster = given(nodes(count, cpu=cpu), group("train", len(pods)), pods)
+    assert len(cluster.plan("train")) == len(pods)

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from extender.core.events import BindCall, FilterCall, Mode, ModeChanged, Observed
 from extender.core.records import Pod
 from extender.core.settings import Settings
-from tests.core.given import Cluster, gang, given, group, nodes, pod, tenants
+from tests.core.given import Cluster, gang, given, group, node, nodes, pod, tenants
 
 
 def test_pod_in_the_call_counts_before_the_watch_shows_it():
@@ -85,3 +85,16 @@ def test_standby_does_nothing_and_takes_over_from_its_cache():
     assert cluster.effects == []
     cluster.send(ModeChanged(Mode.ACTIVE))
     assert cluster.woken() == ["train-0"]
+
+
+def test_older_watch_event_does_not_let_a_member_past_its_gang():
+    cluster = given(nodes(1), gang("train", 1, minimum=2))
+    assert cluster.filter(pod("late", "train", version=7)).nodes == ["node-0"]
+    assert cluster.put(pod("late", version=5)).bind("late", "node-0") is None
+    assert cluster.bound() == {}
+
+
+def test_node_and_a_pod_nominated_to_it_may_come_in_one_step():
+    cluster = given(nodes(1), pod("a", nominated="node-0"))
+    cluster.put(pod("b", gpus=8, nominated="late"), node("late"))
+    assert cluster.filter(pod("solo", gpus=8)).nodes == ["node-0"]

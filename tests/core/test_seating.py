@@ -131,3 +131,36 @@ def test_pod_that_outranks_a_plan_is_scored_away_from_it():
     busy = [pod(f"x{index}", gpus=4, node=f"node-{index}") for index in range(2)]
     scores = given(nodes(2), busy, gang("train", 1, gpus=4)).scores(pod("x", gpus=4, priority=1))
     assert scores["node-1"] > scores["node-0"]
+
+
+def test_spare_member_with_a_useless_offer_cannot_end_the_plan():
+    cluster = given(nodes(3), gang("train", 3, minimum=2, gpus=8), gang("z", 1, gpus=8))
+    cluster.schedule("train-0")
+    for _ in range(2):
+        assert cluster.wait(0.3).filter("train-2", cluster.plan("z")).refusal
+    assert cluster.answer("train-0") is None
+
+
+def test_next_plans_count_on_members_that_have_not_been_waited_for_in_vain():
+    cluster = given(nodes(3), gang("train", 3, minimum=1, gpus=8, timeout=1))
+    chosen = []
+    for rest in (2, 4, 8):
+        chosen += [each.name for each in cluster.explain("train").members if each.planned]
+        cluster.wait(1 + rest)
+    assert chosen == ["train-0", "train-1", "train-2"]
+
+
+def test_each_nomination_is_withdrawn_once():
+    cluster = given(nodes(1), gang("train", 5, minimum=6, nominated="node-0"))
+    for index in range(5):
+        cluster.change(f"train-{index}", nominated="").put(pod(f"x{index}", "train", gated=True))
+    assert len(cluster.woken()) == 5
+
+
+def test_ordinary_pod_is_sent_again_to_a_node_that_it_once_lost_a_race_for():
+    cluster = given(nodes(101), gang("train", 100, gpus=8), pod("solo", gpus=8))
+    sample = cluster.plan("train")
+    cluster.filter("solo", sample)
+    assert cluster.wait(0.3).woken() == ["solo"]
+    cluster.put(gang("small", 1, gpus=8)).filter("solo", sample)
+    assert cluster.wait(1).delete("small-0").woken() == ["solo"]

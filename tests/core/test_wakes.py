@@ -1,6 +1,6 @@
 """A refused pod is woken when that can help, and a gang that only waits costs no API write."""
 
-from extender.core.effects import SetTimer
+from extender.core.effects import SetTimer, Step
 from tests.core.given import gang, given, group, members, node, nodes, pod, tenants
 
 
@@ -51,3 +51,23 @@ def test_parked_sibling_wakes_those_that_have_not_come_a_bounded_number_of_times
         woken += cluster.schedule(f"train-{index}").wait(1).woken()
     assert woken.count("train-1") == 1
     assert woken.count("train-19") == 8
+
+
+def test_spare_member_is_woken_when_the_plan_stalls():
+    cluster = given(nodes(3), gang("train", 3, minimum=2, gpus=8)).schedule("train-0")
+    cluster.filter("train-2", [])
+    assert cluster.wait(1).woken() == ["train-2"]
+
+
+def test_refusal_by_the_extender_before_us_that_shows_late_is_woken_too():
+    cluster = given(nodes(1), gang("train", 2), pod("solo")).schedule("train-1").wait(1)
+    cluster.change("train-0", refusal="1 gang default/train: 1 of 2 members exist.")
+    cluster.change("solo", refusal="1 the room is reserved for gang default/other.")
+    assert cluster.wait(1).woken() == ["solo", "train-0"]
+
+
+def test_changed_count_of_gated_members_is_no_new_report():
+    cluster = given(nodes(1), gang("train", 5, gated=True))
+    for index in range(4):
+        cluster.change(f"train-{index}", gated=False)
+    assert cluster.steps() == [Step.WAITING]
