@@ -9,6 +9,7 @@ from extender.cli.settings import decision_options
 from extender.offline import check_text, manifests
 from extender.offline.check import check
 from extender.offline.errors import InputError
+from extender.words import printable
 
 
 @click.command("check")
@@ -37,15 +38,10 @@ def command(
     try:
         findings = check(manifests.load((*paths, *more_paths)), overrides)
     except InputError as error:
-        click.echo(f"Error: {_printable(str(error))}", err=True)
+        click.echo(f"Error: {printable(str(error))}", err=True)
         raise SystemExit(2) from None
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(findings)))
     else:
-        click.echo("\n".join(map(_printable, check_text.lines(findings))))
+        click.echo("\n".join(map(printable, check_text.lines(findings))))
     raise SystemExit(0 if findings.fits else 1)
-
-
-def _printable(text: str) -> str:
-    """A name in a file can be any text, and must not steer the terminal."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)

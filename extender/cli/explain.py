@@ -9,7 +9,8 @@ from msgspec import Struct
 from extender.cli.gangs import Gang
 from extender.cli.remote import ask, parse_gang, url_option
 from extender.cli.terminal import echo_json, table
-from extender.offline.replay_words import amount, count, printable, some
+from extender.offline.replay_words import amount
+from extender.words import count, printable, some
 
 _HOW = {
     "plan": "planned",

@@ -17,7 +17,7 @@ from extender.kube.client import Client
 from extender.kube.discovery import NoSuchObject, find_uid
 from extender.kube.errors import ApiError, SetupError
 from extender.kube.members import Members, find_members, scan_namespace
-from extender.offline.replay_words import printable
+from extender.words import printable
 
 _LAG_SECONDS = 1
 

@@ -17,7 +17,7 @@ import click
 import msgspec
 
 from extender.cli.settings import option
-from extender.offline.replay_words import printable
+from extender.words import printable
 
 View = TypeVar("View")
 

@@ -17,13 +17,13 @@ from extender.offline import manifests, replay_report, timeline_page
 from extender.offline.errors import InputError
 from extender.offline.replay import Replay, Summary
 from extender.offline.replay_json import JsonList
-from extender.offline.replay_words import printable, some
 from extender.offline.requests import Capture, answer, as_when_called
 from extender.offline.story import Story
 from extender.offline.timeline import Timeline
 from extender.recording.errors import RecordingError
 from extender.recording.source import Source
 from extender.server import wire
+from extender.words import printable, some
 
 SHOWN = 20
 """Differences, without --json."""

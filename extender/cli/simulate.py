@@ -15,11 +15,11 @@ from extender.cli.settings import decision_options
 from extender.core.settings import Settings
 from extender.offline import timeline_page
 from extender.offline.errors import InputError
-from extender.offline.replay_words import printable
 from extender.offline.simulate import report
 from extender.offline.simulate.results import simulate
 from extender.offline.simulate.trace import read_trace
 from extender.offline.timeline import Timeline
+from extender.words import printable
 
 
 @click.command("simulate")

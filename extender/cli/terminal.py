@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import click
 
-from extender.offline.replay_words import printable
+from extender.words import printable
 
 
 def table(rows: Sequence[Sequence[str]], colours: Mapping[str, str] | None = None) -> Iterator[str]:

@@ -7,9 +7,9 @@ from extender.core.events import Mode
 from extender.core.memory import Gang, Plan
 from extender.core.precedence import Purpose, Tier
 from extender.core.queue import Entry
-from extender.core.refusals import count
 from extender.core.state import State
 from extender.core.wakes import wake_planned
+from extender.words import count
 
 _SECONDS_A_NODE = 1 / 5000
 

@@ -18,10 +18,10 @@ from extender.core.membership import gang_key, gang_keys
 from extender.core.placement import PACK, greedy, place
 from extender.core.pool import Pool
 from extender.core.queue import Entry
-from extender.core.refusals import count
 from extender.core.room import Room
 from extender.core.shortfall import Shortfall, best_scope
 from extender.core.state import State
+from extender.words import count
 
 _MOST_HOLDERS = 10
 _MODELS_TRIED = 8

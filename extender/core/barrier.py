@@ -8,9 +8,10 @@ from extender.core.effects import Answer, Bind, Ref, Step, Verify
 from extender.core.memory import Binding, Gang, Plan
 from extender.core.planning import planned
 from extender.core.records import Pod
-from extender.core.refusals import count, listed
+from extender.core.refusals import listed
 from extender.core.state import State
 from extender.core.wakes import expect_more
+from extender.words import count
 
 _FIRST_REST, _LONGEST_REST = 2.0, 300.0
 

@@ -76,8 +76,7 @@ class Wake(Value, frozen=True, tag=True):
 
 
 class Evict(Value, frozen=True, tag=True):
-    """Evict in order, leaving `message` in an Event on each; stop and send `EvictionFailed`
-    at the first that the API server refuses."""
+    """Evict all, leaving `message` in an Event on each, or stop and send `EvictionFailed`."""
 
     gang: str
     """The gang, or the ordinary pod, that it is for."""

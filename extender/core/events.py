@@ -88,7 +88,7 @@ class EvictionFailed(Value, frozen=True, tag=True):
 
     gang: str
     spared: tuple[str, ...]
-    """UIDs of that pod and of those after it."""
+    """UIDs of that pod, then of the others that were not evicted."""
     error: str
 
 

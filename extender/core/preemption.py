@@ -8,10 +8,10 @@ from extender.core.placement import least_blocked, place
 from extender.core.precedence import Purpose, Tier
 from extender.core.prey import Prey
 from extender.core.queue import Entry
-from extender.core.refusals import count
 from extender.core.room import Share
 from extender.core.state import State
 from extender.core.victims import choose_victims
+from extender.words import count
 
 _SECONDS_A_POD = 1 / 10_000
 

@@ -12,9 +12,10 @@ from functools import lru_cache
 from extender.core.effects import Filtered
 from extender.core.records import Dialect, Pod, Value
 from extender.core.shortfall import Shortfall
+from extender.words import count
 
 _RESERVED = "the room is reserved for "
-_COUNT = re.compile(r"(?<![\w./=-])[0-9]+(?: nodes?\b|(?= ))")
+_COUNT = re.compile(r"(?<![\w./=-])[0-9][0-9,]*(?: nodes?\b|(?= ))")
 """A number that is no part of a name."""
 
 
@@ -73,10 +74,6 @@ def refused_for_reservation(pod: Pod) -> bool:
 
 def _about(key: str, cause: Cause, *clauses: str) -> Refusal:
     return Refusal(cause, f"gang {key}: " + "; ".join(filter(None, clauses)))
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def listed(names: Sequence[str], most: int = 3) -> str:

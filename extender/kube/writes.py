@@ -53,7 +53,7 @@ class Writes:
             patch = {"metadata": metadata, "status": {"nominatedNodeName": nominate or None}}
             self._client.call("PATCH", f"{_pod(ref)}/status", patch)
 
-    def evict(self, ref: Ref) -> None:
+    def evict(self, ref: Ref, dry_run: bool = False) -> None:
         """Succeeds too if the pod is gone. A budget's refusal is not `passing`."""
         eviction = {
             "apiVersion": "policy/v1",
@@ -61,8 +61,9 @@ class Writes:
             "metadata": {"namespace": ref.namespace, "name": ref.name},
             "deleteOptions": {"preconditions": {"uid": ref.uid}},
         }
+        query = "?dryRun=All" if dry_run else ""
         try:
-            self._client.call("POST", f"{_pod(ref)}/eviction", eviction)
+            self._client.call("POST", f"{_pod(ref)}/eviction{query}", eviction)
         except ApiError as error:
             if "more than one PodDisruptionBudget" in error.message:  # A 500, but for good.
                 raise ApiError(error.status, "DisruptionBudget", error.message) from error

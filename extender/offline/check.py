@@ -14,10 +14,10 @@ from extender.core.engine import Engine
 from extender.core.events import Mode, ModeChanged, Observed, Tick
 from extender.core.membership import gang_key, gang_keys
 from extender.core.records import Group, Node, Pod
-from extender.core.refusals import count
 from extender.core.settings import Settings
 from extender.core.views import Explanation, GangState
 from extender.offline.manifests import Loaded
+from extender.words import count
 
 _ENDED_PHASES = ("Finished", "Completed", "Failed")
 

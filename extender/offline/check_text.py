@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from extender.core.refusals import count, listed
+from extender.core.refusals import listed
 from extender.offline.check import Findings, Outcome, Verdict
+from extender.words import count
 
 _MOST_NAMED = 8
 _MOST_HOLDERS = 3

@@ -23,8 +23,9 @@ from extender.core.effects import (
     WriteStatus,
 )
 from extender.core.events import BindCall, FilterCall, PreemptCall, PrioritizeCall
-from extender.offline.replay_words import describe, some
+from extender.offline.replay_words import describe
 from extender.recording.lines import Entry
+from extender.words import some
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,12 @@ import msgspec
 from extender import __version__
 from extender.offline.replay import Summary
 from extender.offline.replay_differences import Difference
-from extender.offline.replay_words import amount, count, duration, some, timestamp
+from extender.offline.replay_words import amount, duration, timestamp
 from extender.offline.story import Chapter
 from extender.offline.timeline import Timeline
 from extender.offline.timeline_page import render
 from extender.recording.source import Source
+from extender.words import count, some
 
 DIVERGED = (
     "After the first difference the recorded world no longer follows from the new answers, "

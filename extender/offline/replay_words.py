@@ -1,9 +1,9 @@
 """Times and answers as a replay prints them, the same on every machine."""
 
-from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from extender.core.effects import Filtered, Reply, Scored, Steered
+from extender.words import some
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -20,24 +20,6 @@ def duration(seconds: float) -> str:
         if seconds / size < below:
             return f"{seconds / size:.3g} {unit}"
     return f"{seconds / 86400:,.1f} days"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def some(names: Sequence[str], most: int = 5) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
-
-
-def printable(text: str) -> str:
-    """Text from a file, with whatever could steer a terminal spelt out."""
-    return text if text.isprintable() else "".join(_spell(char) for char in text)
-
-
-def _spell(char: str) -> str:
-    return char if char.isprintable() else repr(char)[1:-1]
 
 
 def describe(reply: Reply | None) -> str:

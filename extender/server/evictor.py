@@ -1,7 +1,7 @@
 """Evictions: one victim after another, since the rest are spared if one cannot be evicted."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import gevent
 
@@ -43,11 +43,14 @@ class Evictor:
         self._term += 1
 
     def _evict_all(self, order: Evict, term: int) -> None:
+        # A webhook may refuse one that the budgets allow. The first victim is its own trial.
+        for victim in order.victims[1:]:
+            if error := self._evict(victim, term, dry_run=True):
+                self._give_up(order, victim, order.victims, error)
+                return
         for position, victim in enumerate(order.victims):
             if error := self._evict(victim, term):
-                spared = tuple(pod.uid for pod in order.victims[position:])
-                cause = f"pod {victim.namespace}/{victim.name}: {error}"
-                self._send(EvictionFailed(order.gang, spared, cause))
+                self._give_up(order, victim, order.victims[position:], error)
                 return
             log.info(
                 "evicted pod %s/%s: %s",
@@ -57,12 +60,17 @@ class Evictor:
             self._metrics.evictions.inc()
             self._reporter.evicted(victim, order.message)
 
-    def _evict(self, victim: Ref, term: int) -> str:
+    def _give_up(self, order: Evict, culprit: Ref, rest: Sequence[Ref], error: str) -> None:
+        spared = tuple(dict.fromkeys(pod.uid for pod in (culprit, *rest)))
+        cause = f"pod {culprit.namespace}/{culprit.name}: {error}"
+        self._send(EvictionFailed(order.gang, spared, cause))
+
+    def _evict(self, victim: Ref, term: int, dry_run: bool = False) -> str:
         """Why the pod stays, or ""."""
         backoffs = iter(_BACKOFFS)
         while term == self._term:
             try:
-                self._writes.evict(victim)
+                self._writes.evict(victim, dry_run)
             except ApiError as error:
                 if not error.passing or (backoff := next(backoffs, None)) is None:
                     return str(error)

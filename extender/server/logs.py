@@ -4,6 +4,8 @@ import json
 import logging
 from datetime import UTC, datetime
 
+from extender.words import printable
+
 _FIELDS = ("gang", "step")
 """Given in `extra`, these become keys of a JSON line."""
 
@@ -15,10 +17,7 @@ def _time(record: logging.LogRecord) -> str:
 
 class TextLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        text = super().format(record)
-        if not text.isprintable():
-            text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-        return f"{_time(record)} {record.levelname} {text}"
+        return f"{_time(record)} {record.levelname} {printable(super().format(record))}"
 
 
 class JsonLines(logging.Formatter):

@@ -220,6 +220,7 @@ def test_eviction_takes_only_the_pod_that_is_meant(idle, writes):
     ref = created(idle, pod("one", nodeName="node-0"))
     idle.patch(pod("one"), {"status": {"phase": "Running"}})
     writes.evict(earlier(ref))
+    writes.evict(ref, dry_run=True)
     assert idle.placed() == {"one": "node-0"}
     writes.evict(ref)
     assert idle.pods() == []

@@ -9,6 +9,8 @@ from extender.server.metrics import Metrics
 from extender.server.reporter import Reporter
 from tests.server.fakes import BUSY, NotedWrites, ref, settle
 
+TRIALS = [("b", True), ("c", True)]
+
 
 class Scene:
     def __init__(self, tasks):
@@ -25,23 +27,36 @@ def scene(tasks):
 
 
 def test_victims_go_in_order_despite_a_hiccup_and_each_gets_an_event(scene):
-    scene.evictions.errors = [None, BUSY]
+    scene.evictions.errors = [None, None, None, BUSY]
     settle(lambda: len(scene.events.sent) == 3)
-    assert scene.evictions.sent == [("a",), ("b",), ("b",), ("c",)]
+    assert scene.evictions.sent == TRIALS + [(name, False) for name in "abbc"]
     assert scene.events.sent == [(name, "Evicted", "for gang ml/train", True) for name in "abc"]
     assert scene.failures == []
 
 
 def test_first_refusal_spares_the_rest(scene):
-    scene.evictions.errors = [None, ApiError(429, "DisruptionBudget", "needs 2 healthy pods")]
+    scene.evictions.errors = [
+        None,
+        None,
+        None,
+        ApiError(429, "DisruptionBudget", "needs 2 healthy pods"),
+    ]
     settle(lambda: scene.failures)
     cause = "pod ml/b: 429 DisruptionBudget: needs 2 healthy pods"
     assert scene.failures == [EvictionFailed("ml/train", ("uid-b", "uid-c"), cause)]
-    assert scene.evictions.sent == [("a",), ("b",)]
+    assert scene.evictions.sent == [*TRIALS, ("a", False), ("b", False)]
+
+
+def test_refusal_in_the_dry_run_spares_them_all(scene):
+    scene.evictions.errors = [None, ApiError(403, "Forbidden", "denied by a webhook")]
+    settle(lambda: scene.failures)
+    assert scene.failures[0].spared == ("uid-c", "uid-a", "uid-b")
+    assert scene.evictions.sent == TRIALS
 
 
 def test_standing_down_spares_the_rest(scene):
     gevent.sleep(0)
     scene.evictor.stand_down()
     settle(lambda: scene.failures)
-    assert (scene.evictions.sent, scene.failures[0].spared) == ([("a",)], ("uid-b", "uid-c"))
+    assert scene.evictions.sent == TRIALS[:1]
+    assert sorted(scene.failures[0].spared) == ["uid-a", "uid-b", "uid-c"]

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from extender.offline import timeline_page
-from extender.offline.replay_words import count, duration
+from extender.offline.replay_words import duration
 from extender.offline.simulate.results import Baseline, Figures, Results, SizeClass
 from extender.offline.timeline import Timeline
+from extender.words import count
 
 _LABEL = "Simulated: a model of kube-scheduler drove the real engine in virtual time."
 _MOST_NAMED = 10
