@@ -6,6 +6,7 @@ import pytest
 
 import testbed.programs
 from testbed import crds
+from testbed.objects import HOSTNAME, labelled, members, nodes, pod, pod_group
 from testbed.rig import Rig
 from tests.e2e import (
     test_barrier,
@@ -32,11 +33,22 @@ def programs():
 
 @pytest.fixture(scope="module")
 def shared(programs):
-    with Rig(programs=programs, audit=True) as rig:
+    with Rig(programs=programs, audit=True, record=True) as rig:
         assert rig.call("GET", "/version")["gitVersion"].startswith(f"v{OLDEST}")
         for crd in crds.ALL:
             rig.install_crd(crd)
         yield rig
+
+
+def test_wake_reaches_members_that_failed_on_affinity_to_a_sibling(rig):
+    """Newer schedulers ignore a patch of such a pod."""
+    term = {"labelSelector": {"matchLabels": {"role": "leader"}}, "topologyKey": HOSTNAME}
+    beside_leader = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    followers = members("train", 3, gpus=2, affinity=beside_leader)
+    rig.create(*nodes(3), pod_group("train", 4), *followers)
+    rig.refused(followers[-1], "affinity")
+    rig.create(labelled(pod("train-leader", "train", gpus=2), {"role": "leader"}))
+    rig.expect("train", 4, within=15)
 
 
 @pytest.mark.parametrize(
