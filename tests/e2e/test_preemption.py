@@ -21,8 +21,9 @@ def urgent_gang(size):
 
 
 def evictions(rig):
-    """The pods that the extender has asked to evict, once for each request."""
-    targets = (request.get("objectRef", {}) for request in rig.extender_requests())
+    """The pods that the extender has asked to evict, once for each request but a dry run."""
+    real = (each for each in rig.extender_requests() if "dryRun" not in each["requestURI"])
+    targets = (request.get("objectRef", {}) for request in real)
     return sorted(target["name"] for target in targets if target.get("subresource") == "eviction")
 
 
