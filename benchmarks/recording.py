@@ -34,7 +34,7 @@ from extender.core.records import Phase
 from extender.core.settings import Settings
 from extender.objects.nodes import decode_node
 from extender.objects.pods import decode_pod
-from extender.offline.replay import Replay
+from extender.offline.replay.run import Replay
 from extender.recording.reader import Reader
 from extender.recording.recorder import Recorder
 from extender.recording.source import Source

@@ -6,8 +6,9 @@ import click
 import msgspec
 
 from extender.cli.settings import decision_options
-from extender.offline import check_text, manifests
-from extender.offline.check import check
+from extender.offline import manifests
+from extender.offline.check import report
+from extender.offline.check.findings import check
 from extender.offline.errors import InputError
 from extender.words import printable
 
@@ -43,5 +44,5 @@ def command(
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(findings)))
     else:
-        click.echo("\n".join(map(printable, check_text.lines(findings))))
+        click.echo("\n".join(map(printable, report.lines(findings))))
     raise SystemExit(0 if findings.fits else 1)

@@ -1,7 +1,7 @@
 """`gang-extender explain`."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import click
 from msgspec import Struct
@@ -9,8 +9,7 @@ from msgspec import Struct
 from extender.cli.gangs import Gang
 from extender.cli.remote import ask, parse_gang, url_option
 from extender.cli.terminal import echo_json, table
-from extender.offline.replay_words import amount
-from extender.words import count, printable, some
+from extender.words import amounts, count, printable, some
 
 _HOW = {
     "plan": "planned",
@@ -83,7 +82,7 @@ def _sections(gang: Explanation) -> dict[str, list[str]]:
             _nodes({member.node for member in gang.members if member.standing == "placed"})
         ],
         "planned on": [_nodes({member.planned for member in gang.members})],
-        "short by": [f"at least {_amounts(gang.short)}"] if gang.short else [],
+        "short by": [f"at least {amounts(gang.short)}"] if gang.short else [],
         "ruled out": [
             f"{count(n, 'node')} by {words}"
             for words, n in gang.ruled_out.items()
@@ -107,13 +106,9 @@ def _nodes(names: set[str]) -> str:
 
 
 def _holders(holders: list[Holder]) -> Iterator[str]:
-    return table([(h.name, _amounts(h.amounts), _HOW.get(h.how, h.how)) for h in holders])
+    return table([(h.name, amounts(h.amounts), _HOW.get(h.how, h.how)) for h in holders])
 
 
 def _ahead(gang: Explanation) -> str:
     unnamed = (gang.place or 1) - 1 - len(gang.ahead)
     return ", ".join(reversed(gang.ahead)) + (f" and {unnamed:,} more" if unnamed > 0 else "")
-
-
-def _amounts(amounts: Mapping[str, int]) -> str:
-    return ", ".join(f"{amount(name, number)} {name}" for name, number in amounts.items())

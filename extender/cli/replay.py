@@ -13,13 +13,15 @@ from rich.progress import Progress
 from extender.cli.settings import decision_options
 from extender.core.events import Call, FilterCall, PrioritizeCall
 from extender.core.settings import Settings
-from extender.offline import manifests, replay_report, timeline_page
+from extender.offline import manifests
 from extender.offline.errors import InputError
-from extender.offline.replay import Replay, Summary
-from extender.offline.replay_json import JsonList
-from extender.offline.requests import Capture, answer, as_when_called
-from extender.offline.story import Story
-from extender.offline.timeline import Timeline
+from extender.offline.replay import report
+from extender.offline.replay.json_list import JsonList
+from extender.offline.replay.requests import Capture, answer, as_when_called
+from extender.offline.replay.run import Replay, Summary
+from extender.offline.replay.story import Story
+from extender.offline.timeline import page
+from extender.offline.timeline.history import Timeline
 from extender.recording.errors import RecordingError
 from extender.recording.source import Source
 from extender.server import wire
@@ -93,7 +95,7 @@ def _replay(
     html: Path | None,
 ) -> Summary:
     if html:
-        timeline_page.check_target(html)
+        page.check_target(html)
     story = Story(gang if "/" in gang else f"default/{gang}") if gang else None
     timeline = Timeline() if html else None
     lines: list[str] = []
@@ -105,9 +107,9 @@ def _replay(
             replay = Replay(sources, overrides, observers, progress)
             for source, difference in replay:
                 if as_json:
-                    listed.add(replay_report.difference_json(source, difference))
+                    listed.add(report.difference_json(source, difference))
                 elif replay.summary.differences <= SHOWN:
-                    lines += replay_report.difference_lines(source, difference)
+                    lines += report.difference_lines(source, difference)
         summary = replay.summary
         _warn(summary.warnings)
         if story and not story.chapters:
@@ -115,18 +117,16 @@ def _replay(
             hint = f"; it has {similar}" if similar else ""
             raise InputError(f"there is no gang {story.gang} in the recording{hint}")
         if html and timeline:
-            timeline_page.save(html, replay_report.page(timeline, sources, summary))
+            page.save(html, report.page(timeline, sources, summary))
         if as_json:
-            told = {"story": list(replay_report.story_json(story.chapters))} if story else {}
-            listed.dump(
-                sys.stdout.buffer, replay_report.summary_json(summary) | told, "differences"
-            )
+            told = {"story": list(report.story_json(story.chapters))} if story else {}
+            listed.dump(sys.stdout.buffer, report.summary_json(summary) | told, "differences")
             return summary
     if summary.differences > SHOWN:
         lines += (f"{summary.differences - SHOWN:,} more are left out; --json lists all.", "")
     if story:
-        lines += replay_report.story_lines(story.gang, story.chapters)
-    _print((*lines, *replay_report.summary_lines(summary)))
+        lines += report.story_lines(story.gang, story.chapters)
+    _print((*lines, *report.summary_lines(summary)))
     return summary
 
 

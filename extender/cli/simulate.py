@@ -13,12 +13,12 @@ from rich.progress import Progress
 
 from extender.cli.settings import decision_options
 from extender.core.settings import Settings
-from extender.offline import timeline_page
 from extender.offline.errors import InputError
 from extender.offline.simulate import report
 from extender.offline.simulate.results import simulate
 from extender.offline.simulate.trace import read_trace
-from extender.offline.timeline import Timeline
+from extender.offline.timeline import page
+from extender.offline.timeline.history import Timeline
 from extender.words import printable
 
 
@@ -54,7 +54,7 @@ def command(
     timeline = Timeline() if html else None
     try:
         if html:
-            timeline_page.check_target(html)
+            page.check_target(html)
         trace = read_trace(nodes, jobs)
         with _progress_bar(len(trace.jobs) * (2 if baseline else 1)) as advance:
             settings = Settings(**overrides)
@@ -66,7 +66,7 @@ def command(
         else:
             click.echo("\n".join(map(printable, report.lines(results))))
         if html and timeline:
-            timeline_page.save(html, report.page(results, timeline))
+            page.save(html, report.page(results, timeline))
     except InputError as error:
         click.echo(f"Error: {printable(str(error))}", err=True)
         raise SystemExit(2) from None

@@ -24,7 +24,7 @@ from extender.offline.simulate import records
 from extender.offline.simulate.records import EPOCH
 from extender.offline.simulate.run import Life, Run
 from extender.offline.simulate.trace import Job, Size, Trace
-from extender.offline.timeline import Timeline
+from extender.offline.timeline.history import Timeline
 
 _RETRY_AFTER_ERROR = 1.0
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from extender.offline import timeline_page
-from extender.offline.replay_words import duration
 from extender.offline.simulate.results import Baseline, Figures, Results, SizeClass
-from extender.offline.timeline import Timeline
-from extender.words import count
+from extender.offline.timeline.history import Timeline
+from extender.offline.timeline.page import render
+from extender.words import count, duration
 
 _LABEL = "Simulated: a model of kube-scheduler drove the real engine in virtual time."
 _MOST_NAMED = 10
@@ -40,7 +39,7 @@ def page(results: Results, timeline: Timeline) -> str:
         figures["Finished pod by pod"] = _finished(results.baseline)
     title = f"Simulation of {_subject(results)}"
     notes = [_LABEL, *_remarks(results)]
-    return timeline_page.render(timeline, title, notes=notes, figures=figures, elapsed=True)
+    return render(timeline, title, notes=notes, figures=figures, elapsed=True)
 
 
 def _subject(results: Results) -> str:

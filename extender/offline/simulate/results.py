@@ -12,7 +12,7 @@ from extender.offline.simulate.baseline import PodByPod
 from extender.offline.simulate.extended import WithExtender
 from extender.offline.simulate.run import Life
 from extender.offline.simulate.trace import Trace
-from extender.offline.timeline import Timeline
+from extender.offline.timeline.history import Timeline
 
 _HOUR = 3600
 

@@ -14,7 +14,7 @@ from extender.recording.lines import Line
 from tests.core.given import gang, nodes, pod, tenants
 from tests.recording.recorded import Recorded, contention, replay, report, rewrite
 
-RECORDINGS = Path(__file__).parent / "recordings"
+RECORDINGS = Path(__file__).parents[1] / "recordings"
 VERSIONS = sorted(RECORDINGS.iterdir())
 COMMAND = (sys.executable, "-m", "extender", "replay")
 

@@ -13,8 +13,9 @@ from pathlib import Path
 import jinja2
 
 from extender.offline.errors import InputError
-from extender.offline.replay_words import amount, duration, timestamp
-from extender.offline.timeline import MAX_GANGS, Row, Timeline
+from extender.offline.timeline.history import MAX_GANGS, Row, Timeline
+from extender.offline.timestamps import timestamp
+from extender.words import amount, duration
 
 MAX_PLOTS = 6
 _DOCTYPE = b"<!doctype html"
@@ -105,7 +106,7 @@ def save(path: Path, page: str) -> None:
 
 
 def _asset(kind: str) -> str:
-    return files(__package__).joinpath(f"timeline.{kind}").read_text(encoding="utf-8")
+    return files(__package__).joinpath(f"page.{kind}").read_text(encoding="utf-8")
 
 
 def _stopwatch(seconds: float) -> str:

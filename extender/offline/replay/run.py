@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from extender.core.effects import Effect, Reply
 from extender.core.engine import Engine
 from extender.core.events import Call, Event
-from extender.offline.replay_differences import Comparison, Difference
-from extender.offline.replay_words import timestamp
+from extender.offline.replay.differences import Comparison, Difference
+from extender.offline.timestamps import timestamp
 from extender.recording.lines import Entry, Gap, Header
 from extender.recording.reader import CutOff, Reader, Restart
 from extender.recording.source import Source

@@ -1,8 +1,8 @@
 import pytest
 
 from extender.core.settings import Placement
-from extender.offline import check_text
-from extender.offline.check import Outcome, check
+from extender.offline.check import report
+from extender.offline.check.findings import Outcome, check
 from extender.offline.manifests import load
 from tests.offline.manifests.written import (
     GPU,
@@ -38,7 +38,7 @@ def outcomes(findings):
 
 
 def text(findings):
-    return "\n".join(check_text.lines(findings))
+    return "\n".join(report.lines(findings))
 
 
 def test_gang_that_fits_is_shown_node_by_node(checked):

@@ -24,7 +24,7 @@ from extender.core.events import (
 )
 from extender.core.records import Group, Pod, Record
 from extender.core.settings import Settings
-from extender.offline.replay_words import describe
+from extender.offline.replay.replies import describe
 from extender.recording.source import UNREADABLE, Source
 
 VERBS = ("filter", "prioritize", "bind", "preempt")

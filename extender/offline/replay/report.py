@@ -7,14 +7,14 @@ from typing import Any
 import msgspec
 
 from extender import __version__
-from extender.offline.replay import Summary
-from extender.offline.replay_differences import Difference
-from extender.offline.replay_words import amount, duration, timestamp
-from extender.offline.story import Chapter
-from extender.offline.timeline import Timeline
-from extender.offline.timeline_page import render
+from extender.offline.replay.differences import Difference
+from extender.offline.replay.run import Summary
+from extender.offline.replay.story import Chapter
+from extender.offline.timeline.history import Timeline
+from extender.offline.timeline.page import render
+from extender.offline.timestamps import timestamp
 from extender.recording.source import Source
-from extender.words import count, some
+from extender.words import amounts, count, duration, some
 
 DIVERGED = (
     "After the first difference the recorded world no longer follows from the new answers, "
@@ -48,9 +48,8 @@ def story_lines(gang: str, chapters: Sequence[Chapter]) -> Iterator[str]:
         yield f"{when}  {chapter.step:<9} {text}"
         indent = " " * (len(when) + 12)
         for holder in chapter.holders:
-            held = ", ".join(f"{amount(*each)} {each[0]}" for each in holder.amounts.items())
             how = "running" if holder.how == "running" else f"reserved: {holder.how}"
-            yield f"{indent}{holder.name} held {held} ({how})"
+            yield f"{indent}{holder.name} held {amounts(holder.amounts)} ({how})"
         if chapter.refusals:
             lasted = (chapter.until or chapter.at) - chapter.at
             over = f" over {duration(lasted)}" if lasted else ""

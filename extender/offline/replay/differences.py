@@ -23,7 +23,7 @@ from extender.core.effects import (
     WriteStatus,
 )
 from extender.core.events import BindCall, FilterCall, PreemptCall, PrioritizeCall
-from extender.offline.replay_words import describe
+from extender.offline.replay.replies import describe
 from extender.recording.lines import Entry
 from extender.words import some
 

@@ -5,10 +5,10 @@ from html.parser import HTMLParser
 
 import pytest
 
-from extender.offline import timeline as timeline_module
-from extender.offline.replay import Replay
-from extender.offline.timeline import Timeline
-from extender.offline.timeline_page import render
+from extender.offline.replay.run import Replay
+from extender.offline.timeline import history
+from extender.offline.timeline.history import Timeline
+from extender.offline.timeline.page import render
 from extender.recording.source import Source
 from tests.core.given import GPU, START, gang, nodes, pod
 from tests.recording.recorded import Recorded, contention, replay
@@ -60,8 +60,8 @@ def test_gang_that_ran_before_the_recording_is_shown(tmp_path):
 
 
 def test_long_run_keeps_a_bounded_picture_and_says_so(tmp_path, monkeypatch):
-    monkeypatch.setattr(timeline_module, "MAX_SAMPLES", 20)
-    monkeypatch.setattr(timeline_module, "MAX_GANGS", 5)
+    monkeypatch.setattr(history, "MAX_SAMPLES", 20)
+    monkeypatch.setattr(history, "MAX_GANGS", 5)
     with Recorded(path := tmp_path / "run.jsonl", nodes(2)) as cluster:
         for index in range(50):
             cluster.run_gang(f"job{index}")

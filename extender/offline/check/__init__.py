@@ -1,0 +1,1 @@
+"""`check`: what the engine would do with the gangs in some files."""

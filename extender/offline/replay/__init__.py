@@ -1,0 +1,1 @@
+"""`replay`: recordings decided again, and captured calls answered."""
