@@ -13,6 +13,7 @@ from extender.core.effects import Effect, Filtered, Reply
 from extender.core.engine import Snapshot
 from extender.core.events import Event, FilterCall, Observed, PrioritizeCall
 from extender.recording.lines import SLOTS, Entry, Line, Nodes, Records, State
+from extender.recording.names import spell
 
 RECORDS_PER_LINE = 100
 INLINE_NAMES = 8
@@ -65,12 +66,12 @@ class EntryEncoder:
 
     def _slot(self, names: Sequence[str], lines: list[bytes]) -> int:
         """The slot with these names. If one has to be filled, its line is added to `lines`."""
-        text = _json(names)
+        text = spell(names)
         # Comparing is cheaper than hashing: unlike lists differ in length or in their first bytes.
         slot = next((slot for slot, held in self._slots.items() if held == text), None)
         if slot is None:
             slot = len(self._slots) if len(self._slots) < SLOTS else next(iter(self._slots))
-            # Joined by hand: encoding the names is most of what recording adds to a call.
+            # Joined by hand, so that the names are not encoded again.
             lines += (encode(Nodes(slot, ())).removesuffix(b"[]}\n"), text, b"}\n")
         self._slots.pop(slot, None)
         self._slots[slot] = text

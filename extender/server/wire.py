@@ -4,6 +4,7 @@ Go matches keys in any letter case, and writes `null` for whatever is unused or 
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -15,10 +16,12 @@ from extender.core.events import BindCall, Candidate, PreemptCall
 from extender.core.records import Pod
 from extender.objects.errors import Unreadable
 from extender.objects.pods import decode_pod
+from extender.recording.names import SpeltNames, spell
 
 _SMALL_OFFER = 100
 """Up to here every node gets a score. Beyond, zeros are left out: they add nothing."""
 _NULL = Raw(b"null")
+_NAMES_KEY = b'"NodeNames":'
 
 
 class BadRequest(ValueError):
@@ -119,7 +122,22 @@ def _read_metadata(raw: Raw, field: str, what: str) -> str:
     return value
 
 
+def _read_names_last(body: bytes) -> Offer | None:
+    """kube-scheduler ends the body with the names, so their JSON can be kept without a scan."""
+    if body.endswith(b"]}") and (found := body.find(_NAMES_KEY)) > 0:
+        start = found + len(_NAMES_KEY)
+        # Both halves decode only if the guess is right.
+        with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+            request = decode(body[:start] + b"[]}", type=_OfferArgs)
+            if request.Nodes == _NULL:
+                names = SpeltNames(body[start:-1].lstrip())
+                return Offer(_read_pod(request.Pod), names)
+    return None
+
+
 def read_offer(body: bytes) -> Offer:
+    if offer := _read_names_last(body):
+        return offer
     request = _read(body, _OfferArgs, "the body")
     pod = _read_pod(request.Pod)
     if not request.NodeNames and request.Nodes != _NULL:
@@ -158,7 +176,7 @@ def read_preempt(body: bytes) -> PreemptCall:
 def write_filtered(offer: Offer, reply: Filtered) -> bytes:
     result: dict[str, Any]
     if offer.items is None:
-        result = {"NodeNames": reply.nodes}
+        result = {"NodeNames": Raw(spell(reply.nodes))}
     else:
         item = dict(zip(offer.names, offer.items, strict=True))
         result = {"Nodes": {"items": [item[name] for name in reply.nodes]}}

@@ -1,4 +1,5 @@
 import gzip
+import json
 import os
 import signal
 import stat
@@ -16,6 +17,7 @@ from extender.recording import recorder, writer
 from extender.recording.errors import RecordingError
 from extender.recording.lines import SLOTS, Entry, Gap
 from extender.recording.reader import Restart
+from extender.server.wire import read_offer
 from tests.core.given import gang, nodes, pod, tenants
 from tests.recording.recorded import Recorded, read, replay, report
 
@@ -244,3 +246,13 @@ def test_under_gevent_the_file_is_written_while_no_greenlet_yields_and_survives_
     )
     assert done.returncode == -signal.SIGKILL, done.stderr
     assert report(path)["events"] == int(done.stdout)
+
+
+@pytest.mark.parametrize("between", [",", ", ", ",\n", ",\r"])
+def test_offer_reads_back_however_its_request_was_laid_out(path, between):
+    names = [each.name for each in nodes(20)]
+    request = {"Pod": {"metadata": {"name": "solo"}}, "NodeNames": names}
+    offer = read_offer(json.dumps(request, separators=(between, ":")).encode())
+    with Recorded(path, nodes(20), pod("solo")) as cluster:
+        cluster.send(FilterCall(pod("solo"), offer.names))
+    assert entries(path) == plain(cluster.handled)

@@ -150,3 +150,20 @@ def test_damaged_body_is_either_read_or_rejected_with_a_cause_that_can_be_sent(t
             read(text)
         except wire.BadRequest as error:
             assert json.loads(wire.write_error(str(error)))["Error"]
+
+
+def test_names_that_all_pass_are_echoed_without_being_encoded_again():
+    offer = wire.read_offer(body(BY_NAME))
+    assert body(NAMES) in wire.write_filtered(offer, Filtered(offer.names))
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        {"NodeNames": NAMES, "Pod": POD, "Hint": ["other"]},
+        {"Pod": {"NodeNames": ["other"], **POD}, "NodeNames": NAMES},
+        {"Pod": POD, "nodenames": NAMES, 'not "NodeNames': ["other"]},
+    ],
+)
+def test_other_list_at_the_end_or_under_a_like_key_is_not_taken_for_the_offer(request_):
+    assert wire.read_offer(body(request_)).names == NAMES
