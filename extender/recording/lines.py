@@ -1,6 +1,6 @@
 """The kinds of line in a recording. docs/recording-format.md describes them for users.
 
-    recording = Header, state, (entry | Gap, state)*, Gap?
+    recording = Header, (state, entry* | Gap)*
     state     = Records*, State
     entry     = (Records | Nodes)*, Entry
 
