@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from extender.cli import main
-from tests.offline.manifests.written import GPU, node, pod, pod_group, save
+from tests.offline.manifests.written import GPU, node, pod, pod_group, save, template, workload
 
 
 def run(*arguments, **details):
@@ -68,3 +68,50 @@ def test_no_file_is_a_usage_error():
 def test_names_cannot_steer_the_terminal(job):
     done = run("-f", "-", job, input=json.dumps(node("n\x1b[2J")), color=True)
     assert "n\\x1b[2J: p" in done.stdout
+
+
+STORED = {"resourceVersion": "7"}
+TWO_GANGS = {"annotations": {"scheduling.k8s.io/group-name": "other"}}
+
+
+def stored(manifest):
+    return manifest | {"metadata": manifest["metadata"] | STORED}
+
+
+@pytest.mark.parametrize(("gpus", "status"), [(0, 0), (1, 1)])
+def test_running_pod_with_odd_gang_labels_takes_its_room_and_spoils_no_dump(
+    tmp_path, job, gpus, status
+):
+    odd = stored(pod("odd", "theirs", gpus=gpus, nodeName="n", metadata=TWO_GANGS))
+    done = run(save(tmp_path / "dump.yaml", node("n"), odd), job)
+    assert done.exit_code == status
+    assert "dump.yaml" in done.stdout
+    assert "Pod default/odd: it names different gangs" in done.stdout
+
+
+def test_gang_whose_stored_pod_group_is_invalid_waits_as_it_does_in_the_cluster(tmp_path, job):
+    dump = save(tmp_path / "dump.yaml", node("n"), stored(pod_group("x", 0)), pod("x-0", "x"))
+    done = run(dump, job)
+    assert done.exit_code == 1
+    assert "gang default/g: fits" in done.stdout
+    assert "gang default/x: its PodGroup is invalid" in done.stdout
+
+
+def test_stored_workload_with_odd_gang_labels_spoils_no_dump(tmp_path, job):
+    old = workload("ReplicaSet", "old", template("theirs", metadata=TWO_GANGS), replicas=0)
+    assert run(save(tmp_path / "dump.yaml", node("n"), stored(old)), job).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        pod("new", "g", metadata=TWO_GANGS),
+        pod_group("new", 0),
+        stored(pod("edited", overhead={"cpu": "lots"})),
+        stored(pod_group("edited", "two")),
+    ],
+)
+def test_bad_value_that_no_cluster_has_taken_is_unusable(tmp_path, job, bad):
+    done = run(save(tmp_path / "dump.yaml", node("n"), bad), job)
+    assert done.exit_code == 2
+    assert bad["metadata"]["name"] in done.stderr

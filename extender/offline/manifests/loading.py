@@ -18,7 +18,7 @@ from extender.offline.manifests import workloads
 from extender.offline.manifests.defaults import default_node, default_pod_spec
 from extender.offline.manifests.files import read_manifests
 from extender.offline.manifests.limits import MAX_MADE_PODS
-from extender.offline.manifests.manifest import Manifest
+from extender.offline.manifests.manifest import Json, Manifest
 from extender.offline.manifests.priorities import Priorities
 
 R = TypeVar("R", Pod, Node, Group, Budget)
@@ -47,7 +47,7 @@ class Loaded:
 
 
 def load(paths: Iterable[str | Path]) -> Loaded:
-    """Raises InputError for any bad value: no record has a `problem`."""
+    """Raises InputError for a bad value, unless it is one that a cluster has accepted."""
     loader = _Loader()
     for manifest in read_manifests(paths):
         loader.add(manifest)
@@ -97,15 +97,34 @@ class _Loader:
             case "Node":
                 return [_sound(decode_node(manifest.encode(default_node(manifest))), manifest)]
             case "Pod":
-                return [_pod(manifest, priorities)]
+                return [self._pod(manifest, priorities, _is_stored(manifest))]
             case "PodGroup":
-                dialect = _DIALECTS[_api_group(manifest)]
-                return [_sound(decode_group(dialect, manifest.encode(manifest.body)), manifest)]
+                return [self._group(manifest)]
             case "PodDisruptionBudget":
                 return [_sound(decode_budget(manifest.encode(manifest.body)), manifest)]
             case kind if kind in workloads.WORKLOADS and manifest not in controllers:
                 return list(self._pods_of(manifest, priorities))
         return []
+
+    def _pod(self, manifest: Manifest, priorities: Priorities, is_stored: bool) -> Pod:
+        spec = default_pod_spec(manifest.part("spec"), priorities)
+        pod = decode_pod(manifest.encode(manifest.body | {"spec": spec}))
+        if not (pod.problem and is_stored):
+            return _sound(pod, manifest)
+        # The API server checks everything but what labels and annotations say.
+        unmarked: Json = manifest.part("metadata").body | {"labels": {}, "annotations": {}}
+        rest = manifest.body | {"metadata": unmarked, "spec": spec}
+        _sound(decode_pod(manifest.encode(rest)), manifest)
+        self._notes.append(f"{manifest.origin}: {pod.problem}")
+        return pod
+
+    def _group(self, manifest: Manifest) -> Group:
+        group = decode_group(_DIALECTS[_api_group(manifest)], manifest.encode(manifest.body))
+        if not (group.problem and _is_stored(manifest)):
+            return _sound(group, manifest)
+        manifest.part("spec").get("minMember", 0)  # Raises if it is no number.
+        self._notes.append(f"{manifest.origin}: {group.problem}")
+        return group
 
     def _pods_of(self, workload: Manifest, priorities: Priorities) -> Iterator[Pod]:
         count = workloads.pod_count(workload)
@@ -114,7 +133,7 @@ class _Loader:
             raise workload.error(
                 f"its {count} pods pass the limit of {MAX_MADE_PODS} for all workloads"
             )
-        pod = _pod(workloads.pod_template(workload), priorities)
+        pod = self._pod(workloads.pod_template(workload), priorities, _is_stored(workload))
         if pod.claims and workloads.is_suspended(workload):
             self._notes.append(f"{workload.title} is suspended, so it has no pods")
         if pod.claims and count > 1 and workloads.starts_in_order(workload):
@@ -151,9 +170,9 @@ def _named(manifest: Manifest, serial: int) -> Manifest:
     return Manifest(manifest.body, f"{manifest.origin}: {manifest.title}")
 
 
-def _pod(manifest: Manifest, priorities: Priorities) -> Pod:
-    body = manifest.body | {"spec": default_pod_spec(manifest.part("spec"), priorities)}
-    return _sound(decode_pod(manifest.encode(body)), manifest)
+def _is_stored(manifest: Manifest) -> bool:
+    """It comes from a cluster, where a faulty gang holds up only itself."""
+    return manifest.part("metadata").has("resourceVersion")
 
 
 def _sound(record: R, manifest: Manifest) -> R:
