@@ -9,8 +9,8 @@ from extender.offline.simulate.trace import Job, Machine, Size
 
 # In scores, a pod that requests no cpu or no memory counts as requesting this much.
 _DEFAULT_MILLICORES, _DEFAULT_MEMORY = 100, 200 * 2**20
-# An extender's 10 points are worth a plugin's 100, times the weight in our scheduler-config.
-_EXTENDER_WEIGHT = 10 * 3
+EXTENDER_WEIGHT = 3
+"""As in `scheduler-config`. Before it, an extender's 10 points are worth a plugin's 100."""
 
 
 class Fit:
@@ -39,7 +39,7 @@ class Fit:
     def best_of(self, job: Job, nodes: Sequence[str], points: Mapping[str, int]) -> str:
         """Its choice among the nodes that the extender has passed and given points."""
         own = self._scores(job)[[self._rows[node] for node in nodes]].clip(0)
-        added = [_EXTENDER_WEIGHT * points.get(node, 0) for node in nodes]
+        added = [10 * EXTENDER_WEIGHT * points.get(node, 0) for node in nodes]
         return nodes[int((own + added).argmax())]
 
     def take(self, job: Job, node: str) -> None:
