@@ -5,12 +5,11 @@ from typing import Any
 import click
 import msgspec
 
+from extender.cli.offline import echo_lines, exit_on_unusable_input
 from extender.cli.settings import decision_options
 from extender.offline import manifests
 from extender.offline.check import report
 from extender.offline.check.findings import check
-from extender.offline.errors import InputError
-from extender.words import printable
 
 
 @click.command("check")
@@ -36,13 +35,10 @@ def command(
     """
     if not (paths or more_paths):
         raise click.UsageError("name the cluster and the workloads with -f FILE")
-    try:
+    with exit_on_unusable_input():
         findings = check(manifests.load((*paths, *more_paths)), overrides)
-    except InputError as error:
-        click.echo(f"Error: {printable(str(error))}", err=True)
-        raise SystemExit(2) from None
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(findings)))
     else:
-        click.echo("\n".join(map(printable, report.lines(findings))))
+        echo_lines(report.lines(findings))
     raise SystemExit(0 if findings.fits else 1)

@@ -1,15 +1,14 @@
 """`gang-extender replay`: decide a recording again, or answer captured calls."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
 import click
-from rich.console import Console
-from rich.progress import Progress
 
+from extender.cli.offline import echo_lines, exit_on_unusable_input, html_option, progress_bar
 from extender.cli.settings import decision_options
 from extender.core.events import Call, FilterCall, PrioritizeCall
 from extender.core.settings import Settings
@@ -22,7 +21,6 @@ from extender.offline.replay.run import Replay, Summary
 from extender.offline.replay.story import Story
 from extender.offline.timeline import page
 from extender.offline.timeline.history import Timeline
-from extender.recording.errors import RecordingError
 from extender.recording.source import Source
 from extender.server import wire
 from extender.words import printable, some
@@ -31,19 +29,11 @@ SHOWN = 20
 """Differences, without --json."""
 
 
-class Unusable(click.ClickException):
-    exit_code = 2
-
-
 @click.command()
 @click.argument("files", nargs=-1, metavar="FILE...")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with every difference.")
 @click.option("--gang", metavar="NAMESPACE/NAME", help="Tell this gang's story.")
-@click.option(
-    "--html",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Write a page with a timeline of the gangs and the room in use.",
-)
+@html_option
 @click.option(
     "--requests",
     metavar="FILE",
@@ -78,13 +68,11 @@ def command(
         raise click.UsageError("--gang and --html need a recording, not --requests")
     if not (requests or files):
         raise click.UsageError("give a recording, or --requests with -f")
-    try:
+    with exit_on_unusable_input():
         if requests:
             _answer(requests, (*dumps, *files), Settings(**overrides), as_json)
         elif _replay(files, overrides, as_json, gang, html).differences:
             sys.exit(1)
-    except (InputError, RecordingError) as error:
-        raise Unusable(printable(str(error))) from None
 
 
 def _replay(
@@ -102,9 +90,9 @@ def _replay(
     with ExitStack() as stack:
         sources = [stack.enter_context(Source(name)) for name in files]
         listed = stack.enter_context(closing(JsonList()))
-        with _progress_bar(sum(source.size for source in sources)) as progress:
+        with progress_bar("Replaying", sum(source.size for source in sources)) as advance:
             observers = [each for each in (story, timeline) if each]
-            replay = Replay(sources, overrides, observers, progress)
+            replay = Replay(sources, overrides, observers, advance)
             for source, difference in replay:
                 if as_json:
                     listed.add(report.difference_json(source, difference))
@@ -126,7 +114,7 @@ def _replay(
         lines += (f"{summary.differences - SHOWN:,} more are left out; --json lists all.", "")
     if story:
         lines += report.story_lines(story.gang, story.chapters)
-    _print((*lines, *report.summary_lines(summary)))
+    echo_lines((*lines, *report.summary_lines(summary)))
     return summary
 
 
@@ -143,7 +131,7 @@ def _answer(file: str, dumps: Sequence[str], settings: Settings, as_json: bool) 
             if as_json:
                 listed.add(each)
             else:
-                _print([f"line {each.line}: {each.verb} {each.pod}: {each.answer}"])
+                echo_lines([f"line {each.line}: {each.verb} {each.pod}: {each.answer}"])
         _warn(capture.warnings)
         if not capture.calls:
             raise InputError(f"{source.name}: there is no call in it")
@@ -159,19 +147,6 @@ def _read_call(verb: str, body: bytes, number: int) -> Call:
         return wire.read_preempt(body)
     offer = wire.read_offer(body)
     return (FilterCall if verb == "filter" else PrioritizeCall)(offer.pod, offer.names)
-
-
-@contextmanager
-def _progress_bar(total: int) -> Iterator[Callable[[int], None]]:
-    hidden = not sys.stderr.isatty()
-    with Progress(console=Console(stderr=True), transient=True, disable=hidden) as bar:
-        task = bar.add_task("Replaying", total=total or None)
-        yield lambda done: bar.update(task, completed=done)
-
-
-def _print(lines: Iterable[str]) -> None:
-    for line in lines:
-        click.echo(printable(line))
 
 
 def _warn(warnings: Iterable[str]) -> None:

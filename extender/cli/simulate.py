@@ -1,25 +1,19 @@
 """`gang-extender simulate`."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 import msgspec
-from rich.console import Console
-from rich.progress import Progress
 
+from extender.cli.offline import echo_lines, exit_on_unusable_input, html_option, progress_bar
 from extender.cli.settings import decision_options
 from extender.core.settings import Settings
-from extender.offline.errors import InputError
 from extender.offline.simulate import report
 from extender.offline.simulate.results import simulate
 from extender.offline.simulate.trace import read_trace
 from extender.offline.timeline import page
 from extender.offline.timeline.history import Timeline
-from extender.words import printable
 
 
 @click.command("simulate")
@@ -32,11 +26,7 @@ from extender.words import printable
 )
 @click.option("--baseline", is_flag=True, help="Also schedule pod by pod, with no extender.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-@click.option(
-    "--html",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Write a page with a timeline of the gangs and the room in use.",
-)
+@html_option
 @decision_options
 def command(
     nodes: str,
@@ -52,29 +42,18 @@ def command(
     memory_gib_per_worker, gpu_model and priority. Exits with 2 on unusable input.
     """
     timeline = Timeline() if html else None
-    try:
+    with exit_on_unusable_input():
         if html:
             page.check_target(html)
         trace = read_trace(nodes, jobs)
-        with _progress_bar(len(trace.jobs) * (2 if baseline else 1)) as advance:
+        with progress_bar("Simulating", len(trace.jobs) * (2 if baseline else 1)) as advance:
             settings = Settings(**overrides)
             results = simulate(
-                trace, settings, baseline=baseline, timeline=timeline, on_finish=advance
+                trace, settings, baseline=baseline, timeline=timeline, on_finish=lambda: advance(1)
             )
         if as_json:
             click.echo(msgspec.json.format(msgspec.json.encode(results)))
         else:
-            click.echo("\n".join(map(printable, report.lines(results))))
+            echo_lines(report.lines(results))
         if html and timeline:
             page.save(html, report.page(results, timeline))
-    except InputError as error:
-        click.echo(f"Error: {printable(str(error))}", err=True)
-        raise SystemExit(2) from None
-
-
-@contextmanager
-def _progress_bar(jobs: int) -> Iterator[Callable[[], None]]:
-    hidden = not sys.stderr.isatty()
-    with Progress(console=Console(stderr=True), transient=True, disable=hidden) as bar:
-        task = bar.add_task("Simulating", total=jobs)
-        yield lambda: bar.advance(task)

@@ -65,8 +65,8 @@ class Comparison:
             pod = f"{event.namespace}/{event.name}"
             self._recorded_calls[event.call] = self._replayed_calls[event.call] = pod
         elif (
-            isinstance(event, FilterCall | PrioritizeCall | PreemptCall)
-            and reply != entry.reply
+            reply != entry.reply
+            and isinstance(event, FilterCall | PrioritizeCall | PreemptCall)
             and _substance(reply) != _substance(entry.reply)
         ):
             yield Difference(
@@ -77,7 +77,9 @@ class Comparison:
                 describe(reply),
                 _why_reply(entry.reply, reply),
             )
-        if list(effects) == list(entry.effects):
+        if not (effects or entry.effects):
+            return
+        if effects == entry.effects:
             for answer in effects:
                 if isinstance(answer, Answer):
                     self._recorded_calls.pop(answer.call, None)

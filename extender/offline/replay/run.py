@@ -59,34 +59,33 @@ class Replay:
         sources: Sequence[Source],
         overrides: Mapping[str, Any],
         observers: Sequence[Observer] = (),
-        progress: Callable[[int], None] = lambda _bytes: None,
+        advance: Callable[[int], None] = lambda _bytes: None,
     ) -> None:
         self.summary = Summary()
         self._readers = sorted(map(Reader, sources), key=lambda reader: _order(reader.header))
         self._overrides = overrides
         self._observers = observers
-        self._progress = progress
+        self._advance = advance
         self._reached: tuple[float, int] | None = None  # The run, and its latest event so far.
         self._interrupted = False
 
     def __iter__(self) -> Iterator[tuple[Source, Difference]]:
         """Each difference, with its source standing at the line."""
-        done, previous = 0, None
+        previous = None
         for reader in self._readers:
             source = reader.source
             if previous is not None and _order(reader.header) == previous[0]:
                 self._warn(f"{source.name}: skipped, since it is the same part as {previous[1]}")
             else:
                 previous = _order(reader.header), source.name
-                for difference in self._replay(reader, done):
+                for difference in self._replay(reader):
                     if not self.summary.differences:
                         self.summary.first_difference = difference.at
                     self.summary.differences += 1
                     yield source, difference
-            done += source.size
 
-    def _replay(self, reader: Reader, bytes_before: int) -> Iterator[Difference]:
-        source = reader.source
+    def _replay(self, reader: Reader) -> Iterator[Difference]:
+        source, position = reader.source, 0
         for item in reader:
             match item:
                 case Restart():
@@ -95,7 +94,8 @@ class Replay:
                     reply, effects = self._decide(engine, item, source)
                     yield from comparison.differences(item, reply, effects)
                     if item.n % PROGRESS_EVERY == 0:
-                        self._progress(bytes_before + source.position)
+                        self._advance(source.position - position)
+                        position = source.position
                     self._reached = reader.header.started, item.n
                 case Gap(at, dropped, reason):
                     self._warn(
@@ -105,6 +105,7 @@ class Replay:
                     self._reached, self._interrupted = None, True
                 case CutOff(line):
                     self._warn(f"{source.name}, line {line}: cut off; replayed up to there")
+        self._advance(source.size - position)
 
     def _restart(self, restart: Restart, source: Source) -> Engine:
         header = restart.header
@@ -149,7 +150,8 @@ class Replay:
         elif self._interrupted and summary.last < entry.at:
             summary.unrecorded.append((summary.last, entry.at))
         self._interrupted = False
-        summary.last = max(summary.last, entry.at)
+        if entry.at > summary.last:
+            summary.last = entry.at
         summary.events += 1
         summary.calls += isinstance(entry.event, Call)
 
