@@ -1,7 +1,9 @@
 """Going down the line: a gang that fits gets a plan, and one that does not blocks nobody."""
 
+from collections.abc import Collection
+
 from extender.core import planning, preemption, split, starvation
-from extender.core.demand import Layout
+from extender.core.demand import Demand, Layout
 from extender.core.effects import Step
 from extender.core.events import Mode
 from extender.core.memory import Gang, Plan
@@ -11,21 +13,35 @@ from extender.core.state import State
 from extender.core.wakes import wake_planned
 from extender.words import count
 
+_FEW_NODES = 64
 _SECONDS_A_NODE = 1 / 5000
 
 
 def admit(state: State) -> None:
     agenda = state.agenda
-    everyone, agenda.grew = agenda.grew, False
-    if state.memory.mode is Mode.ACTIVE:
-        ahead = 0
-        for entry in state.line.heads():
-            gang = state.gangs[entry.key]
-            everyone |= agenda.grew
-            if everyone or entry.key in agenda.untried:
-                _consider(state, gang, entry, ahead)
-            ahead += gang.entry is not None
+    freed, agenda.freed = agenda.freed, set()
+    # An amount that is owed, or a place at the barrier, is on no node in particular.
+    is_general = state.memory.crowded or state.reservations.owes(*Purpose)
+    everyone = agenda.grew or len(freed) > _FEW_NODES or bool(freed and is_general)
+    agenda.grew, ahead = False, 0
+    for entry in state.line.heads() if state.memory.mode is Mode.ACTIVE else ():
+        gang = state.gangs[entry.key]
+        everyone |= agenda.grew
+        if everyone or entry.key in agenda.untried or _could_use(state, entry.demand, freed):
+            _consider(state, gang, entry, ahead)
+        elif freed:
+            _make_room(state, gang, entry, ahead)
+        ahead += gang.entry is not None
     agenda.untried.clear()
+
+
+def _could_use(state: State, demand: Demand, nodes: Collection[str]) -> bool:
+    """Most pods that end leave no room for any member, and that is quick to see."""
+    return any(
+        demand.resources or state.room.has_space(kind.shape, node)
+        for node in nodes
+        for kind in demand.kinds
+    )
 
 
 def barrier_has_room(state: State, entry: Entry) -> bool:

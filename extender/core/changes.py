@@ -49,7 +49,7 @@ def note(state: State, changes: Iterable[Change]) -> None:
         if state.reservations or state.line or state.memory.kept_out:  # Or nobody cares.
             before, after = footprint(old), footprint(new)
             if before != after:
-                state.agenda.grew |= bool(before)
+                state.agenda.freed.update([old.node] if old and before else ())
                 state.agenda.squeezed |= bool(after)
         if state.acting and ((old and not old.node) or (new and not new.node)):
             _note_unbound(state, old, new)

@@ -175,8 +175,8 @@ class Engine:
             overbooking.resolve(state, nodes_changed=False)
             awaiting = state.reservations.made_for(Purpose.PREEMPTION, Purpose.OVERTAKEN)
             agenda.untried.update(each.holder for each in awaiting)
-        elif agenda.grew or agenda.untried:
-            agenda.kept_out |= agenda.grew
+        elif agenda.grew or agenda.freed or agenda.untried:
+            agenda.kept_out |= agenda.grew or bool(agenda.freed)
             admit(state)
         else:
             agenda.kept_out = False

@@ -19,6 +19,10 @@ class Ledger:
         self.columns: dict[str, Column] = {}
         self.totals: dict[str, int] = {}
 
+    def at(self, row: int, resource: str) -> int:
+        column = self.columns.get(resource)
+        return 0 if column is None else column.item(row)
+
     def add(self, row: int, amounts: Amounts, times: int = 1) -> None:
         for resource, amount in amounts:
             self._column(resource)[row] += amount * times

@@ -158,8 +158,10 @@ class Agenda(Struct, omit_defaults=True):
 
     reviews: set[str] = set()
     untried: set[str] = set()
+    freed: set[str] = set()
+    """Nodes that a tenant has left."""
     grew: bool = False
-    """Room has come free."""
+    """Room has come free in some other way."""
     squeezed: bool = False
     """Room has been taken, perhaps from under a reservation."""
     nodes_changed: bool = False
@@ -167,7 +169,7 @@ class Agenda(Struct, omit_defaults=True):
 
     def __bool__(self) -> bool:
         flags = self.grew or self.squeezed or self.nodes_changed or self.kept_out
-        return flags or bool(self.reviews or self.untried)
+        return flags or bool(self.reviews or self.untried or self.freed)
 
 
 class Memory(Struct, omit_defaults=True):

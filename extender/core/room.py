@@ -140,6 +140,14 @@ class Room:
         row = self.nodes.row(node)
         return row is not None and bool(self.free().capacity(shape)[row])
 
+    def has_space(self, shape: Shape, node: str) -> bool:
+        """Whether the pod's requests alone fit."""
+        row = self.nodes.row(node)
+        return row is not None and all(
+            self.size.at(row, resource) - self.used.at(row, resource) >= amount
+            for resource, amount in shape.requests
+        )
+
     def _ledgers(self) -> list[Ledger]:
         return [self.size, self.used, *self._shares.values()]
 

@@ -27,6 +27,13 @@ def test_of_many_like_gangs_only_the_first_is_tried(spy):
     assert len(tried) == 1
 
 
+def test_pod_that_leaves_no_room_for_a_member_gets_no_gang_tried(spy):
+    cluster = given(nodes(1), tenants(1), pod("web", node="node-0"), gang("train", 1, gpus=8))
+    tried = spy(planning, "lay_out")
+    cluster.delete("web")
+    assert tried == []
+
+
 def test_repeated_refusal_is_not_worked_out_again(spy):
     cluster = given(nodes(2), gang("train", 3, gpus=8))
     work = spy(planning, "lay_out"), spy(waiting, "shortfall")
