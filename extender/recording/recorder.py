@@ -82,7 +82,7 @@ class Recorder:
         self._closed = True
         self._writer.drain(CLOSE_SECONDS)
         self._watch_writer()
-        if self._trouble and not self._writer.pending:
+        if self._trouble:
             self._mark_gap()
         if not self._writer.stop(CLOSE_SECONDS):
             log.warning("recording %s: the disk is too slow; the end is lost", self._path)
@@ -129,7 +129,8 @@ class Recorder:
             log.warning("recording %s: %s; events are lost until that ends", self._path, trouble)
 
     def _mark_gap(self) -> None:
-        self._writer.error = ""
+        if not self._writer.pending:  # Or entries could be written after one that was discarded.
+            self._writer.error = ""
         self._states_before_gap = self._writer.states
         self._writer.submit(MarkGap(self._now, self._events, self._trouble))
         self._trouble = ""

@@ -21,6 +21,8 @@ from extender.server.wire import read_offer
 from tests.core.given import gang, nodes, pod, tenants
 from tests.recording.recorded import Recorded, read, replay, report
 
+MORE_THAN_A_PIPE_HOLDS = 100_000
+
 
 @pytest.fixture(autouse=True)
 def prompt_writer(monkeypatch):
@@ -161,7 +163,7 @@ def test_file_that_cannot_be_created_is_named(tmp_path, name, cause):
 
 
 def test_slow_disk_leaves_a_marked_gap_and_what_follows_replays(path, monkeypatch, caplog):
-    monkeypatch.setattr(recorder, "BACKLOG_BYTES", 50_000)
+    monkeypatch.setattr(recorder, "BACKLOG_BYTES", MORE_THAN_A_PIPE_HOLDS)
     os.mkfifo(pipe := path.with_name("pipe"))
     with Recorded(pipe, nodes(2)) as cluster:
         for index in range(100):  # Nobody reads the pipe, so the writer is stuck.
@@ -256,3 +258,24 @@ def test_offer_reads_back_however_its_request_was_laid_out(path, between):
     with Recorded(path, nodes(20), pod("solo")) as cluster:
         cluster.send(FilterCall(pod("solo"), offer.names))
     assert entries(path) == plain(cluster.handled)
+
+
+def test_gap_at_the_end_is_marked_if_the_disk_catches_up_at_the_last_moment(path, monkeypatch):
+    monkeypatch.setattr(recorder, "BACKLOG_BYTES", MORE_THAN_A_PIPE_HOLDS)
+    os.mkfifo(pipe := path.with_name("pipe"))
+    copier = threading.Thread(target=lambda: path.write_bytes(pipe.read_bytes()))
+    stop = writer.Writer.stop
+
+    def unblock_and_stop(self, seconds):
+        copier.start()
+        return stop(self, seconds)
+
+    monkeypatch.setattr(writer.Writer, "drain", lambda *_: None)  # As if its time had run out.
+    monkeypatch.setattr(writer.Writer, "stop", unblock_and_stop)
+    with Recorded(pipe, nodes(2)) as cluster:
+        while not cluster.recorder.dropped:
+            cluster.run_gang("job")
+    copier.join()
+    gap = read(path)[-1]
+    assert isinstance(gap, Gap)
+    assert gap.dropped == cluster.recorder.dropped
