@@ -4,8 +4,8 @@ kind: Kustomization
 namespace: gang-extender
 resources:
   - namespace.yaml
-  - extender-rbac.yaml
-  - scheduler-rbac.yaml
+  - extender-role.yaml
+  - account.yaml
   - deployment.yaml
   - availability.yaml
 images:

@@ -72,7 +72,7 @@ def test_extenders_role_allows_exactly_what_it_can_ask():
         for resource in (PODS, NODES, BUDGETS, *GROUPS.values())
         for query in ("", "?watch=true")
     }
-    role, _binding = read("scheduler/extender-rbac.yaml")
+    [role] = read("scheduler/extender-role.yaml")
     assert granted(role) == reads | permissions_for(write_everything)
 
 

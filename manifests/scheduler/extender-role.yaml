@@ -37,11 +37,3 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: gang-extender
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: gang-extender}
-subjects:
-  - {kind: ServiceAccount, name: gang-scheduler}

@@ -1,3 +1,17 @@
+# The pod's one ServiceAccount, and every role that it has.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: gang-scheduler
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: gang-extender
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: gang-extender}
+subjects:
+  - {kind: ServiceAccount, name: gang-scheduler}
+---
 # kube-scheduler gets the cluster's own roles for it, since what it reads changes with each release.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
