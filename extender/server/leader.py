@@ -12,13 +12,15 @@ from datetime import datetime
 
 import gevent
 
-from extender.kube.errors import ApiError, SetupError
+from extender.kube.errors import NO_REPLY, ApiError, SetupError
 from extender.kube.lease import Lease
 from extender.server.options import Following
 
 log = logging.getLogger(__name__)
 
 _INTERVAL = 0.5
+_SERVER_STARTS_WITHIN = 10.0
+"""An API server that has been down forbids everything until it has read its roles."""
 
 
 class Leader:
@@ -53,13 +55,16 @@ class Leader:
         self._lease, self._looked = lease, began
 
     def follow(self, read: Callable[[], Lease | None]) -> None:
-        trouble = ""
+        trouble, excused_until = "", -math.inf
         while True:
             try:
                 self.look(read)
                 trouble = ""
             except ApiError as error:
-                if self._looked is None and error.status in (401, 403):
+                if error.status == NO_REPLY:
+                    excused_until = self._clock() + _SERVER_STARTS_WITHIN
+                is_refused = error.status in (401, 403) and self._clock() >= excused_until
+                if is_refused and self._looked is None:
                     raise SetupError(f"cannot read {self._name}: {error}") from None
                 if not trouble:
                     log.warning("cannot read %s: %s", self._name, error)

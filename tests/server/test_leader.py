@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from extender.kube.errors import ApiError, SetupError
+from extender.kube.errors import NO_REPLY, ApiError, SetupError
 from extender.kube.lease import Lease
 from extender.server.leader import Leader
 from extender.server.options import Following
@@ -82,3 +82,16 @@ def test_missing_permission_is_fatal_at_the_start():
 
     with pytest.raises(SetupError, match=r"Lease kube-system/gangs: .*cannot get leases"):
         Scene().leader.follow(forbidden)
+
+
+def test_refusals_of_an_api_server_that_is_starting_are_outlasted_but_not_for_ever(monkeypatch):
+    monkeypatch.setattr("extender.server.leader._INTERVAL", 0)
+    scene = Scene()
+    replies = iter([(0, NO_REPLY), (1, 403), (5, 403), (60, 403)])
+
+    def read():
+        scene.now, status = next(replies)
+        raise ApiError(status, "Refused", f"at {scene.now} s")
+
+    with pytest.raises(SetupError, match="at 60 s"):
+        scene.leader.follow(read)
