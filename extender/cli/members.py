@@ -9,7 +9,7 @@ import click
 import msgspec
 
 from extender.cli.remote import UnknownGang, Unusable, ask, parse_gang, parse_url
-from extender.cli.settings import option
+from extender.cli.settings import option, split_names
 from extender.cli.terminal import echo_json, table
 from extender.core.census import Standing, standings
 from extender.core.records import Pod
@@ -59,12 +59,13 @@ def _owner(_ctx: click.Context, _param: click.Parameter, text: str | None) -> st
     "scheduler_names",
     multiple=True,
     metavar="NAME",
+    callback=split_names,
     help="Count a pending pod only under this schedulerName. Repeatable; by default, under any.",
 )
 @option(
     "--kubeconfig",
     metavar="FILE",
-    help="By default the pod's own credentials, else $KUBECONFIG or ~/.kube/config.",
+    help="By default $KUBECONFIG, else the pod's own credentials, else ~/.kube/config.",
 )
 @option(
     "--page-size",

@@ -80,6 +80,13 @@ def test_table_is_in_natural_order_and_says_why_a_pod_does_not_count(api, member
     ]
 
 
+@pytest.mark.parametrize(("names", "counts"), [("a,gangs", True), ("a,b", False)])
+def test_pending_pod_counts_under_any_of_the_listed_scheduler_names(api, members, names, counts):
+    api.says(*by_label(member("w-0") | {"spec": {"schedulerName": "gangs"}}))
+    [found] = json.loads(members("ml/train", "--json", "--scheduler-name", names).stdout)["members"]
+    assert found["counts"] is counts
+
+
 def test_owner_name_cannot_steer_the_terminal(api, members):
     job = {"kind": "Job", "name": "\x1b[2J\n[red]", "uid": "1", "controller": True}
     api.says(*by_label(member("w", ownerReferences=[job])))
