@@ -43,7 +43,9 @@ class Stage:
 
     def run(self, command):
         path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-        sh("sh", "-c", self._rooted(command), cwd=self.folder, env={**os.environ, "PATH": path})
+        # Compiling thousands of modules that are never imported proves nothing.
+        environment = {**os.environ, "PATH": path, "PIP_COMPILE": "false"}
+        sh("sh", "-c", self._rooted(command), cwd=self.folder, env=environment)
 
     def env(self, text):
         self.path = self._rooted(text).removeprefix("PATH=").removesuffix(":$PATH")

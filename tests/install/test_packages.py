@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,10 +14,13 @@ import pytest
 from tests.install.shell import sh
 
 VERSIONS = ("3.11", "3.12", "3.13")
+RUNNING = sysconfig.get_python_version()
 
 
 def find_python(version):
     """On PATH or under pyenv. A shim on PATH may stand for a version that is not selected."""
+    if version == RUNNING:
+        return sys.executable
     name = f"python{version}"
     pyenv = Path(os.environ.get("PYENV_ROOT") or "~/.pyenv").expanduser()
     for python in filter(None, [shutil.which(name), *pyenv.glob(f"versions/*/bin/{name}")]):
@@ -25,13 +29,20 @@ def find_python(version):
     return None
 
 
-def pip(venv, *arguments):
-    sh(sys.executable, "-m", "pip", "--python", venv, *arguments)
+def install(venv, *arguments):
+    sh(sys.executable, "-m", "pip", "--python", venv, "install", "--no-compile", *arguments)
 
 
 def install_wheel(python, venv, wheel):
     sh(python, "-m", "venv", "--without-pip", venv)
-    pip(venv, "install", "--no-compile", wheel)
+    if python == sys.executable:
+        # The Dockerfile's test installs the dependencies afresh on this Python, so borrow them.
+        # A folder's own .pth files are not followed, which keeps the checkout out of reach.
+        borrowed = venv / "lib" / f"python{RUNNING}" / "site-packages" / "borrowed.pth"
+        borrowed.write_text(sysconfig.get_path("purelib"))
+        install(venv, "--ignore-installed", "--no-deps", wheel)
+    else:
+        install(venv, wheel)
     return venv
 
 
@@ -76,5 +87,5 @@ def test_wheel_serves_and_replays(venv, serve_and_replay):
 
 
 def test_install_from_a_git_url_serves_and_replays(venv, repository, serve_and_replay):
-    pip(venv, "install", "--force-reinstall", "--no-deps", f"git+{repository.as_uri()}")
+    install(venv, "--force-reinstall", "--no-deps", f"git+{repository.as_uri()}")
     serve_and_replay(venv / "bin" / "gang-extender")
