@@ -5,6 +5,7 @@ anew around it. Only when its node is shown to be unusable is the plan given up.
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,12 +17,13 @@ from extender.core.free import Free
 from extender.core.ledger import Column
 from extender.core.memory import Gang, Plan
 from extender.core.placement import fill
-from extender.core.records import Pod
+from extender.core.records import Pod, Topology
 from extender.core.refusals import Refusal
-from extender.core.reservations import Seat
+from extender.core.reservations import Reservation, Seat
 from extender.core.settings import Placement
 from extender.core.state import State
 from extender.core.topology import beside
+from extender.core.wakes import SAMPLE
 
 # kube-scheduler may learn of freed room a moment after we do.
 _GRACE = 0.25
@@ -35,8 +37,7 @@ class Seating:
         self.census = state.census(gang.key)
         self.held = planning.planned(state, plan)
         self.seats = self.held.seats
-        topology = self.census.topology
-        self.has_topology = bool(topology.required or topology.preferred)
+        self.has_topology = gang.topology != Topology()
 
     @property
     def node(self) -> str:
@@ -87,9 +88,14 @@ class Seating:
         uid, seats = self.pod.uid, self.seats
         if self.node in offered:
             return True
-        for other in self._swaps(set(offered)):
-            seats[uid], seats[other] = seats[other], seats[uid]
-            return True
+        on_offer = set(offered)
+        others = chain(
+            [(self.gang, self.held)], self._like_plans() if len(offered) >= SAMPLE else ()
+        )
+        for gang, held in others:
+            for other in self._swaps(gang, held, on_offer):
+                seats[uid], held.seats[other] = held.seats[other], seats[uid]
+                return True
         free, capacity = self._spare(offered)
         demand = Demand((Kind(self.pod.shape, 1),), 1)
         rows = fill(
@@ -104,17 +110,29 @@ class Seating:
             self.state, self.gang, self.plan, {uid: offered}
         )
 
-    def _swaps(self, offered: Collection[str]) -> Iterator[str]:
-        """Open members that could trade seats with this one."""
+    def _swaps(self, gang: Gang, held: Reservation, offered: Collection[str]) -> Iterator[str]:
+        """Open members of that gang that could trade seats with this one."""
         shape, node = self.pod.shape, self.node
         return (
             uid
-            for uid, seat in self.seats.items()
+            for uid, seat in held.seats.items()
             if seat.node in offered
-            and self.plan.is_open(uid)
+            and gang.plan is not None
+            and gang.plan.is_open(uid)
             and seat.shape == shape
-            and node not in offers.ruled_out(self.gang, uid)
+            and node not in offers.ruled_out(gang, uid)
         )
+
+    def _like_plans(self) -> Iterator[tuple[Gang, Reservation]]:
+        """Other gangs to which any seat is as good. A sample may have no room but theirs."""
+        if self.has_topology or self.held.owed:
+            return
+        for held in self.state.reservations.made_for(self.held.tier.purpose):
+            gang = self.state.gangs[held.holder]
+            # A member that we have answered or woken may be on its way to its node.
+            is_particular = gang.told or held.owed or gang.topology != Topology()
+            if held is not self.held and held.tier == self.held.tier and not is_particular:
+                yield gang, held
 
     def _spare(self, offered: Sequence[str]) -> tuple[Free, Column]:
         """Room on these nodes that nobody has a claim to, within the gang's domains."""
@@ -134,7 +152,9 @@ class Seating:
             if not limit:
                 capacity[nodes] = 0
         choices = {self.node, *self.state.nodes.names_at(np.flatnonzero(capacity))}
-        choices.update(self.seats[uid].node for uid in self._swaps(set(offered)))
+        choices.update(
+            self.seats[uid].node for uid in self._swaps(self.gang, self.held, set(offered))
+        )
         return [node for node in offered if node in choices]
 
     def _is_unusable(self, offered: Sequence[str]) -> bool:

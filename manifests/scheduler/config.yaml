@@ -7,6 +7,7 @@ clientConnection:
   qps: 500
   burst: 1000
 podMaxBackoffSeconds: 2
+percentageOfNodesToScore: 10
 profiles:
 - schedulerName: gang-scheduler
 - schedulerName: scheduler-plugins-scheduler

@@ -164,3 +164,16 @@ def test_ordinary_pod_is_sent_again_to_a_node_that_it_once_lost_a_race_for():
     assert cluster.wait(0.3).woken() == ["solo"]
     cluster.put(gang("small", 1, gpus=8)).filter("solo", sample)
     assert cluster.wait(1).delete("small-0").woken() == ["solo"]
+
+
+def test_member_whose_sample_is_all_another_gangs_trades_seats_with_it():
+    cluster = given(nodes(101), gang("a", 100, gpus=8), gang("b", 1, gpus=8))
+    (own,), sample = cluster.plan("b"), cluster.plan("a")
+    (taken,) = cluster.filter("b-0", sample).nodes
+    assert set(cluster.plan("a")) == set(sample) - {taken} | {own}
+
+
+def test_no_seat_is_traded_with_a_gang_that_has_a_topology():
+    racked = gang("a", 100, gpus=8, topology=Topology(required=RACK))
+    cluster = given(nodes(100, rack="a"), node("spare"), racked, gang("b", 1, gpus=8))
+    assert cluster.filter("b-0", cluster.plan("a")).nodes == ()
