@@ -61,7 +61,7 @@ def test_unusable_url_is_rejected(url):
 
 @pytest.mark.parametrize(
     ("flags", "cause"),
-    [(TLS, "https"), (TLS[:4], "give all of"), (("--scheduler-name", "a,b"), "not a name")],
+    [(TLS, "https"), (TLS[:4], "give all of"), (("--scheduler-name", "a_b"), "not a name")],
 )
 def test_flags_that_cannot_work_are_rejected(flags, cause):
     result = invoke("--url", URL, *flags)
@@ -72,3 +72,9 @@ def test_it_imports_nothing_heavy():
     code = "import sys, extender.cli.scheduler_config; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"flask", "gevent", "kubernetes", "numpy"}.isdisjoint(modules)
+
+
+def test_names_may_be_listed_with_commas():
+    listed = invoke("--url", URL, "--scheduler-name", "a,b")
+    repeated = invoke("--url", URL, "--scheduler-name", "a", "--scheduler-name", "b")
+    assert (listed.exit_code, listed.stdout) == (0, repeated.stdout)
