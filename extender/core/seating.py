@@ -89,10 +89,7 @@ class Seating:
         if self.node in offered:
             return True
         on_offer = set(offered)
-        others = chain(
-            [(self.gang, self.held)], self._like_plans() if len(offered) >= SAMPLE else ()
-        )
-        for gang, held in others:
+        for gang, held in chain([(self.gang, self.held)], self._like_plans(offered)):
             for other in self._swaps(gang, held, on_offer):
                 seats[uid], held.seats[other] = held.seats[other], seats[uid]
                 return True
@@ -123,11 +120,15 @@ class Seating:
             and node not in offers.ruled_out(gang, uid)
         )
 
-    def _like_plans(self) -> Iterator[tuple[Gang, Reservation]]:
+    def _like_plans(self, offered: Sequence[str]) -> Iterator[tuple[Gang, Reservation]]:
         """Other gangs to which any seat is as good. A sample may have no room but theirs."""
-        if self.has_topology or self.held.owed:
+        if len(offered) < SAMPLE or self.has_topology or self.held.owed:
             return
-        for held in self.state.reservations.made_for(self.held.tier.purpose):
+        reservations = self.state.reservations
+        planned_nodes = reservations.nodes(lambda tier: tier == self.held.tier)
+        if not planned_nodes[self.state.nodes.rows(offered)].any():
+            return
+        for held in reservations.made_for(self.held.tier.purpose):
             gang = self.state.gangs[held.holder]
             # A member that we have answered or woken may be on its way to its node.
             is_particular = gang.told or held.owed or gang.topology != Topology()
