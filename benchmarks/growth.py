@@ -1,8 +1,11 @@
 """Ten times the pods, and endless churn."""
 
 import gc
+import mmap
+import sys
 import time
 import tracemalloc
+from pathlib import Path
 
 from benchmarks import reference
 from benchmarks.measure import Figures, progress
@@ -10,7 +13,7 @@ from extender.core.effects import Bind, Verify
 from extender.core.events import BindCall, BindEnded, FilterCall, Observed, Tick, Verified
 from extender.objects.pods import decode_pod
 
-TENTH, ROUNDS, GANGS_A_ROUND = reference.PODS // 10, 4, 2500
+TENTH, GANGS_A_ROUND = reference.PODS // 10, 25_000
 
 
 def traced():
@@ -53,28 +56,32 @@ def run_gang(engine, number, now):
 
 
 def churn():
-    """Bytes in use after each round. The first rounds fill the bounded caches."""
-    engine, sizes = reference.engine_with(reference.records(0, nodes=50)), []
-    tracemalloc.start()
-    for number in range(2 * ROUNDS * GANGS_A_ROUND):
-        run_gang(engine, number, reference.NOW + number)
-        if (number + 1) % GANGS_A_ROUND == 0:
-            sizes.append(traced())
-            progress(f"{number + 1:,} gangs have come and gone: {sizes[-1] / 2**20:.2f} MiB")
-    tracemalloc.stop()
-    return sizes[ROUNDS - 1 :]
+    """What each gang leaves behind, in objects and in resident bytes.
+
+    The first round fills the bounded caches, whose tables take about 20,000 gangs to stop growing.
+    """
+    engine, readings = reference.engine_with(reference.records(0, nodes=50)), []
+    for first in (0, GANGS_A_ROUND):
+        progress(f"gangs {first:,} to {first + GANGS_A_ROUND:,} come and go")
+        for number in range(first, first + GANGS_A_ROUND):
+            run_gang(engine, number, reference.NOW + number)
+        gc.collect()
+        pages = int(Path("/proc/self/statm").read_text().split()[1])
+        readings.append((sys.getallocatedblocks(), pages * mmap.PAGESIZE))
+    return [(after - before) / GANGS_A_ROUND for before, after in zip(*readings, strict=True)]
 
 
 def main():
+    objects, resident = churn()  # First: later, a leak could hide in memory that has been freed.
     progress("loading a tenth of the reference cluster, then all of it")
     small, large = load(TENTH), load(10 * TENTH)
-    sizes = churn()
     with Figures() as figures:
+        figures.show("left behind by each of 25,000 more gangs: objects", objects, "", at_most=0.1)
+        # The allocator alone moves this by up to a megabyte in all, either way.
+        figures.show("  resident memory", resident, "B", at_most=40)
         # A tenth is allowed for noise.
         figures.show("ten times the pods: time", large[0] / small[0], "x", at_most=11)
         figures.show("ten times the pods: memory", large[1] / small[1], "x", at_most=10)
-        each = (sizes[-1] - sizes[0]) / (ROUNDS * GANGS_A_ROUND)
-        figures.show("left behind by each of 10,000 more gangs", each, "B", at_most=8)
 
 
 if __name__ == "__main__":
