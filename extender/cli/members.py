@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import click
 import msgspec
 
+from extender.cli.connection import kubeconfig_option, page_size_option
 from extender.cli.remote import UnknownGang, Unusable, ask, parse_gang, parse_url
 from extender.cli.settings import option, split_names
 from extender.cli.terminal import echo_json, table
@@ -62,18 +63,8 @@ def _owner(_ctx: click.Context, _param: click.Parameter, text: str | None) -> st
     callback=split_names,
     help="Count a pending pod only under this schedulerName. Repeatable; by default, under any.",
 )
-@option(
-    "--kubeconfig",
-    metavar="FILE",
-    help="By default $KUBECONFIG, else the pod's own credentials, else ~/.kube/config.",
-)
-@option(
-    "--page-size",
-    type=click.IntRange(min=1),
-    metavar="COUNT",
-    default=500,
-    help="Objects in each page of a list.",
-)
+@kubeconfig_option
+@page_size_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(
     gang: tuple[str, str],

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from extender.cli.connection import kubeconfig_option, page_size_option
 from extender.cli.settings import decision_options, option
 from extender.core.settings import Settings
 from extender.server import logs
@@ -53,11 +54,7 @@ class _OneLineErrors(click.Command):
 
 
 @click.command("serve", cls=_OneLineErrors)
-@option(
-    "--kubeconfig",
-    metavar="FILE",
-    help="By default $KUBECONFIG, else the pod's own credentials, else ~/.kube/config.",
-)
+@kubeconfig_option
 @option(
     "--bind",
     metavar="HOST:PORT",
@@ -93,13 +90,7 @@ class _OneLineErrors(click.Command):
     default=60,
     help="Admit no new gang once a watch has been broken this long.",
 )
-@option(
-    "--page-size",
-    type=click.IntRange(min=1),
-    metavar="COUNT",
-    default=500,
-    help="Objects in each page of a list.",
-)
+@page_size_option
 @option(
     "--record",
     type=click.Path(dir_okay=False, path_type=Path),
