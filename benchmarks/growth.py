@@ -9,8 +9,8 @@ from pathlib import Path
 
 from benchmarks import reference
 from benchmarks.measure import Figures, progress
-from extender.core.effects import Bind, Verify
-from extender.core.events import BindCall, BindEnded, FilterCall, Observed, Tick, Verified
+from extender.core.api.effects import Bind, Verify
+from extender.core.api.events import BindCall, BindEnded, FilterCall, Observed, Tick, Verified
 from extender.objects.pods import decode_pod
 
 TENTH, GANGS_A_ROUND = reference.PODS // 10, 25_000

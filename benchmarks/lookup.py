@@ -4,9 +4,10 @@ from functools import partial
 
 from benchmarks import reference
 from benchmarks.measure import Figures, in_turns, progress, seconds
-from extender.core.membership import GANG_INDEX, gang_key, gang_keys, members
-from extender.core.records import Pod
-from extender.core.store import PodStore
+from extender.core.api.naming import gang_key, gang_keys
+from extender.core.api.records import Pod
+from extender.core.cache.membership import GANG_INDEX, members
+from extender.core.cache.store import PodStore
 
 SIZES = {"a miss": 0, "8 members": 8, "1,024 members": 1024}
 

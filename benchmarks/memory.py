@@ -9,7 +9,7 @@ from kubernetes.client import ApiClient
 
 from benchmarks import reference
 from benchmarks.measure import Figures, progress
-from extender.core.events import Observed
+from extender.core.api.events import Observed
 from extender.objects.pods import decode_pod
 
 SAMPLE = 2000

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from benchmarks import reference
 from benchmarks.measure import RUNS, WARM_UP, Figures, progress, seconds
-from extender.core import planning
-from extender.core.effects import Evict, Report, Step
-from extender.core.events import Observed, Tick
-from extender.core.records import Pod, Topology
+from extender.core.api.effects import Evict, Report, Step
+from extender.core.api.events import Observed, Tick
+from extender.core.api.records import Pod, Topology
+from extender.core.plans import planning
 from extender.objects.pods import decode_pod
 
 SIZE = 1024

@@ -20,8 +20,7 @@ from signal import SIGTERM
 
 from msgspec.structs import replace
 
-from extender.core.engine import Engine
-from extender.core.events import (
+from extender.core.api.events import (
     BindCall,
     BindEnded,
     FilterCall,
@@ -30,8 +29,9 @@ from extender.core.events import (
     Observed,
     PrioritizeCall,
 )
-from extender.core.records import Phase
-from extender.core.settings import Settings
+from extender.core.api.records import Phase
+from extender.core.api.settings import Settings
+from extender.core.engine import Engine
 from extender.objects.nodes import decode_node
 from extender.objects.pods import decode_pod
 from extender.offline.replay.run import Replay

@@ -4,10 +4,10 @@ nodes. Fifty pods share a controller; every fifth controller labels each of its 
 import json
 import uuid
 
+from extender.core.api.events import Mode, ModeChanged, Observed
+from extender.core.api.records import Dialect
+from extender.core.api.settings import Settings
 from extender.core.engine import Engine
-from extender.core.events import Mode, ModeChanged, Observed
-from extender.core.records import Dialect
-from extender.core.settings import Settings
 from extender.objects.groups import decode_group
 from extender.objects.nodes import decode_node
 from extender.objects.pods import decode_pod

@@ -4,7 +4,7 @@ import itertools
 
 from benchmarks import reference
 from benchmarks.measure import Figures, in_turns, progress
-from extender.core.events import FilterCall, Observed, Tick
+from extender.core.api.events import FilterCall, Observed, Tick
 from extender.objects.pods import decode_pod
 
 SHAPES, SIZE = 10, 8

@@ -12,8 +12,8 @@ from extender.cli.connection import kubeconfig_option, page_size_option
 from extender.cli.remote import UnknownGang, Unusable, ask, parse_gang, parse_url
 from extender.cli.settings import option, split_names
 from extender.cli.terminal import echo_json, table
-from extender.core.census import Standing, standings
-from extender.core.records import Pod
+from extender.core.api.records import Pod
+from extender.core.gangs.members import Standing, standings
 from extender.kube.client import Client
 from extender.kube.discovery import NoSuchObject, find_uid
 from extender.kube.errors import ApiError, SetupError

@@ -10,8 +10,8 @@ import click
 
 from extender.cli.offline import echo_lines, exit_on_unusable_input, html_option, progress_bar
 from extender.cli.settings import decision_options
-from extender.core.events import Call, FilterCall, PrioritizeCall
-from extender.core.settings import Settings
+from extender.core.api.events import Call, FilterCall, PrioritizeCall
+from extender.core.api.settings import Settings
 from extender.offline import manifests
 from extender.offline.errors import InputError
 from extender.offline.replay import report

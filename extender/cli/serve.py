@@ -11,7 +11,7 @@ import click
 
 from extender.cli.connection import kubeconfig_option, page_size_option
 from extender.cli.settings import decision_options, option
-from extender.core.settings import Settings
+from extender.core.api.settings import Settings
 from extender.server import logs
 from extender.server.options import Address, Following, Options, Recording, StartError, Tls
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
-from extender.core.settings import Settings
+from extender.core.api.settings import Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -8,7 +8,7 @@ import msgspec
 
 from extender.cli.offline import echo_lines, exit_on_unusable_input, html_option, progress_bar
 from extender.cli.settings import decision_options
-from extender.core.settings import Settings
+from extender.core.api.settings import Settings
 from extender.offline.simulate import report
 from extender.offline.simulate.results import simulate
 from extender.offline.simulate.trace import read_trace

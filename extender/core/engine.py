@@ -16,10 +16,8 @@ from typing import NamedTuple, assert_never
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from extender.core import barrier, changes, eviction, ordinary, overbooking, verbs, waiting
-from extender.core.admission import admit
-from extender.core.effects import Effect, Reply, Scored, SetTimer, Steered
-from extender.core.events import (
+from extender.core.api.effects import Effect, Reply, Scored, SetTimer, Steered
+from extender.core.api.events import (
     BindCall,
     BindEnded,
     Call,
@@ -34,16 +32,24 @@ from extender.core.events import (
     PrioritizeCall,
     Tick,
     Verified,
+    WriteFailed,
 )
-from extender.core.memory import Memory
-from extender.core.modes import change_mode
-from extender.core.precedence import Purpose
-from extender.core.records import Record
-from extender.core.review import review
-from extender.core.scoring import score
-from extender.core.settings import Settings
-from extender.core.state import State
-from extender.core.steering import steer
+from extender.core.api.records import Record
+from extender.core.api.settings import Settings
+from extender.core.holds import ordinary
+from extender.core.plans import barrier, overbooking
+from extender.core.preemption import eviction
+from extender.core.reconcile import changes, waiting
+from extender.core.reconcile.admission import admit
+from extender.core.reconcile.failed_writes import note_failed_write
+from extender.core.reconcile.gang import review
+from extender.core.reconcile.modes import change_mode
+from extender.core.reservations.precedence import Purpose
+from extender.core.state.memory import Memory
+from extender.core.state.state import State
+from extender.core.verbs import filter as verbs
+from extender.core.verbs.preempt import steer
+from extender.core.verbs.prioritize import score
 
 # Changes come in bursts, and one settling serves a whole burst.
 _SETTLE_AFTER = 0.02
@@ -111,6 +117,8 @@ class Engine:
                 barrier.end_binding(state, event.uid, event.error)
             case EvictionFailed():
                 eviction.note_failure(state, event)
+            case WriteFailed():
+                note_failed_write(state, event)
             case ModeChanged():
                 change_mode(state, event.mode)
                 self._settle()

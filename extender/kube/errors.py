@@ -45,7 +45,7 @@ class ApiError(Exception):
         return f"{self.status} {self.reason}".rstrip() + f": {self.message}"
 
     @property
-    def passing(self) -> bool:
+    def transient(self) -> bool:
         """The same call may well succeed in a moment."""
         if self.reason == "DisruptionBudget":
             return False

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
-from extender.core.membership import NAMING_LABELS, gang_key, gang_keys
-from extender.core.records import Dialect, Pod
+from extender.core.api.naming import NAMING_LABELS, gang_key, gang_keys
+from extender.core.api.records import Dialect, Pod
 from extender.kube.client import Client
 from extender.kube.errors import NO_REPLY, ApiError
 from extender.kube.paging import PagedList

@@ -74,7 +74,7 @@ class PagedList:
                 return self._client.stream(self._path, query, SILENCE_SECONDS)
             except ApiError as error:
                 # Giving up midway wastes the pages read so far, and loads a busy server further.
-                if not (error.passing and (token or error.status == 429)):
+                if not (error.transient and (token or error.status == 429)):
                     raise
                 self._sleep(error.retry_after or 2**attempt)
         return self._client.stream(self._path, query, SILENCE_SECONDS)

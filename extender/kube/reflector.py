@@ -12,7 +12,7 @@ from typing import Protocol
 
 from msgspec import Raw
 
-from extender.core.records import Node, Record
+from extender.core.api.records import Node, Record
 from extender.kube.client import Client
 from extender.kube.errors import NO_REPLY, ApiError
 from extender.kube.health import Health, jitter

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from msgspec import Raw
 
-from extender.core.records import Dialect, Record
+from extender.core.api.records import Dialect, Record
 from extender.objects.budgets import decode_budget
 from extender.objects.groups import GROUP_APIS, decode_group
 from extender.objects.nodes import decode_node

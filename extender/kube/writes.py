@@ -8,8 +8,7 @@ from collections.abc import Mapping
 
 import msgspec
 
-from extender.core.effects import Ref
-from extender.core.records import GroupStatus
+from extender.core.api.records import GroupStatus, Ref
 from extender.kube.client import Client
 from extender.kube.errors import ApiError
 from extender.kube.resources import GROUPS, PODS, path
@@ -54,7 +53,7 @@ class Writes:
             self._client.call("PATCH", f"{_pod(ref)}/status", patch)
 
     def evict(self, ref: Ref, dry_run: bool = False) -> None:
-        """Succeeds too if the pod is gone. A budget's refusal is not `passing`."""
+        """Succeeds too if the pod is gone. A budget's refusal is not `transient`."""
         eviction = {
             "apiVersion": "policy/v1",
             "kind": "Eviction",

@@ -2,7 +2,7 @@
 
 from msgspec import Raw, field
 
-from extender.core.records import Budget, Requirement
+from extender.core.api.records import Budget, Requirement
 from extender.objects.decoding import Decoder, Int32, Int64, Schema
 from extender.objects.metadata import Metadata
 from extender.objects.problems import Problems, summary

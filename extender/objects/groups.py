@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Raw, field
 
-from extender.core.records import Amounts, Dialect, Group, GroupStatus
+from extender.core.api.records import Amounts, Dialect, Group, GroupStatus
 from extender.objects.decoding import Decoder, Int32, Schema, Time, seconds
 from extender.objects.dialects import legacy, plugins, volcano
 from extender.objects.errors import Unreadable

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
-from extender.core.records import Owner
+from extender.core.api.records import Owner
 from extender.objects import dialects, topology
 from extender.objects.decoding import Int64, Schema, Time
 from extender.objects.errors import Unreadable

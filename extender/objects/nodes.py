@@ -2,7 +2,7 @@
 
 from msgspec import Raw, field
 
-from extender.core.records import Node, Taint
+from extender.core.api.records import Node, Taint
 from extender.objects.decoding import Decoder, Schema
 from extender.objects.metadata import Metadata
 from extender.objects.problems import Problems, summary

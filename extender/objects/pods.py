@@ -2,11 +2,11 @@
 
 from msgspec import Raw
 
-from extender.core.membership import NAMING_ANNOTATIONS
-from extender.core.records import Labels, Phase, Pod
+from extender.core.api.naming import NAMING_ANNOTATIONS
+from extender.core.api.records import Labels, Phase, Pod
 from extender.objects import pod_schema
 from extender.objects.decoding import Decoder, seconds
-from extender.objects.dialects import read_claims, volcano
+from extender.objects.dialects import read_memberships, volcano
 from extender.objects.problems import Problems, summary
 from extender.objects.shapes import read_shape
 from extender.objects.sharing import shared_labels, shared_node_name, shared_text
@@ -24,7 +24,7 @@ def decode_pod(raw: bytes | Raw) -> Pod:
     namespace, name, uid = meta.identity("Pod")
     labels, annotations = shared_labels(meta.labels), meta.annotations
     native_gang = bool(spec.workload_ref or spec.scheduling_group)
-    claims = () if native_gang else read_claims(labels, annotations, problems)
+    memberships = () if native_gang else read_memberships(labels, annotations, problems)
     lifetime = max(spec.active_deadline_seconds, 0)
     owner = meta.controller()
     if spec.node_name and spec.affinity and owner and owner.kind == "DaemonSet":
@@ -39,10 +39,10 @@ def decode_pod(raw: bytes | Raw) -> Pod:
         labels=labels,
         annotations=_naming(annotations),
         owner=owner,
-        claims=claims,
+        memberships=memberships,
         role=shared_text(volcano.role(labels, annotations)),
         # Topology means nothing to an ordinary pod, so it is no reason to refuse one.
-        topology=read_topology(annotations, problems if claims else []),
+        topology=read_topology(annotations, problems if memberships else []),
         scheduler=shared_text(spec.scheduler_name or "default-scheduler"),
         native_gang=native_gang,
         shape=read_shape(spec, status, problems),

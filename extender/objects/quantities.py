@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from msgspec import Raw
 
-from extender.core.records import MAX_AMOUNT, Amounts
+from extender.core.api.records import MAX_AMOUNT, Amounts
 from extender.objects.problems import Problems, shown
 from extender.objects.sharing import shared_part, shared_text
 

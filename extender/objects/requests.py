@@ -1,6 +1,6 @@
 """What a pod requests in all, added up as kube-scheduler does."""
 
-from extender.core.records import Amounts
+from extender.core.api.records import Amounts
 from extender.objects.pod_schema import Container, ContainerStatus, Spec, Status
 from extender.objects.problems import Problems
 from extender.objects.quantities import Nanos, read_quantities, to_amounts

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, cast
 
-from extender.core.records import Requirement
+from extender.core.api.records import Requirement
 from extender.objects.decoding import Schema
 from extender.objects.problems import Problems, shown
 from extender.objects.sharing import shared_part, shared_text

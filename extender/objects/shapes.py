@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from extender.core.records import Constraints, HostPort, Shape, Term, Toleration
+from extender.core.api.records import Constraints, HostPort, Shape, Term, Toleration
 from extender.objects.pod_schema import Affinity, NodeSelectorTerm, Spec, Status, Volume
 from extender.objects.problems import Problems
 from extender.objects.requests import pod_requests

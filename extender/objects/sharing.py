@@ -8,7 +8,7 @@ from collections.abc import Hashable
 from functools import lru_cache
 from typing import Protocol, TypeVar, cast
 
-from extender.core.records import Labels
+from extender.core.api.records import Labels
 
 T = TypeVar("T", bound=Hashable)
 

@@ -1,6 +1,6 @@
 """The annotations that ask for a gang to stay within a rack, a zone or another domain."""
 
-from extender.core.records import Labels, Topology
+from extender.core.api.records import Labels, Topology
 from extender.objects.problems import Problems, shown
 from extender.objects.sharing import shared_part
 

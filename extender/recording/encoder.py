@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 import msgspec
 from msgspec.structs import replace
 
-from extender.core.effects import Effect, Filtered, Reply
+from extender.core.api.effects import Effect, Filtered, Reply
+from extender.core.api.events import Event, FilterCall, Observed, PrioritizeCall
 from extender.core.engine import Snapshot
-from extender.core.events import Event, FilterCall, Observed, PrioritizeCall
 from extender.recording.lines import SLOTS, Entry, Line, Nodes, Records, State
 from extender.recording.names import spell
 

@@ -13,11 +13,11 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from extender.core.effects import Effect, Reply
-from extender.core.events import Event
-from extender.core.memory import Memory
-from extender.core.records import Record
-from extender.core.settings import Settings
+from extender.core.api.effects import Effect, Reply
+from extender.core.api.events import Event
+from extender.core.api.records import Record
+from extender.core.api.settings import Settings
+from extender.core.state.memory import Memory
 
 FORMAT = "gang-extender-recording"
 VERSION = 1

@@ -7,10 +7,10 @@ from typing import TypeAlias
 import msgspec
 from msgspec.structs import replace
 
-from extender.core.effects import Filtered
+from extender.core.api.effects import Filtered
+from extender.core.api.events import FilterCall, Observed, PrioritizeCall
+from extender.core.api.records import Record
 from extender.core.engine import Snapshot
-from extender.core.events import FilterCall, Observed, PrioritizeCall
-from extender.core.records import Record
 from extender.recording.errors import RecordingError
 from extender.recording.lines import (
     FORMAT,

@@ -12,9 +12,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from extender import __version__
-from extender.core.effects import Effect, Reply
+from extender.core.api.effects import Effect, Reply
+from extender.core.api.events import Event, Observed
 from extender.core.engine import Engine
-from extender.core.events import Event, Observed
 from extender.recording.encoder import RECORDS_PER_LINE, EntryEncoder, encode_bulk, encode_state
 from extender.recording.errors import RecordingError
 from extender.recording.lines import FORMAT, VERSION, Header

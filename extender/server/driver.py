@@ -12,7 +12,7 @@ from typing import assert_never
 import gevent
 import gevent.event
 
-from extender.core.effects import (
+from extender.core.api.effects import (
     Answer,
     Bind,
     Effect,
@@ -24,8 +24,8 @@ from extender.core.effects import (
     Wake,
     WriteStatus,
 )
+from extender.core.api.events import BindCall, Call, Event, Mode, ModeChanged, Tick, Verified
 from extender.core.engine import Engine
-from extender.core.events import BindCall, Call, Event, Mode, ModeChanged, Tick, Verified
 from extender.kube.writes import Writes
 from extender.recording.recorder import Recorder
 from extender.server.evictor import Evictor

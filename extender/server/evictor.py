@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 
 import gevent
 
-from extender.core.effects import Evict, Ref
-from extender.core.events import EvictionFailed
+from extender.core.api.effects import Evict
+from extender.core.api.events import EvictionFailed
+from extender.core.api.records import Ref
 from extender.kube.errors import ApiError
 from extender.kube.writes import Writes
 from extender.server.metrics import Metrics
@@ -72,7 +73,7 @@ class Evictor:
             try:
                 self._writes.evict(victim, dry_run)
             except ApiError as error:
-                if not error.passing or (backoff := next(backoffs, None)) is None:
+                if not error.transient or (backoff := next(backoffs, None)) is None:
                     return str(error)
                 gevent.sleep(max(backoff, error.retry_after))
             else:

@@ -5,8 +5,8 @@ from typing import Any
 
 import gevent
 
-from extender.core.events import Mode, Observed
-from extender.core.records import Budget, Dialect, Group, Node, Pod, Record
+from extender.core.api.events import Mode, Observed
+from extender.core.api.records import Budget, Dialect, Group, Node, Pod, Record
 from extender.kube.client import Client
 from extender.kube.reflector import Reflector
 from extender.kube.resources import BUDGETS, GROUPS, NODES, PODS

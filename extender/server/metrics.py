@@ -6,7 +6,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from extender.core.effects import Report, Step
+from extender.core.api.effects import Report, Step
 
 PREFIX = "gang_extender_"
 

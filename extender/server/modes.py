@@ -6,8 +6,8 @@ import time
 
 import gevent
 
-from extender.core.events import Mode
-from extender.core.records import Group, Node, Pod
+from extender.core.api.events import Mode
+from extender.core.api.records import Group, Node, Pod
 from extender.server.driver import Driver
 from extender.server.informers import Informers
 from extender.server.leader import Leader

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from extender.core.settings import Settings
+from extender.core.api.settings import Settings
 
 
 class StartError(Exception):

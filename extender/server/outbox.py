@@ -48,7 +48,7 @@ class Outbox(Generic[Write]):
         patience: float = math.inf,
         merge: Callable[[Write, Write], Write] = lambda _earlier, later: later,
     ) -> None:
-        """Passing errors are retried for `patience` seconds; `ended` gets the last word."""
+        """Transient errors are retried for `patience` seconds; `ended` gets the last word."""
         self._tasks = tasks
         self._send = send
         self._ended = ended
@@ -113,7 +113,7 @@ class Outbox(Generic[Write]):
             failure = error
         slot.in_flight = None
         # An API server that is starting forbids everything for a moment.
-        if failure and (failure.passing or (failure.status == 403 and slot.unanswered)):
+        if failure and (failure.transient or (failure.status == 403 and slot.unanswered)):
             slot.unanswered = failure.status == NO_REPLY
             wait = max(failure.retry_after, slot.backoff * random.uniform(1, 1.25))
             if time.monotonic() + wait < slot.deadline:

@@ -11,7 +11,7 @@ import gevent
 from gevent import monkey
 from gevent.event import AsyncResult, Event
 
-from extender.core.events import BindCall, HungUp
+from extender.core.api.events import BindCall, HungUp
 
 _poll = monkey.get_original("select", "poll")
 """gevent's own would let other greenlets run."""

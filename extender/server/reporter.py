@@ -3,7 +3,8 @@
 import logging
 from typing import NamedTuple
 
-from extender.core.effects import Ref, Report, Step
+from extender.core.api.effects import Report, Step
+from extender.core.api.records import Ref
 from extender.kube.errors import ApiError
 from extender.kube.writes import Writes
 from extender.server.metrics import Metrics

@@ -9,10 +9,10 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from prometheus_client import disable_created_metrics
 from prometheus_client.core import Metric
 
-from extender.core import views
+from extender.core.api.events import Mode
+from extender.core.api.records import Budget, Group, Node, Pod
 from extender.core.engine import Engine
-from extender.core.events import Mode
-from extender.core.records import Budget, Group, Node, Pod
+from extender.core.explain import views
 from extender.kube.client import Client
 from extender.kube.errors import SetupError
 from extender.kube.lease import read_lease

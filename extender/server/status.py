@@ -5,8 +5,8 @@ from flask import Flask, Response, request
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from werkzeug.exceptions import HTTPException, NotFound, ServiceUnavailable
 
-from extender.core import views
-from extender.core.membership import gang_key
+from extender.core.api.naming import gang_key
+from extender.core.explain import views
 from extender.server import page
 from extender.server.driver import Driver
 from extender.server.metrics import Metrics

@@ -13,8 +13,8 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from gunicorn.http.errors import ParseException
 
-from extender.core.effects import Filtered, Reply, Scored, Steered
-from extender.core.events import Call, FilterCall, PrioritizeCall
+from extender.core.api.effects import Filtered, Reply, Scored, Steered
+from extender.core.api.events import Call, FilterCall, PrioritizeCall
 from extender.server import wire
 from extender.server.driver import RESTARTING, Driver
 from extender.server.metrics import Metrics

@@ -11,9 +11,9 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.json import decode, encode
 
-from extender.core.effects import Filtered, Scored, Steered
-from extender.core.events import BindCall, Candidate, PreemptCall
-from extender.core.records import Pod
+from extender.core.api.effects import Filtered, Scored, Steered
+from extender.core.api.events import BindCall, Candidate, PreemptCall
+from extender.core.api.records import Pod
 from extender.objects.errors import Unreadable
 from extender.objects.pods import decode_pod
 from extender.recording.names import SpeltNames, spell

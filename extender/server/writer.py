@@ -3,8 +3,9 @@
 import logging
 from collections.abc import Callable
 
-from extender.core.effects import Bind, Ref, Wake, WriteStatus
-from extender.core.events import BindEnded
+from extender.core.api.effects import Bind, Wake, WriteStatus
+from extender.core.api.events import BindEnded
+from extender.core.api.records import Ref
 from extender.kube.errors import ApiError
 from extender.kube.writes import Writes
 from extender.server.outbox import Outbox

@@ -4,22 +4,23 @@ import itertools
 
 from msgspec.structs import replace
 
-from extender.core import effects, events, views
-from extender.core.engine import Engine
-from extender.core.membership import NAMING_LABELS
-from extender.core.records import (
+from extender.core.api import effects, events
+from extender.core.api.naming import NAMING_LABELS
+from extender.core.api.records import (
     Budget,
-    Claim,
     Constraints,
     Dialect,
     Group,
+    Membership,
     Node,
     Owner,
     Pod,
     Requirement,
     Shape,
 )
-from extender.core.settings import Settings
+from extender.core.api.settings import Settings
+from extender.core.engine import Engine
+from extender.core.explain import views
 
 GPU = "nvidia.com/gpu"
 RACK = "example.com/rack"
@@ -54,7 +55,7 @@ def pod(name, gang="", namespace="default", run=None, **details):
         "created": START,
         "shape": shape(**{key: details.pop(key) for key in asks if key in details}),
         "labels": {NAMING_LABELS[Dialect.PLUGINS]: gang} if gang else {},
-        "claims": (Claim(Dialect.PLUGINS, gang),) if gang else (),
+        "memberships": (Membership(Dialect.PLUGINS, gang),) if gang else (),
         "owner": Owner("Job", "job", run) if run else None,
     }
     return Pod(namespace, name, **{**fields, **details})

@@ -3,9 +3,9 @@
 import pytest
 from msgspec.structs import replace
 
-from extender.core.effects import Step
-from extender.core.events import Mode, ModeChanged
-from extender.core.records import GroupStatus, HostPort, Phase, Taint
+from extender.core.api.effects import Step
+from extender.core.api.events import Mode, ModeChanged
+from extender.core.api.records import GroupStatus, HostPort, Phase, Taint
 from tests.core.given import START, gang, given, group, members, node, nodes, pod, tenants
 
 

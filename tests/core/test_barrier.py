@@ -2,8 +2,8 @@
 
 import pytest
 
-from extender.core.effects import Step, Verify
-from extender.core.events import BindCall, BindEnded, HungUp, Mode, ModeChanged, Verified
+from extender.core.api.effects import Step, Verify
+from extender.core.api.events import BindCall, BindEnded, HungUp, Mode, ModeChanged, Verified
 from tests.core.given import gang, given, group, node, nodes, pod
 
 

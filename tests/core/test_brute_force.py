@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from extender.core.records import HostPort, Topology
+from extender.core.api.records import HostPort, Topology
 from tests.core.given import RACK, budget, given, group, node, pod
 from tests.core.world import asks
 
@@ -100,7 +100,7 @@ def random_tenants(dice, nodes):
         if asks(tenant) <= free[where]:
             free[where] -= asks(tenant)
             tenants.append(tenant)
-    sizes = Counter(each.claims[0].name for each in tenants if each.claims)
+    sizes = Counter(each.memberships[0].name for each in tenants if each.memberships)
     groups = [group(name, max(size - dice.choice([0, 1]), 1)) for name, size in sizes.items()]
     return tenants, groups
 
@@ -108,7 +108,9 @@ def random_tenants(dice, nodes):
 def is_lawful(victims, tenants, groups, allowed):
     """Every victim is outranked, and each gang keeps its minimum and its head, or goes whole."""
     for terms in groups:
-        members = [each for each in tenants if each.claims and each.claims[0].name == terms.name]
+        members = [
+            each for each in tenants if each.memberships and each.memberships[0].name == terms.name
+        ]
         left = [each for each in members if each not in victims]
         odd = [each for each in members if sum(m.shape == each.shape for m in members) == 1]
         if left and (len(left) < terms.minimum or (len(odd) == 1 and odd[0] in victims)):

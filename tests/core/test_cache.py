@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from extender.core.events import BindCall, FilterCall, Mode, ModeChanged, Observed
-from extender.core.records import Pod
-from extender.core.settings import Settings
+from extender.core.api.events import BindCall, FilterCall, Mode, ModeChanged, Observed
+from extender.core.api.records import Pod
+from extender.core.api.settings import Settings
 from tests.core.given import Cluster, gang, given, group, node, nodes, pod, tenants
 
 

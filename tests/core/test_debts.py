@@ -1,6 +1,6 @@
 """`minResources`: free before the first member starts, and owed while one lives."""
 
-from extender.core.records import Phase, Taint, Topology
+from extender.core.api.records import Phase, Taint, Topology
 from tests.core.given import RACK, START, amounts, gang, given, group, node, nodes, pod
 
 TAINTED = (Taint("dedicated", "NoSchedule"),)

@@ -5,19 +5,13 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from extender.core.api.events import Observed
+from extender.core.api.naming import NAMING_ANNOTATIONS, NAMING_LABELS, gang_key, gang_keys
+from extender.core.api.records import Pod
+from extender.core.api.settings import Lookup, Settings
+from extender.core.cache.membership import GANG_INDEX, members
+from extender.core.cache.store import PodStore
 from extender.core.engine import Engine
-from extender.core.events import Observed
-from extender.core.membership import (
-    GANG_INDEX,
-    NAMING_ANNOTATIONS,
-    NAMING_LABELS,
-    gang_key,
-    gang_keys,
-    members,
-)
-from extender.core.records import Pod
-from extender.core.settings import Lookup, Settings
-from extender.core.store import PodStore
 from extender.objects.pods import decode_pod
 from tests.core.given import pod
 

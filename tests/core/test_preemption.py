@@ -1,8 +1,8 @@
 """A gang as preemptor."""
 
-from extender.core.effects import Evict, Step
-from extender.core.events import EvictionFailed, HungUp
-from extender.core.records import Owner, Topology
+from extender.core.api.effects import Evict, Step
+from extender.core.api.events import EvictionFailed, HungUp
+from extender.core.api.records import Owner, Topology
 from tests.core.given import (
     RACK,
     START,

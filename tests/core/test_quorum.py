@@ -3,8 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
-from extender.core.census import Standing, standings
-from extender.core.records import Claim, Dialect, Phase, Topology
+from extender.core.api.records import Dialect, Membership, Phase, Topology
+from extender.core.gangs.members import Standing, standings
 from tests.core.given import gang, given, group, members, nodes, pod
 
 
@@ -91,7 +91,7 @@ def test_invalid_pod_is_refused_even_by_a_gang_that_has_started():
 
 
 def labelled(name, minimum):
-    return pod(name, claims=(Claim(Dialect.LABELS, "web", minimum),))
+    return pod(name, memberships=(Membership(Dialect.LABELS, "web", minimum),))
 
 
 def test_pods_can_state_the_minimum_themselves():

@@ -1,8 +1,8 @@
 """The plan meets kube-scheduler's offers, and prioritize's scores."""
 
-from extender.core.effects import Ref, Wake
-from extender.core.records import Topology
-from extender.core.settings import Placement
+from extender.core.api.effects import Wake
+from extender.core.api.records import Ref, Topology
+from extender.core.api.settings import Placement
 from tests.core.given import RACK, gang, given, group, node, nodes, pod, tenants
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from extender.core.effects import Report, Step
-from extender.core.records import GroupStatus, Phase
+from extender.core.api.effects import Report, Step
+from extender.core.api.records import GroupStatus, Phase
 from tests.core.given import budget, gang, given, group, nodes, pod
 
 

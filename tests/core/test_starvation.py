@@ -1,6 +1,6 @@
 """Room is held for a gang that later pods have overtaken, and for no other."""
 
-from extender.core.records import Owner
+from extender.core.api.records import Owner
 from tests.core.given import START, amounts, gang, given, group, nodes, pod, tenants
 
 LATER = START + 1

@@ -12,9 +12,9 @@ import pytest
 from msgspec import json
 from msgspec.structs import replace
 
-from extender.core import events
-from extender.core.records import Phase, Topology
-from extender.core.settings import Placement, Settings
+from extender.core.api import events
+from extender.core.api.records import Phase, Topology
+from extender.core.api.settings import Placement, Settings
 from tests.core.given import RACK, amounts, group, node, pod
 from tests.core.world import World
 
@@ -110,7 +110,7 @@ class Chaos:
 
     def stray_bind(self):
         """A member's bind call that no filter call has led up to."""
-        names = [name for name in self.world.schedulable() if self.world.pods[name].claims]
+        names = [name for name in self.world.schedulable() if self.world.pods[name].memberships]
         self.pick(names, lambda name: self.world.bind(name, f"node-{self.dice.randrange(5)}"))
 
     def write_binding(self):

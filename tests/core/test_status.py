@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from extender.core.effects import WriteStatus
-from extender.core.records import Claim, Dialect, GroupStatus, Owner, Phase
+from extender.core.api.effects import WriteStatus
+from extender.core.api.records import Dialect, GroupStatus, Membership, Owner, Phase
 from tests.core.given import START, gang, given, group, nodes, pod
 
 
@@ -51,7 +51,9 @@ def test_volcano_group_is_let_in_before_it_has_pods_but_only_on_request():
     assert written(given(nodes(1), volcano)) == []
     cluster = given(nodes(1), volcano, volcano_status=True)
     assert phases(cluster) == ["Inqueue"]
-    cluster.put(pod("worker", claims=(Claim(Dialect.VOLCANO, "torch"),))).schedule("worker")
+    cluster.put(pod("worker", memberships=(Membership(Dialect.VOLCANO, "torch"),))).schedule(
+        "worker"
+    )
     assert phases(cluster) == ["Running"]
     assert phases(cluster.change("worker", phase=Phase.SUCCEEDED)) == ["Completed"]
 

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from extender.core.records import Topology
-from extender.core.settings import Placement
+from extender.core.api.records import Topology
+from extender.core.api.settings import Placement
 from tests.core.given import RACK, gang, given, group, members, node, nodes, pod
 
 REQUIRED, PREFERRED = Topology(required=RACK), Topology(preferred=RACK)

@@ -1,7 +1,7 @@
 """What people are shown."""
 
-from extender.core import views
-from extender.core.advice import Holder
+from extender.core.explain import views
+from extender.core.explain.advice import Holder
 from tests.core.given import GPU, START, amounts, gang, given, node, nodes, pod, tenants
 
 

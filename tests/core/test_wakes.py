@@ -1,6 +1,6 @@
 """A refused pod is woken when that can help, and a gang that only waits costs no API write."""
 
-from extender.core.effects import SetTimer, Step
+from extender.core.api.effects import SetTimer, Step
 from tests.core.given import gang, given, group, members, node, nodes, pod, tenants
 
 

@@ -3,8 +3,11 @@
 import pytest
 from msgspec.structs import replace
 
-from extender.core import overbooking, packing, planning, state, waiting
-from extender.core.events import BindEnded
+from extender.core.api.events import BindEnded
+from extender.core.placement import packing
+from extender.core.plans import overbooking, planning
+from extender.core.reconcile import waiting
+from extender.core.state import state
 from tests.core.given import amounts, gang, given, group, members, node, nodes, pod, tenants
 
 SIZE = 400

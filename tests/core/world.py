@@ -9,12 +9,12 @@ from collections import Counter
 from msgspec import json
 from msgspec.structs import replace
 
-from extender.core import effects, events
+from extender.core.api import effects, events
+from extender.core.api.records import Group, Node, Phase, Pod
+from extender.core.api.settings import Lookup
 from extender.core.engine import Engine, Snapshot
-from extender.core.memory import Memory
-from extender.core.precedence import PROMISES
-from extender.core.records import Group, Node, Phase, Pod
-from extender.core.settings import Lookup
+from extender.core.reservations.precedence import PROMISES
+from extender.core.state.memory import Memory
 from tests.core.given import GPU, RACK, START
 
 
@@ -199,15 +199,17 @@ class World:
         return left
 
     def members(self, name):
-        return [pod for pod in self.pods.values() if pod.claims and pod.claims[0].name == name]
+        return [
+            pod for pod in self.pods.values() if pod.memberships and pod.memberships[0].name == name
+        ]
 
     def placed(self, name):
         return [pod for pod in self.members(name) if self.where(pod) and not pod.terminating]
 
     def _check_release(self, binds):
         released = [self.pods[bind.pod.name] for bind in binds]
-        for pod in (each for each in released if each.claims):
-            name = pod.claims[0].name
+        for pod in (each for each in released if each.memberships):
+            name = pod.memberships[0].name
             done = [
                 each
                 for each in self.members(name)

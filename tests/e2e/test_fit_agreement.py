@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from random import Random
 
-from extender.core.room import Room
+from extender.core.fit.room import Room
 from extender.objects.nodes import decode_node
 from extender.objects.pods import decode_pod
 from testbed.api import address

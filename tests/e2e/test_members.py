@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from extender.cli import main
-from extender.core.membership import NAMING_LABELS
+from extender.core.api.naming import NAMING_LABELS
 from testbed import objects
 from testbed.objects import labelled, members, owned, pod, pod_group, volcano_group, volcano_pod
 from testbed.rig import run

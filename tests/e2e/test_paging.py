@@ -14,8 +14,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 import yaml
 
-from extender.core.effects import Ref
-from extender.core.records import Dialect, GroupStatus
+from extender.core.api.records import Dialect, GroupStatus, Ref
 from extender.kube.client import Client
 from extender.kube.errors import ApiError, SetupError
 from extender.kube.lease import Lease, read_lease
@@ -58,7 +57,7 @@ def earlier(ref):
 def refusal(write, *arguments):
     with pytest.raises(ApiError) as caught:
         write(*arguments)
-    assert not caught.value.passing
+    assert not caught.value.transient
     return caught.value
 
 

@@ -39,7 +39,7 @@ def test_call_dropped_on_a_new_connection_is_a_passing_error(server, client):
     server.says(ok(then="drop"), ok())
     with pytest.raises(ApiError, match="lost the connection") as caught:
         client.call("POST", "/a", {})
-    assert caught.value.passing
+    assert caught.value.transient
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_call_that_gets_no_answer_times_out(server, client, monkeypatch):
     server.says(stream(b"{", then="stall"))
     with pytest.raises(ApiError, match="did not answer in time") as caught:
         client.call("GET", "/a")
-    assert caught.value.passing
+    assert caught.value.transient
 
 
 def test_calls_queue_for_a_bounded_pool_and_reads_pass_them(server, client):
@@ -139,15 +139,15 @@ def test_open_watches_leave_calls_their_connections(server, client):
 
 
 @pytest.mark.parametrize(
-    ("code", "passing"),
+    ("code", "transient"),
     [(400, False), (403, False), (404, False), (409, False), (429, True), (500, True), (503, True)],
 )
-def test_error_carries_the_status(server, client, code, passing):
+def test_error_carries_the_status(server, client, code, transient):
     server.says(failure(code, "Why", "two\nlines", headers={"Retry-After": "3"}))
     with pytest.raises(ApiError) as caught:
         client.call("GET", "/a")
     error = caught.value
-    assert (error.status, error.passing, error.retry_after) == (code, passing, 3)
+    assert (error.status, error.transient, error.retry_after) == (code, transient, 3)
     assert str(error) == f"{code} Why: two lines"
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from extender.core.records import Dialect
+from extender.core.api.records import Dialect
 from extender.kube import reflector, watching
 from extender.kube.errors import SetupError
 from extender.kube.resources import BUDGETS, GROUPS, NODES, PODS

@@ -2,8 +2,7 @@
 
 import pytest
 
-from extender.core.effects import Ref
-from extender.core.records import Dialect, GroupStatus
+from extender.core.api.records import Dialect, GroupStatus, Ref
 from extender.kube.errors import ApiError
 from extender.kube.writes import Writes
 from tests.kube.scripted import failure, ok
@@ -16,7 +15,7 @@ def test_binding_whose_reply_was_lost_succeeds(server, client):
     server.says(ok(then="drop"), conflict)
     with pytest.raises(ApiError) as caught:
         Writes(client).bind(POD, "node-1")
-    assert caught.value.passing
+    assert caught.value.transient
     Writes(client).bind(POD, "node-1")
     assert [request.body["metadata"]["uid"] for request in server.requests] == ["uid-0"] * 2
 
@@ -39,17 +38,17 @@ def test_each_wake_is_a_change_even_if_the_clock_stands_still(server, client, mo
 
 
 @pytest.mark.parametrize(
-    ("reply", "passing"),
+    ("reply", "transient"),
     [
         (failure(429, "TooManyRequests", "Too many requests, please try again later."), True),
         (failure(409, "Conflict", "the object has been modified"), False),
     ],
 )
-def test_eviction_that_did_not_happen_is_an_error(server, client, reply, passing):
+def test_eviction_that_did_not_happen_is_an_error(server, client, reply, transient):
     server.says(reply)
     with pytest.raises(ApiError) as caught:
         Writes(client).evict(POD)
-    assert caught.value.passing == passing
+    assert caught.value.transient == transient
 
 
 def test_status_is_written_field_by_field_and_whole_only_where_there_is_none(server, client):

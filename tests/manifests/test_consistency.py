@@ -7,8 +7,7 @@ import yaml
 
 from extender import __version__
 from extender.cli import serve
-from extender.core.effects import Ref
-from extender.core.records import Dialect, GroupStatus
+from extender.core.api.records import Dialect, GroupStatus, Ref
 from extender.kube.resources import BUDGETS, GROUPS, NODES, PODS
 from extender.kube.writes import Writes
 from extender.server.worker import GRACE

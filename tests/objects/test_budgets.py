@@ -1,4 +1,4 @@
-from extender.core.records import Requirement
+from extender.core.api.records import Requirement
 from extender.objects.budgets import decode_budget
 from tests.objects.written import raw
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from extender.core.records import Dialect, Phase
+from extender.core.api.records import Dialect, Phase
 from extender.objects.budgets import decode_budget
 from extender.objects.errors import Unreadable
 from extender.objects.groups import decode_group
@@ -74,7 +74,10 @@ def test_fault_elsewhere_never_hides_which_gang_a_pod_names():
         if path not in (("metadata", "labels"), ("metadata", "labels", GROUP_LABEL)):
             for value in WRONG:
                 record = decode_pod(changed(FULL_POD, path, value))
-                assert [claim.name for claim in record.claims] == ["train"], (path, value)
+                assert [membership.name for membership in record.memberships] == ["train"], (
+                    path,
+                    value,
+                )
 
 
 def test_unreadable_pod_keeps_all_else_and_names_the_field_and_value():
@@ -88,7 +91,7 @@ def test_unreadable_pod_keeps_all_else_and_names_the_field_and_value():
 
 def test_gang_named_by_a_number_is_still_named():
     record = pod(labels={GROUP_LABEL: 7})
-    assert record.claims[0].name == "7"
+    assert record.memberships[0].name == "7"
     assert record.problem == f"metadata.labels.{GROUP_LABEL} 7 is not a string"
 
 

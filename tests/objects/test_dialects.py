@@ -1,6 +1,6 @@
 import pytest
 
-from extender.core.records import Claim, Dialect, Topology
+from extender.core.api.records import Dialect, Membership, Topology
 from tests.objects.written import GROUP_LABEL, pod
 
 LEGACY = "pod-group.scheduling.sigs.k8s.io"
@@ -14,45 +14,45 @@ KAI_PREFERRED = "kai.scheduler/topology-preferred-placement"
 
 
 @pytest.mark.parametrize(
-    ("labels", "annotations", "claim"),
+    ("labels", "annotations", "membership"),
     [
-        ({GROUP_LABEL: "g"}, {}, Claim(Dialect.PLUGINS, "g")),
-        ({LEGACY: "g"}, {}, Claim(Dialect.LEGACY, "g")),
-        ({NAME: "g", MIN_AVAILABLE: "3"}, {}, Claim(Dialect.LABELS, "g", 3)),
-        ({}, {VOLCANO: "g"}, Claim(Dialect.VOLCANO, "g")),
-        ({KUEUE: "g"}, {TOTAL: "10"}, Claim(Dialect.KUEUE, "g", 10)),
-        ({}, {KUEUE: "g", TOTAL: "10"}, Claim(Dialect.KUEUE, "g", 10)),
-        ({KUEUE: "g"}, {KUEUE: "g", TOTAL: "10"}, Claim(Dialect.KUEUE, "g", 10)),
+        ({GROUP_LABEL: "g"}, {}, Membership(Dialect.PLUGINS, "g")),
+        ({LEGACY: "g"}, {}, Membership(Dialect.LEGACY, "g")),
+        ({NAME: "g", MIN_AVAILABLE: "3"}, {}, Membership(Dialect.LABELS, "g", 3)),
+        ({}, {VOLCANO: "g"}, Membership(Dialect.VOLCANO, "g")),
+        ({KUEUE: "g"}, {TOTAL: "10"}, Membership(Dialect.KUEUE, "g", 10)),
+        ({}, {KUEUE: "g", TOTAL: "10"}, Membership(Dialect.KUEUE, "g", 10)),
+        ({KUEUE: "g"}, {KUEUE: "g", TOTAL: "10"}, Membership(Dialect.KUEUE, "g", 10)),
     ],
 )
-def test_each_dialect_makes_a_claim(labels, annotations, claim):
+def test_each_dialect_names_a_gang(labels, annotations, membership):
     record = pod(labels=labels, annotations=annotations)
-    assert (record.claims, record.problem) == ((claim,), "")
+    assert (record.memberships, record.problem) == ((membership,), "")
 
 
 def test_empty_name_is_no_claim():
     labels = {GROUP_LABEL: "", LEGACY: "", NAME: "", MIN_AVAILABLE: "x", KUEUE: ""}
     record = pod(labels=labels, annotations={VOLCANO: ""})
-    assert (record.claims, record.problem) == ((), "")
+    assert (record.memberships, record.problem) == ((), "")
 
 
 def test_two_different_gangs_are_both_claimed_and_a_problem():
     record = pod(labels={GROUP_LABEL: "a"}, annotations={VOLCANO: "b"})
-    assert [claim.name for claim in record.claims] == ["a", "b"]
+    assert [membership.name for membership in record.memberships] == ["a", "b"]
     assert record.problem == 'it names different gangs, "a" and "b"'
 
 
 def test_one_name_in_two_dialects_is_fine():
     record = pod(labels={GROUP_LABEL: "a"}, annotations={VOLCANO: "a"})
-    assert (len(record.claims), record.problem) == (2, "")
+    assert (len(record.memberships), record.problem) == (2, "")
 
 
 @pytest.mark.parametrize("text", ["0", "-2", "", "three", "1.5", "1_0", "\u0663", "9" * 30])
 def test_minimum_that_is_no_positive_number_keeps_the_claim(text):
     by_label = pod(labels={NAME: "g", MIN_AVAILABLE: text})
     by_annotation = pod(labels={KUEUE: "g"}, annotations={TOTAL: text})
-    assert by_label.claims == (Claim(Dialect.LABELS, "g"),)
-    assert by_annotation.claims == (Claim(Dialect.KUEUE, "g"),)
+    assert by_label.memberships == (Membership(Dialect.LABELS, "g"),)
+    assert by_annotation.memberships == (Membership(Dialect.KUEUE, "g"),)
     assert by_label.problem == f'label {MIN_AVAILABLE} "{text}" is not a positive number'
     assert by_annotation.problem == f'annotation {TOTAL} "{text}" is not a positive number'
 
@@ -60,7 +60,7 @@ def test_minimum_that_is_no_positive_number_keeps_the_claim(text):
 @pytest.mark.parametrize(("naming", "missing"), [(NAME, MIN_AVAILABLE), (KUEUE, TOTAL)])
 def test_missing_minimum_keeps_the_claim(naming, missing):
     record = pod(labels={naming: "g"})
-    assert record.claims[0].name == "g"
+    assert record.memberships[0].name == "g"
     assert f"{missing} is missing" in record.problem
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from extender.core.records import Dialect, GroupStatus, Topology
+from extender.core.api.records import Dialect, GroupStatus, Topology
 from extender.objects.groups import GROUP_APIS, decode_group, status_patch
 from tests.objects.written import raw
 

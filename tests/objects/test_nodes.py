@@ -1,4 +1,4 @@
-from extender.core.records import Node, Taint
+from extender.core.api.records import Node, Taint
 from extender.objects.nodes import decode_node
 from tests.objects.written import raw
 

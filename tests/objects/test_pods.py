@@ -1,6 +1,6 @@
 import pytest
 
-from extender.core.records import Claim, Dialect, Owner, Phase
+from extender.core.api.records import Dialect, Membership, Owner, Phase
 from extender.objects.pods import decode_pod
 from tests.objects.written import FULL_POD, GROUP_LABEL, pod, raw
 
@@ -13,7 +13,7 @@ def test_record_has_what_decisions_need():
     assert (record.version, record.created, record.started) == (4711, NEW_YEAR, NEW_YEAR + 60)
     assert record.labels == FULL_POD["metadata"]["labels"]
     assert record.owner == Owner("Job", "train", "uid-job")
-    assert (record.claims, record.role) == ((Claim(Dialect.PLUGINS, "train"),), "worker")
+    assert (record.memberships, record.role) == ((Membership(Dialect.PLUGINS, "train"),), "worker")
     assert (record.scheduler, record.node, record.phase) == ("gangs", "node-1", Phase.RUNNING)
     assert (record.priority, record.preempts, record.lifetime) == (100, False, 600)
     assert record.shape.requests == (("cpu", 2110), ("memory", 2**30))
@@ -61,4 +61,4 @@ def test_refusal_is_the_message_of_an_unbound_pod_that_no_gate_holds():
 @pytest.mark.parametrize("field", ["workloadRef", "schedulingGroup"])
 def test_pod_of_a_native_gang_makes_no_claim(field):
     record = pod(labels={GROUP_LABEL: "train"}, **{field: {"name": "w"}})
-    assert (record.native_gang, record.claims) == (True, ())
+    assert (record.native_gang, record.memberships) == (True, ())

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from extender.core.records import MAX_AMOUNT
+from extender.core.api.records import MAX_AMOUNT
 from extender.objects.nodes import decode_node
 from extender.objects.quantities import parse_quantity
 

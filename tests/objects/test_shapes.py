@@ -1,6 +1,6 @@
 import pytest
 
-from extender.core.records import HostPort, Requirement, Term, Toleration
+from extender.core.api.records import HostPort, Requirement, Term, Toleration
 from tests.objects.written import REQUIRED, pod, sidecar
 
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"

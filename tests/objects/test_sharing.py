@@ -10,7 +10,7 @@ from tests.objects.written import FULL_POD, container, pod, raw
 
 def test_like_pods_share_their_parts():
     one, other = decode_pod(raw(FULL_POD)), decode_pod(raw(FULL_POD))
-    for part in ("namespace", "labels", "owner", "claims", "shape", "scheduler", "node"):
+    for part in ("namespace", "labels", "owner", "memberships", "shape", "scheduler", "node"):
         assert getattr(one, part) is getattr(other, part), part
 
 

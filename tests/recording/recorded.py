@@ -7,9 +7,9 @@ from contextlib import ExitStack
 from click.testing import CliRunner
 
 from extender.cli.replay import command
+from extender.core.api.events import Mode, ModeChanged
+from extender.core.api.settings import Settings
 from extender.core.engine import Engine
-from extender.core.events import Mode, ModeChanged
-from extender.core.settings import Settings
 from extender.recording.reader import Reader
 from extender.recording.recorder import Recorder
 from extender.recording.source import Source

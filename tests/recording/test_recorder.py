@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from extender.core.events import FilterCall
+from extender.core.api.events import FilterCall
 from extender.recording import recorder, writer
 from extender.recording.errors import RecordingError
 from extender.recording.lines import SLOTS, Entry, Gap

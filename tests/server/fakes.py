@@ -2,7 +2,7 @@
 
 import gevent
 
-from extender.core.effects import Ref
+from extender.core.api.records import Ref
 from extender.kube.errors import ApiError
 
 BUSY = ApiError(503, "ServiceUnavailable", "try later")

@@ -1,8 +1,8 @@
 import gevent
 import pytest
 
-from extender.core.effects import Evict
-from extender.core.events import EvictionFailed
+from extender.core.api.effects import Evict
+from extender.core.api.events import EvictionFailed
 from extender.kube.errors import ApiError
 from extender.server.evictor import Evictor
 from extender.server.metrics import Metrics

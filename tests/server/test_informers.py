@@ -1,10 +1,10 @@
 import pytest
 from msgspec.structs import replace
 
+from extender.core.api.events import Mode, Observed
+from extender.core.api.records import Dialect, Group, Pod
+from extender.core.api.settings import Settings
 from extender.core.engine import Engine
-from extender.core.events import Mode, Observed
-from extender.core.records import Dialect, Group, Pod
-from extender.core.settings import Settings
 from extender.server.driver import Driver
 from extender.server.informers import Sink
 from extender.server.metrics import Metrics

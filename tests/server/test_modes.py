@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from extender.core.events import Mode
+from extender.core.api.events import Mode
 from extender.server.modes import Modes
 
 

@@ -6,7 +6,7 @@ from copy import copy
 
 import pytest
 
-from extender.core import views
+from extender.core.explain import views
 from testbed import objects
 from testbed.processes import free_port
 from testbed.waiting import wait_until

@@ -3,7 +3,7 @@ import socket
 import gevent
 import pytest
 
-from extender.core.events import BindCall, HungUp
+from extender.core.api.events import BindCall, HungUp
 from extender.server.parked import ParkedBinds
 from tests.server.fakes import settle
 

@@ -1,7 +1,7 @@
 import gevent
 import pytest
 
-from extender.core.effects import Report, Step
+from extender.core.api.effects import Report, Step
 from extender.server import reporter
 from extender.server.metrics import Metrics
 from tests.server.fakes import NotedWrites, ref

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from extender.core.effects import Filtered, Scored, Steered
-from extender.core.events import BindCall, Candidate
+from extender.core.api.effects import Filtered, Scored, Steered
+from extender.core.api.events import BindCall, Candidate
 from extender.server import wire
 from testbed.objects import nodes, pod
 from tests.server.scripted import stored

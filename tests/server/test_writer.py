@@ -1,8 +1,8 @@
 import gevent
 
-from extender.core.effects import Bind, Wake, WriteStatus
-from extender.core.events import BindEnded
-from extender.core.records import GroupStatus
+from extender.core.api.effects import Bind, Wake, WriteStatus
+from extender.core.api.events import BindEnded
+from extender.core.api.records import GroupStatus
 from extender.server.writer import Writer
 from tests.server.fakes import BUSY, GONE, NotedWrites, ref, settle
 

@@ -1,6 +1,6 @@
 """The training operator, Trainer and the MPI operator."""
 
-from extender.core.records import Dialect
+from extender.core.api.records import Dialect
 from tests.core.given import GPU
 from tests.workloads.written import (
     SMALL,

@@ -1,6 +1,6 @@
 """LeaderWorkerSet: the leader comes first, then its PodGroup, then the workers."""
 
-from extender.core.records import Dialect
+from extender.core.api.records import Dialect
 from tests.core.given import GPU
 from tests.workloads.written import WHOLE_NODE, Cluster, annotated, node, nodes, pod, pod_group
 

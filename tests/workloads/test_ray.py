@@ -2,8 +2,8 @@
 
 import pytest
 
-from extender.core.effects import Step
-from extender.core.records import Dialect
+from extender.core.api.effects import Step
+from extender.core.api.records import Dialect
 from tests.core.given import GPU
 from tests.workloads.written import (
     SMALL,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from extender.core.records import Dialect
+from extender.core.api.records import Dialect
 from tests.workloads.written import Cluster, annotated, labelled, nodes, pod, pod_group
 
 

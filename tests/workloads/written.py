@@ -1,7 +1,7 @@
 """Objects in the API server's JSON, and a cluster that learns of them through the decoders."""
 
-from extender.core import effects
-from extender.core.records import Dialect, Phase
+from extender.core.api import effects
+from extender.core.api.records import Dialect, Phase
 from extender.objects.groups import GROUP_APIS, decode_group
 from extender.objects.nodes import decode_node
 from extender.objects.pods import decode_pod

@@ -2,7 +2,7 @@
 
 import re
 
-from extender.core.records import Labels
+from extender.core.api.records import Labels
 from extender.objects.problems import Problems, shown
 
 _POSITIVE = re.compile(r"\+?0{0,9}[1-9][0-9]{0,17}")

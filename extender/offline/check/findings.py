@@ -7,15 +7,15 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from extender.core import views
-from extender.core.census import Census
-from extender.core.effects import Evict, Ref
+from extender.core.api.effects import Evict
+from extender.core.api.events import Mode, ModeChanged, Observed, Tick
+from extender.core.api.naming import gang_key, gang_keys
+from extender.core.api.records import Group, Node, Pod, Ref
+from extender.core.api.settings import Settings
 from extender.core.engine import Engine
-from extender.core.events import Mode, ModeChanged, Observed, Tick
-from extender.core.membership import gang_key, gang_keys
-from extender.core.records import Group, Node, Pod
-from extender.core.settings import Settings
-from extender.core.views import Explanation, GangState
+from extender.core.explain import views
+from extender.core.explain.views import Explanation, GangState
+from extender.core.gangs.members import Census
 from extender.offline.manifests import Loaded
 from extender.words import count
 
@@ -66,7 +66,7 @@ def check(loaded: Loaded, overrides: Mapping[str, Any]) -> Findings:
     """`overrides` are the fields of `Settings` that the user set."""
     pods = [record for record in loaded.records if isinstance(record, Pod)]
     groups = [record for record in loaded.records if isinstance(record, Group)]
-    schedulers = tuple(sorted({pod.scheduler for pod in pods if pod.claims}))
+    schedulers = tuple(sorted({pod.scheduler for pod in pods if pod.memberships}))
     settings = replace(Settings(scheduler_names=schedulers), **overrides)
     engine = Engine(replace(settings, evict_broken_after=None))
 
@@ -135,7 +135,7 @@ def _has_run(census: Census) -> bool:
 def _notes(engine: Engine, pods: Sequence[Pod]) -> Iterator[str]:
     if not engine.cluster.count(Node):
         yield "the files hold no Node; add the output of `kubectl get nodes -o yaml`"
-    others = [pod for pod in pods if pod.pending and not pod.claims]
+    others = [pod for pod in pods if pod.pending and not pod.memberships]
     if native := sum(pod.native_gang for pod in others):
         yield f"left to Kubernetes' own gang scheduling: {count(native, 'pending pod')}"
     if ordinary := len(others) - native:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from extender.core.refusals import listed
+from extender.core.gangs.refusals import listed
 from extender.offline.check.findings import Findings, Outcome, Verdict
 from extender.words import count
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from extender.core.records import Budget, Group, Node, Pod, Record
+from extender.core.api.records import Budget, Group, Node, Pod, Record
 from extender.objects.budgets import decode_budget
 from extender.objects.groups import GROUP_APIS, decode_group
 from extender.objects.metadata import made_up_uid
@@ -134,9 +134,9 @@ class _Loader:
                 f"its {count} pods pass the limit of {MAX_MADE_PODS} for all workloads"
             )
         pod = self._pod(workloads.pod_template(workload), priorities, _is_stored(workload))
-        if pod.claims and workloads.is_suspended(workload):
+        if pod.memberships and workloads.is_suspended(workload):
             self._notes.append(f"{workload.title} is suspended, so it has no pods")
-        if pod.claims and count > 1 and workloads.starts_in_order(workload):
+        if pod.memberships and count > 1 and workloads.starts_in_order(workload):
             self._notes.append(
                 f"{workload.title} was checked with all its pods, but makes them one at a time; "
                 "a gang needs podManagementPolicy: Parallel"

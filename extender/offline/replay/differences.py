@@ -8,13 +8,12 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from extender.core.effects import (
+from extender.core.api.effects import (
     Answer,
     Bind,
     Effect,
     Evict,
     Filtered,
-    Ref,
     Reply,
     Report,
     Scored,
@@ -22,7 +21,8 @@ from extender.core.effects import (
     Wake,
     WriteStatus,
 )
-from extender.core.events import BindCall, FilterCall, PreemptCall, PrioritizeCall
+from extender.core.api.events import BindCall, FilterCall, PreemptCall, PrioritizeCall
+from extender.core.api.records import Ref
 from extender.offline.replay.replies import describe
 from extender.recording.lines import Entry
 from extender.words import some

@@ -1,6 +1,6 @@
 """The engine's replies in words."""
 
-from extender.core.effects import Filtered, Reply, Scored, Steered
+from extender.core.api.effects import Filtered, Reply, Scored, Steered
 from extender.words import some
 
 

@@ -10,9 +10,8 @@ from typing import TypeAlias
 
 import msgspec
 
-from extender.core.effects import Answer, Bind, Reply, Verify
-from extender.core.engine import Engine
-from extender.core.events import (
+from extender.core.api.effects import Answer, Bind, Reply, Verify
+from extender.core.api.events import (
     BindCall,
     BindEnded,
     Call,
@@ -22,8 +21,9 @@ from extender.core.events import (
     Observed,
     Verified,
 )
-from extender.core.records import Group, Pod, Record
-from extender.core.settings import Settings
+from extender.core.api.records import Group, Pod, Record
+from extender.core.api.settings import Settings
+from extender.core.engine import Engine
 from extender.offline.replay.replies import describe
 from extender.recording.source import UNREADABLE, Source
 

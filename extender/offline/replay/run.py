@@ -6,9 +6,9 @@ from typing import Any, Protocol
 
 from msgspec.structs import replace
 
-from extender.core.effects import Effect, Reply
+from extender.core.api.effects import Effect, Reply
+from extender.core.api.events import Call, Event
 from extender.core.engine import Engine
-from extender.core.events import Call, Event
 from extender.offline.replay.differences import Comparison, Difference
 from extender.offline.timestamps import timestamp
 from extender.recording.lines import Entry, Gap, Header

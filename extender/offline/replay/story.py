@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
-from extender.core import views
-from extender.core.advice import Holder
-from extender.core.effects import Bind, Effect, Evict, Filtered, Reply, Report, Step
+from extender.core.api.effects import Bind, Effect, Evict, Filtered, Reply, Report, Step
+from extender.core.api.events import BindEnded, Event, FilterCall, Mode, Observed
+from extender.core.api.naming import gang_key, gang_keys
+from extender.core.api.records import Group, Pod, Record
 from extender.core.engine import Engine
-from extender.core.events import BindEnded, Event, FilterCall, Mode, Observed
-from extender.core.membership import gang_key, gang_keys
-from extender.core.records import Group, Pod, Record
+from extender.core.explain import views
+from extender.core.explain.advice import Holder
 
 LOOK_AGAIN_AFTER = 10.0
 """Seconds between looks at who holds the room, while the refusal stands. Each visits every pod."""

@@ -15,11 +15,12 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from extender.core import effects, events, views
-from extender.core.effects import Effect, Filtered, Reply, Scored
+from extender.core.api import effects, events
+from extender.core.api.effects import Effect, Filtered, Reply, Scored
+from extender.core.api.records import Phase, Pod
+from extender.core.api.settings import Settings
 from extender.core.engine import Engine
-from extender.core.records import Phase, Pod
-from extender.core.settings import Settings
+from extender.core.explain import views
 from extender.offline.simulate import records
 from extender.offline.simulate.records import EPOCH
 from extender.offline.simulate.run import Life, Run

@@ -1,7 +1,16 @@
 """A trace as the watches would show it to the engine. Every job is a gang, even one of one."""
 
-from extender.core.membership import NAMING_LABELS, gang_key
-from extender.core.records import Amounts, Claim, Constraints, Dialect, Group, Node, Pod, Shape
+from extender.core.api.naming import NAMING_LABELS, gang_key
+from extender.core.api.records import (
+    Amounts,
+    Constraints,
+    Dialect,
+    Group,
+    Membership,
+    Node,
+    Pod,
+    Shape,
+)
 from extender.offline.simulate.trace import Job, Machine, Size
 
 EPOCH = 86_400
@@ -28,7 +37,10 @@ def group(job: Job) -> Group:
 def members(job: Job, attempt: int, now: float, scheduler: str) -> list[Pod]:
     selector = ((_MODEL, job.model),) if job.model else ()
     shape = Shape(_amounts(job.size), constraints=Constraints(selector))
-    labels, claims = {NAMING_LABELS[Dialect.PLUGINS]: job.name}, (Claim(Dialect.PLUGINS, job.name),)
+    labels, memberships = (
+        {NAMING_LABELS[Dialect.PLUGINS]: job.name},
+        (Membership(Dialect.PLUGINS, job.name),),
+    )
     return [
         Pod(
             _NAMESPACE,
@@ -36,7 +48,7 @@ def members(job: Job, attempt: int, now: float, scheduler: str) -> list[Pod]:
             uid=f"{job.name}-{index}-{attempt}",
             created=int(EPOCH + now),
             labels=labels,
-            claims=claims,
+            memberships=memberships,
             scheduler=scheduler,
             shape=shape,
             priority=job.priority,

@@ -7,7 +7,7 @@ from dataclasses import replace
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from extender.core.settings import Settings
+from extender.core.api.settings import Settings
 from extender.offline.simulate.baseline import PodByPod
 from extender.offline.simulate.extended import WithExtender
 from extender.offline.simulate.run import Life

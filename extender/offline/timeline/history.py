@@ -8,12 +8,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from extender.core import views
-from extender.core.effects import Bind, Effect, Reply, Report, Step
+from extender.core.api.effects import Bind, Effect, Reply, Report, Step
+from extender.core.api.events import Event, ModeChanged
+from extender.core.api.naming import gang_keys
 from extender.core.engine import Engine
-from extender.core.events import Event, ModeChanged
-from extender.core.membership import gang_keys
-from extender.core.views import GangState, GangView, Usage
+from extender.core.explain import views
+from extender.core.explain.views import GangState, GangView, Usage
 
 MAX_GANGS = 5_000
 MAX_SPANS = 200

@@ -14,8 +14,8 @@ import msgspec
 from flask import Blueprint, Response, request
 from gevent.lock import Semaphore
 
-from extender.core import views
-from extender.core.events import Mode
+from extender.core.api.events import Mode
+from extender.core.explain import views
 from extender.server.driver import Driver
 from extender.server.modes import Modes
 from extender.server.tasks import pause

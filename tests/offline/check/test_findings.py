@@ -1,6 +1,6 @@
 import pytest
 
-from extender.core.settings import Placement
+from extender.core.api.settings import Placement
 from extender.offline.check import report
 from extender.offline.check.findings import Outcome, check
 from extender.offline.manifests import load

@@ -1,6 +1,6 @@
 import pytest
 
-from extender.core.records import HostPort
+from extender.core.api.records import HostPort
 from tests.offline.manifests.written import manifest, pod, priority_class
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from extender.core.records import Budget, Dialect
+from extender.core.api.records import Budget, Dialect
 from extender.offline.errors import InputError
 from extender.offline.manifests import load
 from tests.objects.damage import WRONG, changed, paths

@@ -40,7 +40,7 @@ def test_pods_follow_the_template_in_the_workload_s_namespace(loaded):
     job = workload("Job", "j", template("g", gpus=2), metadata={"namespace": "ml"}, parallelism=2)
     one, other = loaded(job).records
     assert (one.namespace, one.name, other.name) == ("ml", "j-0", "j-1")
-    assert (one.claims[0].name, one.shape.requests) == ("g", ((GPU, 2),))
+    assert (one.memberships[0].name, one.shape.requests) == ("g", ((GPU, 2),))
     assert one.uid != other.uid
     assert (one.owner.kind, one.owner) == ("Job", other.owner)
 

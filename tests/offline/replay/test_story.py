@@ -1,4 +1,4 @@
-from extender.core.events import Tick
+from extender.core.api.events import Tick
 from tests.core.given import gang, nodes, pod, tenants
 from tests.recording.recorded import Recorded, contention, replay, report
 

@@ -1,6 +1,6 @@
 import pytest
 
-from extender.core.settings import Placement
+from extender.core.api.settings import Placement
 from extender.offline.simulate.extended import WithExtender
 from tests.offline.simulate.traces import crowded, job, machines, trace, waits
 

@@ -1,4 +1,4 @@
-from extender.core.settings import Settings
+from extender.core.api.settings import Settings
 from extender.offline.simulate import report
 from extender.offline.simulate.results import Deadlock, simulate
 from tests.offline.simulate.traces import job, trace

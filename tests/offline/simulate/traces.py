@@ -2,7 +2,7 @@
 
 import random
 
-from extender.core.settings import Settings
+from extender.core.api.settings import Settings
 from extender.offline.simulate.extended import WithExtender
 from extender.offline.simulate.trace import Job, Machine, Size, Trace
 

@@ -1,0 +1,1 @@
+"""The vocabulary: records, events, effects and settings."""

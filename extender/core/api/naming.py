@@ -1,0 +1,32 @@
+"""How a pod names its gang, and the key under which a gang is known."""
+
+from extender.core.api.records import Dialect, Pod
+
+NAMING_LABELS = {
+    Dialect.PLUGINS: "scheduling.x-k8s.io/pod-group",
+    Dialect.LEGACY: "pod-group.scheduling.sigs.k8s.io",
+    Dialect.LABELS: "pod-group.scheduling.sigs.k8s.io/name",
+    Dialect.KUEUE: "kueue.x-k8s.io/pod-group-name",
+}
+NAMING_ANNOTATIONS = {
+    Dialect.VOLCANO: "scheduling.k8s.io/group-name",
+    Dialect.KUEUE: NAMING_LABELS[Dialect.KUEUE],
+}
+
+
+def gang_key(namespace: str, name: str) -> str:
+    return f"{namespace}/{name}"
+
+
+def split_key(key: str) -> tuple[str, str]:
+    namespace, _, name = key.partition("/")
+    return namespace, name
+
+
+def gang_keys(pod: Pod) -> tuple[str, ...]:
+    """The gangs that the pod names. More than one is the pod's `problem`."""
+    if len(pod.memberships) < 2:
+        return (gang_key(pod.namespace, pod.memberships[0].name),) if pod.memberships else ()
+    return tuple(
+        dict.fromkeys(gang_key(pod.namespace, membership.name) for membership in pod.memberships)
+    )

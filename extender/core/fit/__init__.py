@@ -1,0 +1,1 @@
+"""Where one pod can go."""

@@ -1,0 +1,1 @@
+"""Room that is kept for later."""

@@ -1,0 +1,1 @@
+"""Where a gang can go, or why nowhere."""

@@ -1,0 +1,1 @@
+"""Victims, disruption budgets and evictions."""

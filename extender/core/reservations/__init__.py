@@ -1,0 +1,1 @@
+"""Promised room, and whom it keeps out."""

@@ -1,0 +1,1 @@
+"""kube-scheduler's calls, one module a verb."""
