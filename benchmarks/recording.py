@@ -44,7 +44,7 @@ from testbed.rig import Rig
 from testbed.waiting import wait_until
 
 ROUNDS, CALLS, REPEATS = 30, 50, 200
-REAL_RUN = sorted((Path(__file__).parents[1] / "tests/offline/recordings").glob("*"))[-1]
+REAL_RUN = Path(__file__).parents[1] / "tests/offline/recordings/0.1.0"
 
 
 def serve(rig, name, *flags):

@@ -1,4 +1,4 @@
-"""Reads a recording as a stream of whole states, whole entries and gaps."""
+"""Reads a recording as a stream of whole states, whole entries and gaps, in the engine's types."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,15 +7,18 @@ from typing import TypeAlias
 import msgspec
 from msgspec.structs import replace
 
-from extender.core.api.effects import Filtered
-from extender.core.api.events import FilterCall, Observed, PrioritizeCall
+from extender.core.api.effects import Effect, Filtered, Reply
+from extender.core.api.events import Event, FilterCall, Observed, PrioritizeCall
 from extender.core.api.records import Record
+from extender.core.api.settings import Settings
 from extender.core.engine import Snapshot
+from extender.recording import memory
 from extender.recording.errors import RecordingError
-from extender.recording.lines import (
+from extender.recording.schema.lines import (
     FORMAT,
     SLOTS,
     VERSION,
+    Crash,
     Entry,
     Gap,
     Header,
@@ -25,11 +28,20 @@ from extender.recording.lines import (
     State,
 )
 from extender.recording.source import UNREADABLE, Source
+from extender.recording.vocabulary import (
+    restore_effects,
+    restore_event,
+    restore_records,
+    restore_reply,
+    restore_settings,
+)
 
 MAX_RECORDS = 2_000_000
 """In one state or one event."""
 LAST_TIME = 2.0**37
 """In the year 6325. Much later times cannot be printed as dates."""
+
+_OFFERS = (FilterCall, PrioritizeCall)
 
 _decode_line = msgspec.json.Decoder(Line).decode
 
@@ -39,9 +51,21 @@ class Restart:
     """The entries that follow were decided by an engine in this state."""
 
     header: Header
+    settings: Settings
     snapshot: Snapshot
     events: int
     """How many of the run's events came before."""
+
+
+class Handled(msgspec.Struct, frozen=True, gc=False):
+    """The run's `n`th event, and what the recorded engine made of it."""
+
+    n: int
+    at: float
+    event: Event
+    reply: Reply | None
+    effects: Sequence[Effect]
+    crash: Crash | None
 
 
 @dataclass(frozen=True)
@@ -51,7 +75,7 @@ class CutOff:
     line: int
 
 
-Item: TypeAlias = Restart | Entry | Gap | CutOff
+Item: TypeAlias = Restart | Handled | Gap | CutOff
 
 
 class _Signature(msgspec.Struct):
@@ -130,8 +154,8 @@ class Reader:
             )
 
     def _gather(self, records: Records) -> None:
-        self._put += records.put
-        self._gone += records.gone
+        self._put += restore_records(records.put)
+        self._gone += restore_records(records.gone)
         if len(self._put) + len(self._gone) > MAX_RECORDS:
             raise self.source.error(f"more than the limit of {MAX_RECORDS:,} records at once")
 
@@ -143,24 +167,33 @@ class Reader:
         records, _ = self._take_records()
         self._slots.clear()
         self._due, self._now = state.events + 1, 0.0
-        return Restart(self.header, Snapshot(records, state.memory), state.events)
+        try:
+            remembered = memory.restore(state.memory, self.header.version)
+        except msgspec.DecodeError as error:
+            raise self.source.damaged(f"in `memory`: {error}") from None
+        except UNREADABLE as error:
+            raise self.source.damaged(error) from None
+        settings = restore_settings(self.header.settings)
+        return Restart(self.header, settings, Snapshot(records, remembered), state.events)
 
-    def _entry(self, entry: Entry) -> Entry:
+    def _entry(self, entry: Entry) -> Handled:
         if entry.n != self._due:
             due = "a state" if self._due is None else f"event {self._due}"
             raise self.source.damaged(f"event {entry.n} stands where {due} should")
         if not self._now <= entry.at <= LAST_TIME:
             raise self.source.damaged(f"the time {entry.at} cannot follow {self._now}")
-        self._due, self._now = entry.n + 1, entry.at
+        self._due, self._now = None if entry.crash else entry.n + 1, entry.at
+        event, reply = restore_event(entry.event), restore_reply(entry.reply)
         if self._put or self._gone:
-            if not isinstance(entry.event, Observed):
+            if not isinstance(event, Observed):
                 raise self.source.damaged("the records before this line belong to nothing")
-            return replace(entry, event=Observed(*self._take_records()))
-        if entry.offered is not None and isinstance(entry.event, FilterCall | PrioritizeCall):
-            entry = replace(entry, event=replace(entry.event, nodes=self._names(entry.offered)))
-        if entry.passed is not None and isinstance(entry.reply, Filtered):
-            entry = replace(entry, reply=replace(entry.reply, nodes=self._names(entry.passed)))
-        return entry
+            event = Observed(*self._take_records())
+        if entry.offered is not None and isinstance(event, _OFFERS):
+            event = replace(event, nodes=self._names(entry.offered))
+        if entry.passed is not None and isinstance(reply, Filtered):
+            reply = replace(reply, nodes=self._names(entry.passed))
+        effects = restore_effects(entry.effects) if entry.effects else ()
+        return Handled(entry.n, entry.at, event, reply, effects, entry.crash)
 
     def _names(self, slot: int) -> Sequence[str]:
         if slot not in self._slots:

@@ -12,13 +12,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from extender import __version__
+from extender.backoff import Doubling
 from extender.core.api.effects import Effect, Reply
 from extender.core.api.events import Event, Observed
 from extender.core.engine import Engine
+from extender.recording.crashes import crash_of
 from extender.recording.encoder import RECORDS_PER_LINE, EntryEncoder, encode_bulk, encode_state
 from extender.recording.errors import RecordingError
-from extender.recording.lines import FORMAT, VERSION, Header
 from extender.recording.parts import Part, Parts
+from extender.recording.schema.lines import FORMAT, VERSION, Crash, Header
+from extender.recording.vocabulary import store_settings
 from extender.recording.writer import Bulk, MarkGap, Start, Writer
 
 log = logging.getLogger(__name__)
@@ -26,7 +29,7 @@ log = logging.getLogger(__name__)
 BACKLOG_BYTES = 64 << 20
 RECORD_BYTES = 256
 """What a record in the backlog is taken to cost. Most are in the cache anyway."""
-FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 1.0, 60.0
+RETRY = Doubling(first=1.0, longest=60.0)
 CLOSE_SECONDS = 2.5
 
 
@@ -43,9 +46,11 @@ class Recorder:
         self._trouble = ""  # Why events are being skipped.
         self._in_gap = False  # From the first loss until a later state is on the disk.
         self._states_before_gap: float = math.inf
-        self._retry_at, self._retry_seconds = 0.0, FIRST_RETRY_SECONDS
+        self._retry_at, self._failures = 0.0, 0
         files, first = _open(self._path, parts)
-        header = Header(FORMAT, VERSION, __version__, time.time(), 1, engine.settings)
+        header = Header(
+            FORMAT, VERSION, __version__, time.time(), 1, store_settings(engine.settings)
+        )
         self._writer = Writer(files, first, header, part_bytes)
         self._start()
         log.info("recording to %s", first.path if first else path)
@@ -60,11 +65,7 @@ class Recorder:
         """Call this after every `engine.handle`, before the next. It never blocks or raises."""
         if self._closed:
             return
-        self._events += 1
-        self._now = now
-        self._watch_writer()
-        if self._trouble or not self._submit(event, reply, effects):
-            self._skipped += 1
+        self._add(now, event, reply, effects, None)
         try:
             if self._trouble:
                 if now >= self._retry_at and not self._writer.pending:
@@ -74,6 +75,14 @@ class Recorder:
                 self._start()
         except Exception as error:
             self._pause(repr(error))
+
+    def record_crash(self, now: float, event: Event, error: Exception) -> None:
+        """Call this instead of `record` if `engine.handle` raised; then only `close`.
+
+        No state follows it, even in a gap, since the engine may be half way through a change.
+        """
+        if not self._closed:
+            self._add(now, event, None, (), crash_of(error))
 
     def close(self) -> None:
         """Write what is left. A stuck disk is given a few seconds."""
@@ -87,21 +96,32 @@ class Recorder:
         if not self._writer.stop(CLOSE_SECONDS):
             log.warning("recording %s: the disk is too slow; the end is lost", self._path)
 
-    def _submit(self, event: Event, reply: Reply | None, effects: Sequence[Effect]) -> bool:
-        records = len(event.put) + len(event.gone) if isinstance(event, Observed) else 0
+    def _add(
+        self,
+        now: float,
+        event: Event,
+        reply: Reply | None,
+        effects: Sequence[Effect],
+        crash: Crash | None,
+    ) -> None:
+        self._events += 1
+        self._now = now
+        self._watch_writer()
+        if self._trouble:
+            self._skipped += 1
+            return
         try:
-            if isinstance(event, Observed) and records > RECORDS_PER_LINE:
+            if isinstance(event, Observed) and _size(event) > RECORDS_PER_LINE:
                 # Copied, since the caller may reuse its lists before they are encoded.
                 changes = Observed(tuple(event.put), tuple(event.gone))
-                lines = encode_bulk(self._events, self._now, changes, tuple(effects))
-                self._writer.submit(Bulk(lines, records * RECORD_BYTES))
+                lines = encode_bulk(self._events, now, changes, tuple(effects), crash)
+                self._writer.submit(Bulk(lines, _size(event) * RECORD_BYTES))
             else:
-                entry = self._encoder.encode(self._events, self._now, event, reply, effects)
+                entry = self._encoder.encode(self._events, now, event, reply, effects, crash)
                 self._writer.submit(entry)
         except Exception as error:
             self._pause(repr(error))
-            return False
-        return True
+            self._skipped += 1
 
     def _start(self) -> None:
         self._writer.wants_state = False
@@ -110,7 +130,7 @@ class Recorder:
 
     def _watch_writer(self) -> None:
         if self._in_gap and self._writer.states > self._states_before_gap:
-            self._in_gap, self._retry_seconds = False, FIRST_RETRY_SECONDS
+            self._in_gap, self._failures = False, 0
             log.warning("recording %s: resumed; %d events lost so far", self._path, self.dropped)
         if self._trouble:
             return
@@ -121,8 +141,8 @@ class Recorder:
 
     def _pause(self, trouble: str) -> None:
         self._trouble = trouble
-        self._retry_at = self._now + self._retry_seconds
-        self._retry_seconds = min(2 * self._retry_seconds, LAST_RETRY_SECONDS)
+        self._retry_at = self._now + RETRY.delay(self._failures)
+        self._failures += 1
         if not self._in_gap:
             self._in_gap, self._states_before_gap = True, math.inf
             self.gaps += 1
@@ -134,6 +154,10 @@ class Recorder:
         self._states_before_gap = self._writer.states
         self._writer.submit(MarkGap(self._now, self._events, self._trouble))
         self._trouble = ""
+
+
+def _size(event: Observed) -> int:
+    return len(event.put) + len(event.gone)
 
 
 def _open(path: Path, keep: int) -> tuple[Parts, Part | None]:

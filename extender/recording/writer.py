@@ -14,8 +14,8 @@ from gevent.monkey import get_original
 from msgspec.structs import replace
 
 from extender.recording.encoder import encode
-from extender.recording.lines import Gap, Header
 from extender.recording.parts import Part, Parts
+from extender.recording.schema.lines import Gap, Header
 
 FLUSH_SECONDS = 0.1
 BATCH_BYTES = 1 << 18

@@ -1,16 +1,22 @@
-"""A real run fills few of the fields that a recording can hold, so all are listed in fields.txt.
+"""A real run fills few of the fields of format N, so fields-N.txt lists them all.
 
-That list only grows. A line that no longer holds means that old recordings lose something.
+A list only grows, and only while its format is the one that is written.
+A line that no longer holds means that old recordings lose something.
 """
 
 from pathlib import Path
 
 import msgspec
+import pytest
 from msgspec import inspect
 
-from extender.recording.lines import Line
+from extender.core.state.memory import Memory
+from extender.recording.schema.lines import VERSION, Line
 
-PROMISED = set(Path(__file__).with_name("fields.txt").read_text().splitlines())
+ROOTS = {1: [Line, Memory], 2: [Line]}
+"""By format, the types that its files are decoded into."""
+DECODED_APART = {'"State".memory: Memory'}
+"""A line keeps its `memory` as raw JSON, whose type is a root of its own."""
 
 
 def facts(kind, seen):
@@ -66,15 +72,21 @@ def default(field):
     return f" = {msgspec.json.encode(value).decode()}"
 
 
-def present():
-    return set(facts(inspect.type_info(Line), set()))
+def present(version):
+    seen = set()
+    return {fact for root in ROOTS[version] for fact in facts(inspect.type_info(root), seen)}
 
 
-def test_nothing_that_a_recording_may_hold_is_dropped_renamed_or_given_another_default():
-    broken = sorted(PROMISED - present())
+def promised(version):
+    return set(Path(__file__).with_name(f"fields-{version}.txt").read_text().splitlines())
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_nothing_that_a_recording_may_hold_is_dropped_renamed_or_given_another_default(version):
+    broken = sorted(promised(version) - present(version) - DECODED_APART)
     assert not broken, "old recordings rely on:\n" + "\n".join(broken)
 
 
 def test_everything_that_a_recording_may_hold_is_promised():
-    new = sorted(present() - PROMISED)
-    assert not new, "add to fields.txt:\n" + "\n".join(new)
+    new = sorted(present(VERSION) - promised(VERSION))
+    assert not new, f"add to fields-{VERSION}.txt:\n" + "\n".join(new)

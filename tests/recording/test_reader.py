@@ -6,8 +6,7 @@ import pytest
 
 from extender.recording import reader, source
 from extender.recording.errors import RecordingError
-from extender.recording.lines import Entry
-from extender.recording.reader import CutOff
+from extender.recording.reader import CutOff, Handled
 from tests.recording.recorded import contention, read, replay
 
 
@@ -64,7 +63,7 @@ def test_cut_gzip_reads_up_to_there(clean, saved):
     packed = gzip.compress(clean.read_bytes())
     *items, last = read(saved(packed[: len(packed) * 3 // 4]))
     assert isinstance(last, CutOff)
-    assert isinstance(items[-1], Entry)
+    assert isinstance(items[-1], Handled)
     assert items == read(clean)[: len(items)]
 
 
@@ -93,9 +92,15 @@ def test_damage_before_the_last_line_is_named_with_file_and_line(lines, saved, c
         read(saved(lines))
 
 
+def test_damage_in_the_memory_of_a_state_is_named_with_its_line(lines, saved):
+    lines[1] = b'{"type":"State","events":0,"memory":7}\n'
+    with pytest.raises(RecordingError, match="line 2: damaged: in `memory`: Expected `object`"):
+        read(saved(lines))
+
+
 def test_newer_format_is_refused_whatever_else_has_changed(saved):
-    with pytest.raises(RecordingError, match=r"line 1: format version 2 is newer.*upgrade"):
-        read(saved(b'{"format": "gang-extender-recording", "version": 2, "settings": []}\n'))
+    with pytest.raises(RecordingError, match=r"line 1: format version 3 is newer.*upgrade"):
+        read(saved(b'{"format": "gang-extender-recording", "version": 3, "settings": []}\n'))
 
 
 @pytest.mark.parametrize("content", [b"", b"hello\n", b'{"kind": "Pod"}\n', b"[]", b"\0\1\2\3\4"])

@@ -15,8 +15,8 @@ import pytest
 from extender.core.api.events import FilterCall
 from extender.recording import recorder, writer
 from extender.recording.errors import RecordingError
-from extender.recording.lines import SLOTS, Entry, Gap
-from extender.recording.reader import Restart
+from extender.recording.reader import Handled, Restart
+from extender.recording.schema.lines import SLOTS, Gap
 from extender.server.wire import read_offer
 from tests.core.given import gang, nodes, pod, tenants
 from tests.recording.recorded import Recorded, read, replay, report
@@ -39,7 +39,7 @@ def files(path):
 
 
 def entries(path):
-    found = (each for each in read(path) if isinstance(each, Entry))
+    found = (each for each in read(path) if isinstance(each, Handled))
     return [plain((each.at, each.event, each.reply, each.effects)) for each in found]
 
 
@@ -108,7 +108,7 @@ def test_each_part_replays_alone_and_together_they_hold_every_event(path):
         run_gangs(cluster, 10)
     assert len(files(path)) > 3
     assert [replay(part).exit_code for part in files(path)] == [0] * len(files(path))
-    numbers = [each.n for each in read(*files(path)) if isinstance(each, Entry)]
+    numbers = [each.n for each in read(*files(path)) if isinstance(each, Handled)]
     assert numbers == list(range(1, len(cluster.handled) + 1))
 
 
@@ -177,7 +177,7 @@ def test_slow_disk_leaves_a_marked_gap_and_what_follows_replays(path, monkeypatc
     items = read(path)
     [gap] = (each for each in items if isinstance(each, Gap))
     assert (cluster.recorder.gaps, cluster.recorder.dropped) == (1, gap.dropped)
-    assert sum(isinstance(each, Entry) for each in items) + gap.dropped == len(cluster.handled)
+    assert sum(isinstance(each, Handled) for each in items) + gap.dropped == len(cluster.handled)
     assert isinstance(items[items.index(gap) + 1], Restart)
     assert "too slow" in caplog.text and "resumed" in caplog.text
     done = replay(path)
@@ -279,3 +279,16 @@ def test_gap_at_the_end_is_marked_if_the_disk_catches_up_at_the_last_moment(path
     gap = read(path)[-1]
     assert isinstance(gap, Gap)
     assert gap.dropped == cluster.recorder.dropped
+
+
+def test_like_pods_share_their_shape_when_read_back(path):
+    Recorded(path, gang("a", 2, gpus=8)).recorder.close()
+    _, first, second = read(path)[1].event.put
+    assert first.shape is second.shape
+
+
+def test_memberships_are_stored_as_claims_and_defaults_are_left_out(path):
+    Recorded(path, gang("a", 1)).recorder.close()
+    _, member = json.loads(path.read_text().splitlines()[2])["event"]["put"]
+    assert member["claims"] == [{"dialect": "scheduler-plugins", "name": "a"}]
+    assert not member.keys() & {"memberships", "topology", "phase", "owner"}

@@ -1,7 +1,6 @@
 """Slim records: all that a decision may know of a Kubernetes object.
 
 Records are immutable and like pods share their parts, so nothing may change a mapping in one.
-Recordings store them: a field keeps its name and meaning, and a new one needs a default.
 Times are Unix seconds. An absent string is "".
 """
 
@@ -9,7 +8,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import Literal, Self, TypeAlias
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 Labels: TypeAlias = Mapping[str, str]
 
@@ -127,7 +126,7 @@ class Pod(Value, frozen=True, tag=True):
     """Only those that name a gang."""
     owner: Owner | None = None
     """The controller."""
-    memberships: tuple[Membership, ...] = field(default=(), name="claims")
+    memberships: tuple[Membership, ...] = ()
     role: str = ""
     topology: Topology = Topology()
     scheduler: str = "default-scheduler"

@@ -24,7 +24,7 @@ from extender.core.api.effects import (
 from extender.core.api.events import BindCall, FilterCall, PreemptCall, PrioritizeCall
 from extender.core.api.records import Ref
 from extender.offline.replay.replies import describe
-from extender.recording.lines import Entry
+from extender.recording.reader import Handled
 from extender.words import some
 
 
@@ -58,7 +58,7 @@ class Comparison:
         self._replayed_calls: dict[int, str] = {}
 
     def differences(
-        self, entry: Entry, reply: Reply | None, effects: Sequence[Effect]
+        self, entry: Handled, reply: Reply | None, effects: Sequence[Effect]
     ) -> Iterator[Difference]:
         event = entry.event
         if isinstance(event, BindCall):
@@ -150,7 +150,7 @@ def _why_reply(recorded: Reply | None, replayed: Reply | None) -> str:
     return "; ".join(f"{how}: {some(sorted(nodes))}" for how, nodes in changes.items() if nodes)
 
 
-def _why_effect(entry: Entry, effects: Sequence[Effect]) -> str:
+def _why_effect(entry: Handled, effects: Sequence[Effect]) -> str:
     """A step that only one side took says the most; failing that, name the event."""
     recorded, replayed = _steps(entry.effects), _steps(effects)
     for side, own, other in (("replay", replayed, recorded), ("recording", recorded, replayed)):

@@ -11,8 +11,8 @@ from extender.core.api.events import Call, Event
 from extender.core.engine import Engine
 from extender.offline.replay.differences import Comparison, Difference
 from extender.offline.timestamps import timestamp
-from extender.recording.lines import Entry, Gap, Header
-from extender.recording.reader import CutOff, Reader, Restart
+from extender.recording.reader import CutOff, Handled, Reader, Restart
+from extender.recording.schema.lines import Gap, Header
 from extender.recording.source import Source
 from extender.words import count
 
@@ -90,7 +90,7 @@ class Replay:
             match item:
                 case Restart():
                     engine, comparison = self._restart(item, source), Comparison()
-                case Entry():  # The reader lets none come before a state.
+                case Handled():  # The reader lets none come before a state.
                     reply, effects = self._decide(engine, item, source)
                     yield from comparison.differences(item, reply, effects)
                     if item.n % PROGRESS_EVERY == 0:
@@ -119,10 +119,10 @@ class Replay:
         if header.product not in self.summary.versions:
             self.summary.versions.append(header.product)
         for name, value in self._overrides.items():
-            if value != getattr(header.settings, name):
-                self.summary.changed[name] = getattr(header.settings, name), value
-        settings, memory = replace(header.settings, **self._overrides), restart.snapshot.memory
-        if settings != replace(header.settings, lookup=settings.lookup):
+            if value != getattr(restart.settings, name):
+                self.summary.changed[name] = getattr(restart.settings, name), value
+        settings, memory = replace(restart.settings, **self._overrides), restart.snapshot.memory
+        if settings != replace(restart.settings, lookup=settings.lookup):
             # What the state says of each gang was worked out under the recorded settings.
             memory.agenda.reviews.update(memory.gangs)
         try:
@@ -131,7 +131,7 @@ class Replay:
             raise source.error(f"the engine cannot start from this state: {error!r}") from error
 
     def _decide(
-        self, engine: Engine, entry: Entry, source: Source
+        self, engine: Engine, entry: Handled, source: Source
     ) -> tuple[Reply | None, Sequence[Effect]]:
         self._count(entry)
         try:
@@ -143,7 +143,7 @@ class Replay:
             raise source.error(f"the engine cannot take this event: {error!r}") from error
         return reply, effects
 
-    def _count(self, entry: Entry) -> None:
+    def _count(self, entry: Handled) -> None:
         summary = self.summary
         if summary.last is None:
             summary.first = summary.last = entry.at

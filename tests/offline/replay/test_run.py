@@ -9,13 +9,20 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from extender.recording import writer
-from extender.recording.lines import Line
+from extender.recording import memory, writer
+from extender.recording.schema.lines import Line
 from tests.core.given import gang, nodes, pod, tenants
-from tests.recording.recorded import Recorded, contention, replay, report, rewrite
+from tests.recording.recorded import Recorded, contention, read, replay, report, rewrite
 
 RECORDINGS = Path(__file__).parents[1] / "recordings"
-VERSIONS = sorted(RECORDINGS.iterdir())
+FIXTURES = sorted(RECORDINGS.iterdir())
+LATEST_RUN = max(folder for folder in FIXTURES if "-" not in folder.name)
+"""Made by record_real_run. A folder with a suffix holds some other run of its version."""
+FORMAT_1 = {
+    "0.1.0": {"run.jsonl.gz": 147, "run.jsonl.000002.gz": 200},
+    "0.1.0-parked-binds": {"run.jsonl.gz": 511, "run.jsonl.000002.gz": 278},
+}
+"""The events in each part."""
 COMMAND = (sys.executable, "-m", "extender", "replay")
 
 
@@ -177,7 +184,7 @@ def test_names_from_a_file_cannot_steer_the_terminal(tmp_path):
 
 def test_result_depends_on_neither_hash_seed_nor_time_zone():
     def output(seed, zone, *flags):
-        line = [*COMMAND, *sorted(VERSIONS[-1].iterdir()), "--json", "--gang", "tune", *flags]
+        line = [*COMMAND, *sorted(LATEST_RUN.iterdir()), "--json", "--gang", "tune", *flags]
         environment = os.environ | {"PYTHONHASHSEED": seed, "TZ": zone}
         return subprocess.run(line, env=environment, capture_output=True).stdout
 
@@ -217,7 +224,7 @@ def holds(whole, part):
     return whole == part
 
 
-@pytest.mark.parametrize("version", VERSIONS, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("version", FIXTURES, ids=lambda folder: folder.name)
 def test_real_run_of_every_version_opens_whole(version):
     run = sorted(version.iterdir())
     lines = [line for part in run for line in gzip.decompress(part.read_bytes()).splitlines()]
@@ -229,9 +236,34 @@ def test_real_run_of_every_version_opens_whole(version):
     assert result["events"] == sum(json.loads(line)["type"] == "Entry" for line in lines)
 
 
+@pytest.mark.parametrize("name", FORMAT_1)
+def test_format_1_replays_with_no_difference_each_part_alone_and_together(name):
+    events = {RECORDINGS / name / part: count for part, count in FORMAT_1[name].items()}
+    assert set(events) == set((RECORDINGS / name).iterdir())
+    for files in (*([part] for part in events), list(events)):
+        result = report(*files)
+        assert read(*files)[0].header.version == 1
+        assert result["events"] == sum(events[part] for part in files)
+        assert (result["differences"], result["warnings"]) == ([], [])
+
+
+def test_formats_may_be_joined_and_each_state_is_read_in_its_own(recording, tmp_path, monkeypatch):
+    old = gzip.decompress((RECORDINGS / "0.1.0-parked-binds/run.jsonl.000002.gz").read_bytes())
+    (joined := tmp_path / "joined").write_bytes(old + recording.read_bytes() + old)
+    events, versions, restore = 2 * 278 + report(recording)["events"], [], memory.restore
+
+    def noting(raw, version):
+        versions.append(version)
+        return restore(raw, version)
+
+    monkeypatch.setattr(memory, "restore", noting)
+    result = report(joined)
+    assert (versions, result["events"], result["differences"]) == ([1, 2, 1], events, [])
+
+
 def test_latest_real_run_is_decided_the_same():
     """After a deliberate change of a decision: python -m tests.offline.record_real_run"""
-    result = report(*VERSIONS[-1].iterdir())
+    result = report(*LATEST_RUN.iterdir())
     assert result["calls"] > 50
     assert result["differences"] == []
 
@@ -249,7 +281,7 @@ def test_latest_real_run_is_decided_the_same():
     ],
 )
 def test_real_run_replays_to_its_end_under_any_setting(flags, tmp_path):
-    run = list(VERSIONS[-1].iterdir())
+    run = list(LATEST_RUN.iterdir())
     result = report(*run, *flags.split(), "--gang", "tune", "--html", tmp_path / "page.html")
     assert result["events"] == report(*run)["events"]
     assert result["changed_settings"]

@@ -1,26 +1,23 @@
 """The kinds of line in a recording. docs/recording-format.md describes them for users.
 
-    recording = Header, (state, entry* | Gap)*
-    state     = Records*, State
-    entry     = (Records | Nodes)*, Entry
-
-Released files must open for ever: a field keeps its name and meaning, a new one needs a default,
-and any other change needs a new VERSION.
+recording = Header, (state, entry* | Gap)*
+state     = Records*, State
+entry     = (Records | Nodes)*, Entry
 """
 
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
-from extender.core.api.effects import Effect, Reply
-from extender.core.api.events import Event
-from extender.core.api.records import Record
-from extender.core.api.settings import Settings
-from extender.core.state.memory import Memory
+from extender.recording.schema.effects import Effect, Reply
+from extender.recording.schema.events import Event
+from extender.recording.schema.records import Record, Value
+from extender.recording.schema.settings import Settings
 
 FORMAT = "gang-extender-recording"
-VERSION = 1
+VERSION = 2
+"""Written now. In version 1 the `memory` of a `State` has another form."""
 
 SLOTS = 8
 """How many lists of node names a reader has to remember."""
@@ -52,7 +49,8 @@ class State(_Line, frozen=True):
     """The engine after the run's first `events` events. Empties the slots."""
 
     events: int
-    memory: Memory
+    memory: Raw
+    """Its form depends on the version in the latest `Header`."""
 
 
 class Nodes(_Line, frozen=True):
@@ -60,6 +58,14 @@ class Nodes(_Line, frozen=True):
 
     slot: int
     names: Sequence[str]
+
+
+class Crash(Value, frozen=True):
+    """The exception that the engine raised."""
+
+    error: str
+    """The name of its type."""
+    message: str
 
 
 class Entry(_Line, frozen=True):
@@ -74,6 +80,8 @@ class Entry(_Line, frozen=True):
     """The slot that holds the event's `nodes`."""
     passed: int | None = None
     """The slot that holds the reply's `nodes`."""
+    crash: Crash | None = None
+    """In place of a reply and effects. It ends the run."""
 
 
 class Gap(_Line, frozen=True):

@@ -1,0 +1,31 @@
+"""Settings as they are stored."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Lookup(StrEnum):
+    INDEX = "index"
+    SELECTOR = "selector"
+
+
+class Placement(StrEnum):
+    PACK = "pack"
+    SPREAD = "spread"
+    SCHEDULER = "scheduler"
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    scheduler_names: tuple[str, ...] = ("default-scheduler",)
+    lookup: Lookup = Lookup.INDEX
+    placement: Placement = Placement.PACK
+    max_parked: int = 16_000
+    """How many bind calls can wait at once. Each keeps a connection open."""
+    reserve_after: float | None = 600.0
+    """Seconds from quorum until room is held for an overtaken gang; None for never."""
+    preemption: bool = True
+    """False turns off every eviction, that of broken gangs too."""
+    evict_broken_after: float | None = None
+    status: bool = True
+    volcano_status: bool = False
