@@ -15,6 +15,7 @@ from extender.core.api.settings import Settings
 from extender.offline import manifests
 from extender.offline.errors import InputError
 from extender.offline.replay import report
+from extender.offline.replay.crashes import CRASH
 from extender.offline.replay.json_list import JsonList
 from extender.offline.replay.requests import Capture, answer, as_when_called
 from extender.offline.replay.run import Replay, Summary
@@ -87,6 +88,7 @@ def _replay(
     story = Story(gang if "/" in gang else f"default/{gang}") if gang else None
     timeline = Timeline() if html else None
     lines: list[str] = []
+    decisions = 0
     with ExitStack() as stack:
         sources = [stack.enter_context(Source(name)) for name in files]
         listed = stack.enter_context(closing(JsonList()))
@@ -96,8 +98,10 @@ def _replay(
             for source, difference in replay:
                 if as_json:
                     listed.add(report.difference_json(source, difference))
-                elif replay.summary.differences <= SHOWN:
-                    lines += report.difference_lines(source, difference)
+                elif difference.decision != CRASH:  # Those are all shown below, in full.
+                    decisions += 1
+                    if decisions <= SHOWN:
+                        lines += report.difference_lines(source, difference)
         summary = replay.summary
         _warn(summary.warnings)
         if story and not story.chapters:
@@ -108,10 +112,13 @@ def _replay(
             page.save(html, report.page(timeline, sources, summary))
         if as_json:
             told = {"story": list(report.story_json(story.chapters))} if story else {}
-            listed.dump(sys.stdout.buffer, report.summary_json(summary) | told, "differences")
+            head = report.summary_json(summary) | {"crashes": [c.json() for c in summary.crashes]}
+            listed.dump(sys.stdout.buffer, head | told, "differences")
             return summary
-    if summary.differences > SHOWN:
-        lines += (f"{summary.differences - SHOWN:,} more are left out; --json lists all.", "")
+    if decisions > SHOWN:
+        lines += (f"{decisions - SHOWN:,} more are left out; --json lists all.", "")
+    for crash in summary.crashes:
+        lines += crash.lines()
     if story:
         lines += report.story_lines(story.gang, story.chapters)
     echo_lines((*lines, *report.summary_lines(summary)))

@@ -72,7 +72,12 @@ class Driver:
             return None
         now = self.now()
         try:
-            reply, effects = self.engine.handle(event, now)
+            try:
+                reply, effects = self.engine.handle(event, now)
+            except Exception as error:
+                if self._recorder:
+                    self._recorder.record_crash(now, event, error)
+                raise
             if self._recorder:
                 self._recorder.record(now, event, reply, effects)
             for effect in effects:

@@ -12,8 +12,9 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from extender.core.api.events import FilterCall
+from extender.core.api.events import FilterCall, Observed
 from extender.recording import recorder, writer
+from extender.recording.crashes import MAX_MESSAGE
 from extender.recording.errors import RecordingError
 from extender.recording.reader import Handled, Restart
 from extender.recording.schema.lines import SLOTS, Gap
@@ -292,3 +293,13 @@ def test_memberships_are_stored_as_claims_and_defaults_are_left_out(path):
     _, member = json.loads(path.read_text().splitlines()[2])["event"]["put"]
     assert member["claims"] == [{"dialect": "scheduler-plugins", "name": "a"}]
     assert not member.keys() & {"memberships", "topology", "phase", "owner"}
+
+
+def test_crash_on_a_long_list_is_recorded_whatever_its_message_and_no_state_follows(path):
+    listed = Observed(put=nodes(250))
+    with Recorded(path) as cluster:
+        cluster.recorder._writer.wants_state = True
+        cluster.recorder.record_crash(cluster.now, listed, ValueError("\ud800" + "x" * 10**6))
+    last = read(path)[-1]
+    assert (last.event.put, last.crash.error) == (listed.put, "ValueError")
+    assert last.crash.message == r"\ud800" + "x" * (MAX_MESSAGE - 1)

@@ -138,6 +138,17 @@ def test_bug_in_the_engine_is_logged_and_a_new_worker_rebuilds_the_state(extende
     assert extender.log().count("AssertionError: a bug") == 1
 
 
+def test_event_that_crashes_the_engine_is_on_the_disk_before_the_worker_ends(extender, tmp_path):
+    # With the writer's own flush put off, only the worker's ending can have written the file.
+    script = "from extender.recording import writer\nwriter.FLUSH_SECONDS = 3600" + FRAGILE
+    command, path = (sys.executable, "-c", script), tmp_path / "run.jsonl"
+    extender.start("--record", path, command=command)
+    answer(extender.send("filter", {"Pod": stored(pod("poison")), "NodeNames": []}))
+    extender.wait_for(lambda: extender.log().count("serving at") == 2)
+    [crash] = json.loads(run("replay", "--json", path).stdout)["crashes"]
+    assert (crash["pod"], crash["recorded"]) == ("default/poison", "AssertionError: a bug")
+
+
 def test_worker_that_keeps_failing_is_not_restarted_for_ever(extender):
     extender.api.add(pod("poison"))
     extender.spawn(command=(sys.executable, "-c", FRAGILE))

@@ -32,7 +32,7 @@ from extender.words import some
 class Difference:
     at: float
     decision: str
-    """filter, prioritize, preempt, bind, answer, wake, evict or status."""
+    """filter, prioritize, preempt, bind, answer, wake, evict, status or crash."""
     pod: str
     """namespace/name; that of the PodGroup for a status."""
     recorded: str

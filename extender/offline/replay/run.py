@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from extender.core.api.effects import Effect, Reply
 from extender.core.api.events import Call, Event
 from extender.core.engine import Engine
+from extender.offline.replay.crashes import Crashed, raised
 from extender.offline.replay.differences import Comparison, Difference
 from extender.offline.timestamps import timestamp
 from extender.recording.reader import CutOff, Handled, Reader, Restart
-from extender.recording.schema.lines import Gap, Header
+from extender.recording.schema.lines import Crash, Gap, Header
 from extender.recording.source import Source
 from extender.words import count
 
@@ -49,6 +50,7 @@ class Summary:
     unrecorded: list[tuple[float, float]] = field(default_factory=list)
     """The spans of time between two events of which the recordings tell nothing."""
     warnings: list[str] = field(default_factory=list)
+    crashes: list[Crashed] = field(default_factory=list)
 
 
 class Replay:
@@ -91,8 +93,12 @@ class Replay:
                 case Restart():
                     engine, comparison = self._restart(item, source), Comparison()
                 case Handled():  # The reader lets none come before a state.
-                    reply, effects = self._decide(engine, item, source)
-                    yield from comparison.differences(item, reply, effects)
+                    self._count(item)
+                    if item.crash is None:
+                        reply, effects = self._decide(engine, item, source)
+                        yield from comparison.differences(item, reply, effects)
+                    elif difference := self._retry(engine, item, item.crash, source).difference:
+                        yield difference
                     if item.n % PROGRESS_EVERY == 0:
                         self._advance(source.position - position)
                         position = source.position
@@ -133,7 +139,6 @@ class Replay:
     def _decide(
         self, engine: Engine, entry: Handled, source: Source
     ) -> tuple[Reply | None, Sequence[Effect]]:
-        self._count(entry)
         try:
             reply, effects = engine.handle(entry.event, entry.at)
             for observer in self._observers:
@@ -142,6 +147,18 @@ class Replay:
             # Damage can leave a line well formed, with content that no server would send.
             raise source.error(f"the engine cannot take this event: {error!r}") from error
         return reply, effects
+
+    def _retry(self, engine: Engine, entry: Handled, crash: Crash, source: Source) -> Crashed:
+        """Observers are not told: the recorded run ended here, so nothing came of the event."""
+        facts = entry.at, source.name, source.number, entry.event, crash
+        try:
+            engine.handle(entry.event, entry.at)
+            crashed = Crashed(*facts)
+        except Exception as error:
+            crashed = Crashed(*facts, *raised(error))
+        self.summary.crashes.append(crashed)
+        self._warn(crashed.warning)
+        return crashed
 
     def _count(self, entry: Handled) -> None:
         summary = self.summary
