@@ -9,10 +9,11 @@ import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from extender.backoff import Doubling
 from extender.offline.simulate.run import Life, Run
 from extender.offline.simulate.trace import Trace
 
-_FIRST_BACKOFF, _LONGEST_BACKOFF = 1.0, 10.0
+_BACKOFF = Doubling(first=1.0, longest=10.0)
 
 
 @dataclass
@@ -21,7 +22,7 @@ class _Waiting:
 
     life: Life
     turn: int
-    backoff: float = 0.0
+    failures: int = 0
     rests_until: float = 0.0
 
     def rank(self, now: float) -> tuple[int, int, int]:
@@ -56,7 +57,7 @@ class PodByPod(Run):
                 self._bind(life, node)
             if life.started is None:
                 waiting.turn = next(self._turns)
-                waiting.backoff = min(2 * waiting.backoff or _FIRST_BACKOFF, _LONGEST_BACKOFF)
-                waiting.rests_until = self.now + waiting.backoff
+                waiting.rests_until = self.now + _BACKOFF.delay(waiting.failures)
+                waiting.failures += 1
                 self._unschedulable.append(waiting)
         self._active = []
