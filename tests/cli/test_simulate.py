@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from extender.cli import main
+from extender.core.engine import Engine
 
 ROOT = Path(__file__).parents[2]
 NODES, JOBS = ROOT / "examples/trace/nodes.csv", ROOT / "examples/trace/jobs.csv"
@@ -68,3 +69,16 @@ def test_unusable_input_is_one_line_and_status_2(tmp_path):
         "Error: standard input, line 2: duration_s is 'soon', which is not a number\n"
     )
     assert run(jobs=tmp_path / "absent.csv").exit_code == 2
+
+
+def test_longer_jobs_cost_the_engine_no_more_events(monkeypatch):
+    handle, seen = Engine.handle, []
+    monkeypatch.setattr(Engine, "handle", lambda *call: seen.append(call) or handle(*call))
+
+    def events(seconds):
+        seen.clear()
+        jobs = f"{HEADER}a,0,{seconds},8,8\nwaits,1,{seconds},8,8\nnever,2,{seconds},99,8\n"
+        assert json.loads(run("--json", jobs="-", input=jobs).stdout)["finished"] == 2
+        return len(seen)
+
+    assert events(10**8) == events(10**5) > 0

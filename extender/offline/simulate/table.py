@@ -2,14 +2,16 @@
 
 import csv
 import io
-import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from extender.offline.errors import InputError
+from extender.offline.simulate import totals
 from extender.offline.simulate.numerals import readings
 from extender.offline.text import read_text, source_name
 
@@ -18,7 +20,6 @@ MAX_BYTES = 32 * 2**20
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50
 _NO_VALUE = frozenset(("", "-", "na", "n/a", "#n/a", "nan", "null", "none"))
-_TOTALS = frozenset(("total", "totals", "subtotal", "grand_total", "sum", "summe", "gesamt"))
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,13 @@ class Row:
     """An optional column that is empty or absent has "" or 0."""
 
 
+class _Line(NamedTuple):
+    number: int
+    cells: Mapping[str, str]
+    beyond: list[str]
+    """Cells to the right of the header's last."""
+
+
 class Table:
     def __init__(self, path: str | Path, columns: Mapping[str, Column], max_rows: int) -> None:
         """The first of `columns` names a row."""
@@ -46,89 +54,98 @@ class Table:
         self.notes: list[str] = []
         self._columns = columns
         lines = io.StringIO(read_text(path, MAX_BYTES))
-        self._header_line, self._delimiter, self._header = self._find_header(lines)
-        self._check_header()
-        self._cells = list(itertools.islice(self._read_cells(lines), max_rows + 1))
+        self._cells = list(islice(self._read_cells(lines), max_rows + 1))
         if len(self._cells) > max_rows:
             raise InputError(f"{self.source}: more than the limit of {max_rows:,} rows")
-        if not self._cells:
-            raise InputError(f"{self.source}: there is no row under the header")
         self._marks = self._decimal_marks()
-
-    def __iter__(self) -> Iterator[Row]:
-        for line, cells in self._cells:
-            texts, numbers = {}, {}
-            for name, column in self._columns.items():
-                text = cells.get(name, "")
-                if column.required and not text:
-                    raise self.error(line, f"{name} is empty")
-                if not column.required and text.casefold() in _NO_VALUE:
-                    text = ""
-                if column.most is None:
-                    texts[name] = text
-                else:
-                    numbers[name] = self._number(line, name, text) if text else Decimal(0)
-            yield Row(line, texts, numbers)
+        self.rows = self._rows()
+        if not self.rows:
+            raise InputError(f"{self.source}: there is no row under the header")
 
     def error(self, line: int, cause: str) -> InputError:
         return InputError(f"{self.source}, line {line}: {cause}")
+
+    def _note(self, line: int, remark: str) -> None:
+        self.notes.append(f"{self.source}, line {line}: {remark}")
 
     def _find_header(self, lines: Iterator[str]) -> tuple[int, str, list[str]]:
         """The first line that names every required column, whichever delimiter that takes."""
         required = [name for name, column in self._columns.items() if column.required]
         nearest_line, missing = 0, required
-        for number, line in enumerate(itertools.islice(lines, _HEADER_WITHIN), 1):
+        for number, line in enumerate(islice(lines, _HEADER_WITHIN), 1):
             for delimiter in _DELIMITERS:
-                names = [_column_name(cell) for cell in line.split(delimiter)]
+                # Each line alone, since a title may leave a quote open.
+                start = line[: csv.field_size_limit()]
+                cells = next(csv.reader([start], delimiter=delimiter, skipinitialspace=True))
+                names = list(map(_column_name, cells))
                 absent = [name for name in required if name not in names]
                 if not absent:
-                    _, cells = next(self._parse([line], delimiter, number - 1))
-                    return number, delimiter, list(map(_column_name, cells))
+                    return number, delimiter, names
                 if len(absent) < len(missing):
                     nearest_line, missing = number, absent
         if nearest_line:
             raise self.error(nearest_line, f"the header has no column {', '.join(missing)}")
         raise InputError(f"{self.source}: not CSV with a header of {', '.join(required)}")
 
-    def _check_header(self) -> None:
-        for name in self._columns:
-            if self._header.count(name) > 1:
-                raise self.error(self._header_line, f"the header has {name} twice")
-        if unknown := [name for name in self._header if name and name not in self._columns]:
+    def _read_cells(self, lines: Iterator[str]) -> Iterator[_Line]:
+        above, self._delimiter, header = self._find_header(lines)
+        if twice := [name for name in self._columns if header.count(name) > 1]:
+            raise self.error(above, f"the header has {twice[0]} twice")
+        if unknown := [name for name in header if name and name not in self._columns]:
             self.notes.append(f"{self.source}: columns not used: {_short(', '.join(unknown))}")
-
-    def _parse(
-        self, lines: Iterable[str], delimiter: str, before: int
-    ) -> Iterator[tuple[int, list[str]]]:
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-        line = before + 1
+        reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True)
+        line, self._width = above + 1, len(header)
         try:
-            for cells in reader:
-                yield line, [cell.strip() for cell in cells]
-                line = before + reader.line_num + 1
+            for cells in ([cell.strip() for cell in each] for each in reader):
+                # Joining files repeats the header.
+                if any(cells) and not all(map(str.__eq__, map(_column_name, cells), header)):
+                    yield _Line(line, dict(zip(header, cells, strict=False)), cells[self._width :])
+                line = above + reader.line_num + 1
         except csv.Error as error:
             raise self.error(line, f"not CSV ({error}); check its quotes") from None
 
-    def _read_cells(self, lines: Iterator[str]) -> Iterator[tuple[int, dict[str, str]]]:
-        header, width, label = self._header, len(self._header), next(iter(self._columns))
-        for line, cells in self._parse(lines, self._delimiter, self._header_line):
-            # Joining files repeats the header.
-            if not any(cells) or all(map(str.__eq__, map(_column_name, cells), header)):
-                continue
-            named = dict(zip(header, cells, strict=False))
-            if _column_name(named.get(label, "")) in _TOTALS:
-                self.notes.append(f"{self.source}, line {line}: left out as a row of totals")
-                continue
-            # An unquoted decimal comma shifts the cells, even if what it pushes out is empty.
-            if any(cells[width:]) or (len(cells) > width and self._delimiter == ","):
-                cause = f"{len(cells)} cells under {width} columns"
-                raise self.error(line, f"{cause}; quote a cell that holds {self._delimiter!r}")
-            yield line, named
+    def _rows(self) -> list[Row]:
+        """A name such as Total is not enough to leave a row out: a job may be called that."""
+        label = next(iter(self._columns))
+        rows: list[Row] = []
+        doubtful: set[int] = set()
+        for line, cells, beyond in self._cells:
+            if _column_name(cells.get(label, "")) in totals.NAMES:
+                doubtful.add(line)
+            try:
+                rows.append(self._row(line, cells, beyond))
+            except InputError:
+                if line not in doubtful:
+                    raise
+        sums = totals.find({row.line: row.numbers for row in rows}, doubtful)
+        kept = {row.line: row for row in rows if row.line not in sums}
+        for line in sorted(doubtful):
+            fate = "kept, though named like" if line in kept else "left out as"
+            self._note(line, f"{fate} a row of totals")
+        return list(kept.values())
+
+    def _row(self, line: int, cells: Mapping[str, str], beyond: list[str]) -> Row:
+        # An unquoted decimal comma shifts the cells, even if what it pushes out is empty.
+        if any(beyond) or (beyond and self._delimiter == ","):
+            cause = f"{self._width + len(beyond)} cells under {self._width} columns"
+            raise self.error(line, f"{cause}; quote a cell that holds {self._delimiter!r}")
+        texts, numbers = {}, {}
+        for name, column in self._columns.items():
+            text = cells.get(name, "")
+            if column.required and not text:
+                raise self.error(line, f"{name} is empty")
+            if not column.required and text.casefold() in _NO_VALUE:
+                text = ""
+            if column.most is None:
+                texts[name] = text
+            else:
+                numbers[name] = self._number(line, name, text) if text else Decimal(0)
+        return Row(line, texts, numbers)
 
     def _decimal_marks(self) -> set[str]:
         """Those that the file shows in numbers which can be read in one way only."""
         numeric = [name for name, column in self._columns.items() if column.most is not None]
-        texts = {cells.get(name, "") for _, cells in self._cells for name in numeric}
+        texts = {cells.get(name, "") for _, cells, _ in self._cells for name in numeric}
         found = (readings(text) for text in texts if not text.isdigit())
         return {mark for each in found if len(each) == 1 for mark in each}
 
@@ -150,7 +167,7 @@ class Table:
         if not self._marks and self._delimiter == "," and "." in text:
             # This is how programs write CSV, so it is no error; but the user must hear of it.
             self._marks = {"."}
-            self.notes.append(f"{self.source}, line {line}: took the point in {text} as decimal")
+            self._note(line, f"took the point in {text} as decimal")
         if len(self._marks) == 1:
             return next(iter(self._marks))
         small, large = sorted(found.values())

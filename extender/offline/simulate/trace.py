@@ -91,7 +91,7 @@ def read_trace(nodes_file: str | Path, jobs_file: str | Path) -> Trace:
 
 def _distinct(table: Table, column: str) -> Iterator[Row]:
     lines: dict[str, int] = {}
-    for row in table:
+    for row in table.rows:
         name = row.texts[column]
         if lines.setdefault(name, row.line) != row.line:
             raise table.error(row.line, f"{column} {name!r} is also on line {lines[name]}")

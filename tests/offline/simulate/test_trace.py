@@ -30,6 +30,7 @@ SAVED = {
     "quoted decimal commas": HEADER + 'a,0,"1200,5",2,8,"1,5"\nb,5000,30,1,0,\n',
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "title": 'Jobs; 19" racks, May\n,,,,,\n' + CLEAN,
+    "long title": "x" * 200_000 + "\n" + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n\n,,,,,\n \n"),
     "empty first column": "".join(f",{line}\n" for line in CLEAN.splitlines()),
     "capitals": CLEAN.replace(HEADER, HEADER.upper()),
@@ -67,13 +68,39 @@ def test_column_that_is_not_used_is_named_since_it_may_be_misspelt(read):
     ]
 
 
-def test_row_of_totals_is_left_out_with_a_note(read):
-    found = read(CLEAN + "Total:,,1230.5,3,8,1.5\n", "name,gpus\nn,8\nSUM,8\n")
-    assert (found.jobs, len(found.machines)) == (JOBS, 1)
-    assert found.notes == [
-        "nodes.csv, line 3: left out as a row of totals",
-        "jobs.csv, line 4: left out as a row of totals",
-    ]
+TOTALS = {
+    "some cells empty": CLEAN + "Total:,,1230.5,3,8,1.5\n",
+    "every column added up": CLEAN + "Total,5000,1230.5,3,8,1.5\n",
+    "rounded": CLEAN + "sum,5000,1231,3,8,\n",
+    "words": CLEAN + "Total,2 jobs,-,3,8,\n",
+    "remark beside it": CLEAN + "Total,,,3,8,,checked\n",
+    "on top": CLEAN.replace(HEADER, HEADER + "Total,5000,1230.5,3,8,1.5\n"),
+}
+
+
+@pytest.mark.parametrize("content", TOTALS.values(), ids=TOTALS)
+def test_row_of_totals_is_left_out_with_a_note(read, content):
+    found = read(content)
+    assert found.jobs == JOBS
+    assert [note.split(": ")[1] for note in found.notes] == ["left out as a row of totals"]
+
+
+def test_subtotals_of_nodes_are_left_out_too(read):
+    found = read(CLEAN, "name,gpus\na,8\nb,8\nSubtotal,16\nc,4\nd,2\nSubtotal,6\nSUM,22\n")
+    assert [machine.name for machine in found.machines] == list("abcd")
+
+
+@pytest.mark.parametrize("name", ["sum", "Total", "subtotal", "Gesamt"])
+def test_job_or_node_may_be_named_like_a_row_of_totals(read, name):
+    found = read(CLEAN + f"{name},6000,60,3,8,\n", f"name,gpus\nn,8\n{name},8\n")
+    assert found.jobs == [*JOBS, Job(name, 6000, 60, 3, Size(8))]
+    assert {machine.name for machine in found.machines} == {"n", name}
+    assert found.notes[1] == "jobs.csv, line 4: kept, though named like a row of totals"
+
+
+def test_job_called_sum_counts_towards_the_total_under_it(read):
+    found = read(HEADER + "sum,0,10,1,1,\nb,5,10,1,1,\nTotal,5,20,2,2,\n")
+    assert [job.name for job in found.jobs] == ["sum", "b"]
 
 
 def test_three_decimals_in_plain_csv_are_taken_with_a_note(read):
@@ -93,6 +120,9 @@ BAD = {
     HEADER + "a,-1,1,1,1,": "line 2: submit_s is -1, outside the limits",
     HEADER + "a,0,1,0,1,": "line 2: workers is 0, outside the limits of 1 to 20,000",
     HEADER + "a,0,1,20001,1,": "line 2: workers is 20001, outside the limits",
+    HEADER + "a,0,1,2000000000,1,": "line 2: workers is 2000000000, outside the limits",
+    HEADER + "a,0,100000001,1,1,": "line 2: duration_s is 100000001, outside the limits",
+    HEADER + "a,0,1e999999999,1,1,": "line 2: duration_s is '1e999999999', which is not a number",
     HEADER + "a,0,1,1,0.5,": "line 2: gpus_per_worker is 0.5, which is not a whole number",
     HEADER + "a,0,1,1,NA,": "line 2: gpus_per_worker is 'NA'",
     HEADER + "a,0,1,1": "line 2: gpus_per_worker is empty",
