@@ -1,5 +1,6 @@
 """Small phrases that every layer's messages share."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 
@@ -41,3 +42,13 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def natural(name: str) -> tuple[str, str]:
+    """A sort key that puts train-2 before train-10."""
+
+    def length_first(number: re.Match[str]) -> str:
+        digits = number[0].lstrip("0")
+        return f"{len(digits):09}{digits}"
+
+    return re.sub(r"[0-9]+", length_first, name), name

@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from extender.cli.gangs import Gang
 from extender.cli.remote import ask, parse_gang, url_option
-from extender.cli.terminal import echo_json, table
-from extender.words import amounts, count, printable, some
+from extender.cli.terminal import echo_json
+from extender.tables import table
+from extender.words import amounts, count, natural, printable, some
 
 _HOW = {
     "plan": "planned",
@@ -102,7 +103,7 @@ def _members(gang: Explanation) -> str:
 
 
 def _nodes(names: set[str]) -> str:
-    return some(sorted(names - {""}, key=lambda name: (len(name), name)), most=8)
+    return some(sorted(names - {""}, key=natural), most=8)
 
 
 def _holders(holders: list[Holder]) -> Iterator[str]:

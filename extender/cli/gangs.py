@@ -6,7 +6,8 @@ import click
 from msgspec import Struct
 
 from extender.cli.remote import ask, url_option
-from extender.cli.terminal import echo_json, table
+from extender.cli.terminal import echo_json
+from extender.tables import table
 
 _COLUMNS = ("PLACE", "GANG", "STATE", "MINIMUM", "PLACED", "PENDING", "WAITED", "REASON")
 _COLOURS = {
@@ -58,10 +59,15 @@ def command(url: str, as_json: bool) -> None:
     if as_json:
         echo_json(reply)
     elif gangs:
-        colours = None if os.environ.get("NO_COLOR") else _COLOURS
-        click.echo("\n".join(table([_COLUMNS, *map(_row, gangs)], colours)))
+        paint = str if os.environ.get("NO_COLOR") else _coloured
+        click.echo("\n".join(table([_COLUMNS, *map(_row, gangs)], paint=paint)))
     else:
         click.echo("no gangs", err=True)
+
+
+def _coloured(cell: str) -> str:
+    """click drops the colour in a pipe."""
+    return click.style(cell, fg=_COLOURS[cell]) if cell in _COLOURS else cell
 
 
 def _row(gang: Gang) -> tuple[str, ...]:

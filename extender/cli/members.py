@@ -11,14 +11,15 @@ import msgspec
 from extender.cli.connection import kubeconfig_option, page_size_option
 from extender.cli.remote import UnknownGang, Unusable, ask, parse_gang, parse_url
 from extender.cli.settings import option, split_names
-from extender.cli.terminal import echo_json, table
+from extender.cli.terminal import echo_json
 from extender.core.api.records import Pod
 from extender.core.gangs.members import Standing, standings
 from extender.kube.client import Client
 from extender.kube.discovery import NoSuchObject, find_uid
 from extender.kube.errors import ApiError, SetupError
 from extender.kube.members import Members, find_members, scan_namespace
-from extender.words import printable
+from extender.tables import table
+from extender.words import natural, printable
 
 _LAG_SECONDS = 1
 
@@ -101,10 +102,11 @@ def command(
 
     standing = standings(found.pods, scheduler_names or {pod.scheduler for pod in found.pods})
     kept = [pod for pod in found.pods if not owner or (pod.owner and pod.owner.uid == owner_uid)]
+    kept.sort(key=lambda pod: natural(pod.name))
     report = {
         "gang": f"{namespace}/{name}",
         "found_by": "label" if found.narrowed else "namespace",
-        "members": [_member(pod, standing[pod.uid]) for pod in sorted(kept, key=_natural)],
+        "members": [_member(pod, standing[pod.uid]) for pod in kept],
         "owner": owner and {"uid": owner_uid, "left_out": len(found.pods) - len(kept)},
         "index": difference and msgspec.to_builtins(difference._asdict()),
     }
@@ -140,11 +142,6 @@ def _member(pod: Pod, standing: Standing) -> dict[str, Any]:
         "standing": standing,
         "problem": pod.problem,
     }
-
-
-def _natural(pod: Pod) -> str:
-    """Sorts train-2 before train-10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(10), pod.name)
 
 
 def _lines(report: dict[str, Any], owner: str | None) -> Iterable[str]:

@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from extender.core.gangs.refusals import listed
 from extender.offline.check.findings import Findings, Outcome, Verdict
-from extender.words import count
+from extender.words import count, natural, some
 
 _MOST_NAMED = 8
 _MOST_HOLDERS = 3
@@ -31,10 +30,10 @@ def _fits(gang: Verdict) -> str:
 
 def _details(gang: Verdict) -> Iterator[str]:
     by_node: dict[str, list[str]] = {}
-    for member in sorted(gang.plan, key=_counting_order):
+    for member in sorted(gang.plan, key=natural):
         by_node.setdefault(gang.plan[member], []).append(member)
-    for node in sorted(by_node, key=_counting_order):
-        yield f"{node}: {listed(by_node[node], _MOST_NAMED)}"
+    for node in sorted(by_node, key=natural):
+        yield f"{node}: {some(by_node[node], _MOST_NAMED)}"
     if gang.plan and (extra := gang.pending - len(gang.plan)):
         yield f"beyond the minimum, and so not placed: {count(extra, 'member')}"
     if gang.short:
@@ -42,9 +41,8 @@ def _details(gang: Verdict) -> Iterator[str]:
     for holder in gang.holders[:_MOST_HOLDERS]:
         yield f"held by {holder.name}: {_amounts(holder.amounts)}"
     if gang.evicts:
-        yield f"would start after evicting {count(len(gang.evicts), 'pod')}: " + listed(
-            gang.evicts, _MOST_NAMED
-        )
+        victims = some(sorted(gang.evicts, key=natural), _MOST_NAMED)
+        yield f"would start after evicting {count(len(gang.evicts), 'pod')}: {victims}"
     yield from (f"to start it: {suggestion}" for suggestion in gang.suggestions)
     if gang.unjudged:
         yield f"not judged: {', '.join(gang.unjudged)}"
@@ -57,11 +55,6 @@ def _tally(findings: Findings) -> str:
     words = {Outcome.FITS: "would start", Outcome.WAITS: "would wait", Outcome.EVICTED: "preempted"}
     parts = (f"{tally[each]} {words.get(each, each)}" for each in Outcome if tally[each])
     return f"{count(len(findings.gangs), 'gang')}: {', '.join(parts)}"
-
-
-def _counting_order(name: str) -> tuple[str, int, str]:
-    """Puts train-2 before train-10."""
-    return name.rstrip("0123456789"), len(name), name
 
 
 def _amounts(amounts: Mapping[str, int]) -> str:

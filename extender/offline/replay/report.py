@@ -14,7 +14,8 @@ from extender.offline.timeline.history import Timeline
 from extender.offline.timeline.page import render
 from extender.offline.timestamps import timestamp
 from extender.recording.source import Source
-from extender.words import amounts, count, duration, some
+from extender.tables import table
+from extender.words import amounts, count, duration, natural, some
 
 DIVERGED = (
     "After the first difference the recorded world no longer follows from the new answers, "
@@ -42,19 +43,20 @@ def difference_json(source: Source, difference: Difference) -> dict[str, Any]:
 
 def story_lines(gang: str, chapters: Sequence[Chapter]) -> Iterator[str]:
     yield f"gang {gang}"
-    for chapter in chapters:
-        when = timestamp(chapter.at)
-        text = ": ".join(filter(None, (chapter.message, some(chapter.pods, 8))))
-        yield f"{when}  {chapter.step:<9} {text}"
-        indent = " " * (len(when) + 12)
-        for holder in chapter.holders:
-            how = "running" if holder.how == "running" else f"reserved: {holder.how}"
-            yield f"{indent}{holder.name} held {amounts(holder.amounts)} ({how})"
-        if chapter.refusals:
-            lasted = (chapter.until or chapter.at) - chapter.at
-            over = f" over {duration(lasted)}" if lasted else ""
-            yield f"{indent}{count(chapter.refusals, 'filter call')} refused{over}"
+    yield from table([row for chapter in chapters for row in _story_rows(chapter)], gap=2)
     yield ""
+
+
+def _story_rows(chapter: Chapter) -> Iterator[tuple[str, str, str]]:
+    text = ": ".join(filter(None, (chapter.message, some(chapter.pods, 8))))
+    yield timestamp(chapter.at), chapter.step, text
+    for holder in chapter.holders:
+        how = "running" if holder.how == "running" else f"reserved: {holder.how}"
+        yield "", "", f"{holder.name} held {amounts(holder.amounts)} ({how})"
+    if chapter.refusals:
+        lasted = (chapter.until or chapter.at) - chapter.at
+        over = f" over {duration(lasted)}" if lasted else ""
+        yield "", "", f"{count(chapter.refusals, 'filter call')} refused{over}"
 
 
 def story_json(chapters: Sequence[Chapter]) -> Iterator[dict[str, Any]]:
@@ -106,7 +108,7 @@ def page(timeline: Timeline, sources: Sequence[Source], summary: Summary) -> str
     differed = summary.first_difference is not None
     return render(
         timeline,
-        "Replay of " + some(sorted(names, key=lambda name: (len(name), name)), 1),
+        "Replay of " + some(sorted(names, key=natural), 1),
         notes=[*context_lines(summary), *summary.warnings[:5], *([DIVERGED] if differed else [])],
         figures={
             "Scheduler calls": f"{summary.calls:,}",

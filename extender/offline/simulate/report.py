@@ -1,26 +1,29 @@
 """The results of a simulation, for people."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from extender.offline.simulate.results import Baseline, Figures, Results, SizeClass
 from extender.offline.timeline.history import Timeline
 from extender.offline.timeline.page import render
+from extender.tables import table
 from extender.words import count, duration
 
 _LABEL = "Simulated: a model of kube-scheduler drove the real engine in virtual time."
 _MOST_NAMED = 10
+_table = partial(table, gap=2, figures=True)
 
 
 def lines(results: Results) -> Iterator[str]:
     yield _LABEL
     yield _subject(results)
     yield ""
-    yield from _aligned(_totals(results))
+    yield from _table(_totals(results))
     yield ""
-    yield from _aligned(_sizes(results.by_size, "Workers"))
+    yield from _table(_sizes(results.by_size, "Workers"))
     if results.baseline:
         yield ""
-        yield from _aligned(_sizes(results.baseline.by_size, "Pod by pod"))
+        yield from _table(_sizes(results.baseline.by_size, "Pod by pod"))
     if remarks := list(_remarks(results)):
         yield ""
         yield from remarks
@@ -113,9 +116,3 @@ def _time(seconds: float | None) -> str:
 
 def _hours(hours: float) -> str:
     return f"{hours:,.0f}" if hours >= 100 or not hours else f"{hours:.3g}"
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    for name, *cells in rows:
-        yield "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])
