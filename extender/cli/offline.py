@@ -27,6 +27,10 @@ def exit_on_unusable_input() -> Iterator[None]:
     except (InputError, RecordingError) as error:
         click.echo(f"Error: {printable(str(error))}", err=True)
         sys.exit(2)
+    except MemoryError:
+        # A traceback would exit with 1, which is a verdict.
+        click.echo("Error: the input does not fit in memory", err=True)
+        sys.exit(2)
 
 
 @contextmanager

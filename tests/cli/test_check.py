@@ -115,3 +115,27 @@ def test_bad_value_that_no_cluster_has_taken_is_unusable(tmp_path, job, bad):
     done = run(save(tmp_path / "dump.yaml", node("n"), bad), job)
     assert done.exit_code == 2
     assert bad["metadata"]["name"] in done.stderr
+
+
+def test_too_many_items_are_one_line_and_status_2():
+    done = run("-", input=json.dumps({"kind": "List", "items": [{}] * 1_000_000}))
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert done.stderr == (
+        "Error: standard input, line 1: more than the limit of 1,000,000 objects in all files\n"
+    )
+
+
+def test_running_out_of_memory_is_not_taken_for_a_verdict(job, monkeypatch):
+    def exhausted(_paths):
+        raise MemoryError
+
+    monkeypatch.setattr("extender.offline.manifests.load", exhausted)
+    done = run(job)
+    assert (done.exit_code, done.stderr) == (2, "Error: the input does not fit in memory\n")
+
+
+def test_nodes_are_listed_in_counting_order(tmp_path):
+    nodes = node("rack-10-a"), node("rack-2-a")
+    gang = pod_group("g", 2), workload("Job", "w", template("g", gpus=8), parallelism=2)
+    report = run(save(tmp_path / "all.yaml", *nodes, *gang)).stdout
+    assert report.index("rack-2-a") < report.index("rack-10-a")

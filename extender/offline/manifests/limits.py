@@ -1,5 +1,7 @@
 """Bounds on input, so that no file costs minutes or gigabytes before it is refused."""
 
+from extender.offline.errors import InputError
+
 MAX_DEPTH = 100
 TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 
@@ -11,3 +13,29 @@ MAX_ALIASED = 16 * 2**20
 
 MAX_MADE_PODS = 200_000
 """Over all workloads."""
+
+MAX_NAME = 253
+"""As in Kubernetes. Each pod that is made repeats its workload's name."""
+
+MAX_FILES = 200_000
+MAX_OBJECTS = 1_000_000
+"""Documents and items of lists, of any kind, over all files."""
+
+MAX_JSON_VALUES = 25_000_000
+MAX_YAML_VALUES = 5_000_000
+"""In one file. kubectl's dumps reach the limit on size first: they take 19 bytes a value or so."""
+
+MAX_VALUES = 100_000_000
+"""Over all files."""
+
+
+class Quota:
+    """A count that must stay within a limit."""
+
+    def __init__(self, most: int, of: str) -> None:
+        self._most, self._of, self._taken = most, of, 0
+
+    def take(self, number: int, place: str) -> None:
+        self._taken += number
+        if self._taken > self._most:
+            raise InputError(f"{place}: more than the limit of {self._most:,} {self._of}")

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from extender.offline.manifests.limits import MAX_NAME
 from extender.offline.manifests.manifest import Json, Manifest
 
 WORKLOADS = ("Job", "Deployment", "ReplicaSet", "StatefulSet")
@@ -53,7 +54,10 @@ def starts_in_order(workload: Manifest) -> bool:
 
 
 def first_ordinal(workload: Manifest) -> int:
-    return workload.part("spec").part("ordinals").count("start", 0)
+    start = workload.part("spec").part("ordinals").count("start", 0)
+    if start >= 2**31:
+        raise workload.error("spec.ordinals.start is not a 32-bit whole number")
+    return start
 
 
 def pod_template(workload: Manifest) -> Manifest:
@@ -62,6 +66,8 @@ def pod_template(workload: Manifest) -> Manifest:
     spec = template.part("spec")
     if not spec.parts("containers"):
         raise workload.error("spec.template.spec.containers is missing")
+    if max(len(workload.name), len(workload.namespace)) > MAX_NAME:
+        raise workload.error(f"its name or namespace passes the limit of {MAX_NAME} characters")
     owner = {"kind": workload.kind, "name": workload.name, "uid": meta.get("uid", "")}
     metadata = {
         "name": workload.name,

@@ -94,7 +94,7 @@ class _Builder:
                 for other in value if isinstance(value, list) else [value]:
                     if not isinstance(other, dict):
                         raise self._error(event, "<< merges something that is not a mapping")
-                    merged = other | merged
+                    merged |= {name: each for name, each in other.items() if name not in merged}
             elif key in own:
                 raise self._error(event, f"key {key!r} is repeated; is a --- line missing?")
             else:

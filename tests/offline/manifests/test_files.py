@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from extender.offline.errors import InputError
-from extender.offline.manifests import files, load
+from extender.offline.manifests import limits, load
 from tests.offline.manifests.written import node, pod_group, save
 
 A, B = node("a"), node("b")
@@ -107,7 +107,7 @@ def test_number_beyond_json_is_not_taken_for_zero(tmp_path, number):
 
 
 def test_yaml_past_its_size_limit_is_pointed_to_json(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_YAML_CHARACTERS", 10)
+    monkeypatch.setattr(limits, "MAX_YAML_CHARACTERS", 10)
     with pytest.raises(InputError, match="use -o json"):
         load([save(tmp_path / "a.yaml", A)])
     assert load_text(tmp_path, json.dumps(A)).records
