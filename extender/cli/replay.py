@@ -22,8 +22,8 @@ from extender.offline.replay.run import Replay, Summary
 from extender.offline.replay.story import Story
 from extender.offline.timeline import page
 from extender.offline.timeline.history import Timeline
+from extender.protocol import requests as wire
 from extender.recording.source import Source
-from extender.server import wire
 from extender.words import printable, some
 
 SHOWN = 20

@@ -7,11 +7,11 @@ from werkzeug.exceptions import HTTPException, NotFound, ServiceUnavailable
 
 from extender.core.api.naming import gang_key
 from extender.core.explain import views
+from extender.protocol.replies import write_error
 from extender.server import page
 from extender.server.driver import Driver
 from extender.server.metrics import Metrics
 from extender.server.modes import Modes
-from extender.server.wire import write_error
 
 
 def create_app(driver: Driver, modes: Modes, metrics: Metrics) -> Flask:

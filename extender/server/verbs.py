@@ -15,7 +15,8 @@ from gunicorn.http.errors import ParseException
 
 from extender.core.api.effects import Filtered, Reply, Scored, Steered
 from extender.core.api.events import Call, FilterCall, PrioritizeCall
-from extender.server import wire
+from extender.protocol import replies, requests
+from extender.protocol.errors import BadRequest, TooLarge
 from extender.server.driver import RESTARTING, Driver
 from extender.server.metrics import Metrics
 
@@ -54,32 +55,36 @@ class Verbs:
         try:
             status, reply = HTTPStatus.OK, answer(_body(environ), environ)
             self._metrics.latency[verb].observe(time.perf_counter() - began)
-        except wire.BadRequest as error:
-            status, reply = HTTPStatus.BAD_REQUEST, wire.write_error(str(error))
+        except TooLarge as error:
+            status, reply = HTTPStatus.REQUEST_ENTITY_TOO_LARGE, replies.write_error(str(error))
+        except BadRequest as error:
+            status, reply = HTTPStatus.BAD_REQUEST, replies.write_error(str(error))
         except _Rejected as error:
-            status, reply = error.status, wire.write_error(str(error))
+            status, reply = error.status, replies.write_error(str(error))
             headers.append(("Allow", "POST"))
         headers.append(("Content-Length", str(len(reply))))
         start_response(f"{status:d} {status.phrase}", headers)
         return () if environ["REQUEST_METHOD"] == "HEAD" else (reply,)
 
     def _filter(self, body: bytes, _environ: WSGIEnvironment) -> bytes:
-        offer = wire.read_offer(body)
+        offer = requests.read_offer(body)
         reply = self._ask(FilterCall(offer.pod, offer.names), Filtered)
         if reply.refusal:
             self._metrics.refusals.labels(reply.cause).inc()
-        return wire.write_filtered(offer, reply)
+        return replies.write_filtered(offer, reply)
 
     def _prioritize(self, body: bytes, _environ: WSGIEnvironment) -> bytes:
-        offer = wire.read_offer(body)
-        return wire.write_scored(offer, self._ask(PrioritizeCall(offer.pod, offer.names), Scored))
+        offer = requests.read_offer(body)
+        return replies.write_scored(
+            offer, self._ask(PrioritizeCall(offer.pod, offer.names), Scored)
+        )
 
     def _bind(self, body: bytes, environ: WSGIEnvironment) -> bytes:
-        call = wire.read_bind(body, next(self._calls))
-        return wire.write_error(self._driver.bind(call, environ["gunicorn.socket"].fileno()))
+        call = requests.read_bind(body, next(self._calls))
+        return replies.write_error(self._driver.bind(call, environ["gunicorn.socket"].fileno()))
 
     def _preempt(self, body: bytes, _environ: WSGIEnvironment) -> bytes:
-        return wire.write_steered(self._ask(wire.read_preempt(body), Steered))
+        return replies.write_steered(self._ask(requests.read_preempt(body), Steered))
 
     def _ask(self, call: Call, expected: type[Expected]) -> Expected:
         reply = self._driver.ask(call)
@@ -98,7 +103,7 @@ def _body(environ: WSGIEnvironment) -> bytes:
         try:
             body: bytes = environ["wsgi.input"].read(MAX_BODY + 1)
         except (OSError, ParseException) as error:
-            raise wire.BadRequest(f"the body is cut off or badly chunked: {error}") from None
+            raise BadRequest(f"the body is cut off or badly chunked: {error}") from None
         if len(body) <= MAX_BODY:
             return body
     raise _Rejected(

@@ -13,12 +13,12 @@ import msgspec
 import pytest
 
 from extender.core.api.events import FilterCall, Observed
+from extender.protocol.requests import read_offer
 from extender.recording import recorder, writer
 from extender.recording.crashes import MAX_MESSAGE
 from extender.recording.errors import RecordingError
 from extender.recording.reader import Handled, Restart
 from extender.recording.schema.lines import SLOTS, Gap
-from extender.server.wire import read_offer
 from tests.core.given import gang, nodes, pod, tenants
 from tests.recording.recorded import Recorded, read, replay, report
 

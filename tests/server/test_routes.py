@@ -91,6 +91,12 @@ def test_body_past_the_limit_gets_413_even_if_its_sender_reads_only_when_done(ma
     assert (code, "128 MiB" in reply["Error"]) == (413, True)
 
 
+@pytest.mark.parametrize("verb", ["filter", "prioritize"])
+def test_offer_of_too_many_nodes_gets_413_with_the_count(main, verb):
+    told = answer(main.send(verb, {**OFFER, "NodeNames": ["n"] * 250_001}))
+    assert told == (413, {"Error": "the body has more than 250,000 nodes"})
+
+
 @pytest.mark.parametrize(
     "text",
     [

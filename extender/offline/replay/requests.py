@@ -25,14 +25,12 @@ from extender.core.api.records import Group, Pod, Record
 from extender.core.api.settings import Settings
 from extender.core.engine import Engine
 from extender.offline.replay.replies import describe
+from extender.protocol.requests import VERBS, verb_of
+from extender.protocol.spelling import lower_keys
 from extender.recording.source import UNREADABLE, Source
-
-VERBS = ("filter", "prioritize", "bind", "preempt")
 
 ReadCall: TypeAlias = Callable[[str, bytes, int], Call]
 """From a verb, its body and a number for the call. A bad body raises ValueError."""
-
-_read_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 @dataclass(frozen=True)
@@ -126,17 +124,12 @@ def _bind_answered(call: BindCall, answer: str) -> Answered:
 
 
 def _split(text: str) -> tuple[str, bytes]:
-    """The verb and the body. A bare prioritize body cannot be told from a filter's."""
-    fields = {key.lower(): value for key, value in _read_keys(text).items()}
+    """The verb and the body, from a bare body or a wrapper that names its verb."""
+    line = text.encode()
+    fields = lower_keys(line)
     if "verb" in fields:
         verb = msgspec.json.decode(fields["verb"], type=str).lower().lstrip("/")
         if verb not in VERBS or "body" not in fields:
             raise ValueError(f'needs a "body", and a "verb" among {", ".join(VERBS)}')
         return verb, bytes(fields["body"])
-    if "podname" in fields:
-        return "bind", text.encode()
-    if "nodenametometavictims" in fields or "nodenametovictims" in fields:
-        return "preempt", text.encode()
-    if "pod" in fields:
-        return "filter", text.encode()
-    raise ValueError("not an extender call: it has neither Pod nor PodName")
+    return verb_of(fields), line

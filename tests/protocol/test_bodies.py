@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from extender.core.api.effects import Filtered, Scored, Steered
 from extender.core.api.events import BindCall, Candidate
-from extender.server import wire
+from extender.protocol import replies, requests
+from extender.protocol.errors import BadRequest
 from testbed.objects import nodes, pod
 from tests.server.scripted import stored
 
@@ -17,7 +18,7 @@ WHOLE = {"Pod": POD, "Nodes": {"metadata": {}, "items": nodes(3)}, "NodeNames": 
 BIND = {"PodName": "a", "PodNamespace": "ml", "PodUID": "u", "Node": "node-0"}
 META_VICTIMS = {"node-0": {"Pods": [{"UID": "uid-v"}], "NumPDBViolations": 1}}
 PREEMPT = {"Pod": POD, "NodeNameToVictims": None, "NodeNameToMetaVictims": META_VICTIMS}
-READERS = [wire.read_offer, wire.read_preempt, lambda body: wire.read_bind(body, 1)]
+READERS = [requests.read_offer, requests.read_preempt, lambda body: requests.read_bind(body, 1)]
 
 
 def body(value):
@@ -25,18 +26,18 @@ def body(value):
 
 
 def filtered(request, reply):
-    return json.loads(wire.write_filtered(wire.read_offer(body(request)), reply))
+    return json.loads(replies.write_filtered(requests.read_offer(body(request)), reply))
 
 
 @pytest.mark.parametrize("spell", [str, str.lower, str.upper])
 @pytest.mark.parametrize("form", [BY_NAME, WHOLE])
 def test_offer_is_read_in_either_form_and_any_letter_case(form, spell):
-    offer = wire.read_offer(body({spell(key): value for key, value in form.items()}))
+    offer = requests.read_offer(body({spell(key): value for key, value in form.items()}))
     assert (offer.pod.name, offer.names) == ("train-0", NAMES)
 
 
 def test_keys_of_a_later_scheduler_are_ignored():
-    assert wire.read_offer(body({**BY_NAME, "Hint": [1]})).names == NAMES
+    assert requests.read_offer(body({**BY_NAME, "Hint": [1]})).names == NAMES
 
 
 def test_nodes_that_pass_are_echoed_as_they_were_sent():
@@ -52,6 +53,21 @@ def test_refusal_is_one_entry_beside_an_empty_list_of_the_form_asked(form, nothi
     assert filtered(form, Filtered(error="not synced")) == nothing | {"Error": "not synced"}
 
 
+def test_refusal_is_sent_with_its_mark():
+    reply = filtered(BY_NAME, Filtered(refusal="no room", mark="NoRoom"))
+    assert reply["FailedAndUnresolvableNodes"] == {"node-0": "no room [NoRoom]"}
+
+
+def test_node_list_is_read_in_any_letter_case():
+    request = {"Pod": POD, "Nodes": {"ITEMS": [{"Metadata": {"name": "node-0"}}]}}
+    assert requests.read_offer(body(request)).names == ["node-0"]
+
+
+def test_node_that_is_offered_many_times_is_echoed_once():
+    request = {"Pod": POD, "Nodes": {"items": nodes(1) * 3}}
+    assert filtered(request, Filtered(["node-0"] * 3)) == {"Nodes": {"items": nodes(1)}}
+
+
 def test_node_list_with_null_items_is_an_empty_offer():
     request = {"Pod": POD, "Nodes": {"items": None}}
     assert filtered(request, Filtered(refusal="no room")) == {"Nodes": {"items": []}}
@@ -60,14 +76,14 @@ def test_node_list_with_null_items_is_an_empty_offer():
 @pytest.mark.parametrize(("offered", "entries"), [(100, 100), (101, 1)])
 def test_zero_scores_are_left_out_of_large_offers_only(offered, entries):
     names = [f"node-{index}" for index in range(offered)]
-    offer = wire.read_offer(body({"Pod": POD, "NodeNames": names}))
-    scores = json.loads(wire.write_scored(offer, Scored({"node-0": 7})))
+    offer = requests.read_offer(body({"Pod": POD, "NodeNames": names}))
+    scores = json.loads(replies.write_scored(offer, Scored({"node-0": 7})))
     assert (scores[0], len(scores)) == ({"Host": "node-0", "Score": 7}, entries)
 
 
 def test_bind_is_read_in_the_spelling_of_older_schedulers():
     old = {"podName": "a", "podNamespace": "ml", "podUID": "u", "node": "node-0"}
-    assert wire.read_bind(body(old), 7) == BindCall(7, "ml", "a", "u", "node-0")
+    assert requests.read_bind(body(old), 7) == BindCall(7, "ml", "a", "u", "node-0")
 
 
 @pytest.mark.parametrize(
@@ -79,14 +95,14 @@ def test_bind_is_read_in_the_spelling_of_older_schedulers():
     ],
 )
 def test_victims_in_any_form_are_answered_by_uid(victims):
-    call = wire.read_preempt(body({"Pod": POD, **victims}))
-    reply = json.loads(wire.write_steered(Steered(call.candidates)))
+    call = requests.read_preempt(body({"Pod": POD, **victims}))
+    reply = json.loads(replies.write_steered(Steered(call.candidates)))
     assert reply == {"NodeNameToMetaVictims": META_VICTIMS}
 
 
 def test_candidate_may_have_no_victims():
     victims = {"node-0": {"Pods": None, "NumPDBViolations": 0}, "node-1": None}
-    call = wire.read_preempt(body({"Pod": POD, "NodeNameToMetaVictims": victims}))
+    call = requests.read_preempt(body({"Pod": POD, "NodeNameToMetaVictims": victims}))
     assert call.candidates == {"node-0": Candidate(), "node-1": Candidate()}
 
 
@@ -101,19 +117,19 @@ def test_candidate_may_have_no_victims():
         (body({"Pod": 7, "NodeNames": NAMES}), "Pod: not a JSON object"),
         (body({"Pod": {}, "NodeNames": NAMES}), "Pod: .*name"),
         (body({"Pod": POD}), "neither NodeNames nor Nodes"),
-        (body({"Pod": POD, "NodeNames": [1]}), r"NodeNames\[0\]"),
+        (body({"Pod": POD, "NodeNames": [1]}), r"NodeNames: .*\[0\]"),
         (body({"Pod": POD, "Nodes": {"items": [{"metadata": {}}]}}), "metadata.name is missing"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_bad_offer_is_rejected_with_its_cause(text, cause):
-    with pytest.raises(wire.BadRequest, match=cause):
-        wire.read_offer(text)
+    with pytest.raises(BadRequest, match=cause):
+        requests.read_offer(text)
 
 
 def test_incomplete_bind_is_told_what_it_lacks():
-    with pytest.raises(wire.BadRequest, match="lacks PodUID, Node"):
-        wire.read_bind(body({**BIND, "PodUID": None, "Node": ""}), 1)
+    with pytest.raises(BadRequest, match="lacks PodUID, Node"):
+        requests.read_bind(body({**BIND, "PodUID": None, "Node": ""}), 1)
 
 
 VALID = st.sampled_from([BY_NAME, WHOLE, BIND, PREEMPT])
@@ -148,13 +164,13 @@ def test_damaged_body_is_either_read_or_rejected_with_a_cause_that_can_be_sent(t
     for read in READERS:
         try:
             read(text)
-        except wire.BadRequest as error:
-            assert json.loads(wire.write_error(str(error)))["Error"]
+        except BadRequest as error:
+            assert json.loads(replies.write_error(str(error)))["Error"]
 
 
 def test_names_that_all_pass_are_echoed_without_being_encoded_again():
-    offer = wire.read_offer(body(BY_NAME))
-    assert body(NAMES) in wire.write_filtered(offer, Filtered(offer.names))
+    offer = requests.read_offer(body(BY_NAME))
+    assert body(NAMES) in replies.write_filtered(offer, Filtered(offer.names))
 
 
 @pytest.mark.parametrize(
@@ -166,4 +182,4 @@ def test_names_that_all_pass_are_echoed_without_being_encoded_again():
     ],
 )
 def test_other_list_at_the_end_or_under_a_like_key_is_not_taken_for_the_offer(request_):
-    assert wire.read_offer(body(request_)).names == NAMES
+    assert requests.read_offer(body(request_)).names == NAMES

@@ -1,0 +1,1 @@
+"""kube-scheduler's extender protocol: request bodies to calls, and replies to bodies."""
