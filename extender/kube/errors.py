@@ -1,5 +1,6 @@
 """What can go wrong between the extender and the API server."""
 
+import re
 from typing import Self
 
 import msgspec
@@ -7,18 +8,26 @@ import msgspec
 NO_REPLY = 0
 """The status of a call that got no reply, or none that could be read."""
 
+_DENIAL = re.compile(r"denied (the )?request")
+_OVERTAKEN = {
+    ("metadata.uid", "FieldValueInvalid"),
+    # Newer servers take no nomination for a bound pod.
+    ("status.nominatedNodeName", "FieldValueForbidden"),
+}
+
 
 class SetupError(Exception):
     """A fault that only the operator can mend. The text is one line that says what to do."""
 
 
-class _Cause(msgspec.Struct):
+class Cause(msgspec.Struct):
     reason: str = ""
     message: str = ""
+    field: str = ""
 
 
 class _Details(msgspec.Struct, rename="camel"):
-    causes: list[_Cause] | None = None
+    causes: list[Cause] | None = None
     retry_after_seconds: float = 0
 
 
@@ -38,6 +47,7 @@ class ApiError(Exception):
         self.reason = reason
         self.message = one_line(message)
         self.retry_after = retry_after
+        self.causes: list[Cause] = []
 
     def __str__(self) -> str:
         if self.status == NO_REPLY:
@@ -50,6 +60,20 @@ class ApiError(Exception):
         if self.reason == "DisruptionBudget":
             return False
         return self.status in (NO_REPLY, 408, 429) or self.status >= 500
+
+    @property
+    def overtaken(self) -> bool:
+        """The write's object is gone, replaced or bound by now, and the watch will say so.
+
+        The status cannot tell: a policy's denial is a 422 too, and a webhook's any that it likes.
+        """
+        if _DENIAL.search(self.message):
+            return False
+        if self.status == 409:
+            return self.reason == "Replaced" or "UID in" in self.message
+        if self.status == 422:
+            return any((cause.field, cause.reason) in _OVERTAKEN for cause in self.causes)
+        return self.status == 404
 
     @classmethod
     def from_status(cls, body: bytes, status: int = 0, retry_after: float = 0) -> Self:
@@ -65,7 +89,9 @@ class ApiError(Exception):
             if cause.reason == "DisruptionBudget":
                 reason, message = cause.reason, f"{message} {cause.message}"
         wait = retry_after or details.retry_after_seconds
-        return cls(status or told.code or 500, reason, message or "no reason given", wait)
+        error = cls(status or told.code or 500, reason, message or "no reason given", wait)
+        error.causes = details.causes or []
+        return error
 
 
 def one_line(text: object) -> str:

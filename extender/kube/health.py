@@ -5,13 +5,14 @@ import math
 import random
 from collections.abc import Callable
 
+from extender.backoff import Doubling
 from extender.kube.errors import ApiError
 
 log = logging.getLogger(__name__)
 
 PROVEN_SECONDS = 1
 """A watch that is accepted but ends sooner than this, with no event, has not worked."""
-FIRST_BACKOFF, LONGEST_BACKOFF = 0.8, 30
+BACKOFF = Doubling(0.8, 30)
 
 
 class Health:
@@ -23,7 +24,7 @@ class Health:
         self._opened_at = math.inf
         self._healthy_from = math.inf
         self._trouble = ""
-        self._backoff = 0.0
+        self._failures = 0
 
     def age(self) -> float:
         return 0 if self._healthy() else self._clock() - self._heard_at
@@ -40,13 +41,13 @@ class Health:
     def heard(self) -> None:
         """Nothing is missing, and that holds until further notice."""
         self._heard_at = self._healthy_from = self._clock()
-        self._backoff = 0
+        self._failures = 0
         self._end_trouble()
 
     def watch_opened(self) -> None:
         self._opened_at = self._clock()
         # After a failure, being accepted is not proof enough: an ERROR event may follow.
-        self._healthy_from = self._opened_at + (PROVEN_SECONDS if self._backoff else 0)
+        self._healthy_from = self._opened_at + (PROVEN_SECONDS if self._failures else 0)
 
     def watch_closed(self, had_events: bool) -> bool:
         """Whether it worked. Its last silence may have been a stall, so that counts as age."""
@@ -66,10 +67,11 @@ class Health:
             log.log(level, "%s: %s; trying again", self._subject, error)
         self._trouble = str(error)
         # Knocking at a server that is down costs it nothing, and we are back as soon as it is.
-        longest = FIRST_BACKOFF if error.reason == "Unreachable" else LONGEST_BACKOFF
-        wait = min(self._backoff, longest)
-        self._backoff = min(max(2 * wait, FIRST_BACKOFF), longest)
-        return max(min(jitter(wait), LONGEST_BACKOFF), error.retry_after)
+        is_down = error.reason == "Unreachable"
+        failures = min(self._failures, 1) if is_down else self._failures
+        wait = BACKOFF.delay(failures - 1) if failures else 0
+        self._failures = 1 if is_down else failures + 1
+        return max(min(jitter(wait), BACKOFF.longest), error.retry_after)
 
     def _healthy(self) -> bool:
         return self._clock() >= self._healthy_from

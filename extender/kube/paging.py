@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Iterable
 import msgspec
 from msgspec import Raw
 
+from extender.backoff import Doubling
 from extender.kube.client import Client, Query, Stream
 from extender.kube.errors import NO_REPLY, ApiError
 from extender.kube.nesting import any_depth
@@ -14,6 +15,7 @@ from extender.kube.nesting import any_depth
 SILENCE_SECONDS = 70
 """The API server gives up on a request after 60 s, and its error says more than ours."""
 PAGE_RETRIES = 3
+PAGE_BACKOFF = Doubling(1, 4)
 BATCH_BYTES = 64 * 1024
 
 _ITEMS = re.compile(rb'"items"\s*:\s*\[')
@@ -76,7 +78,7 @@ class PagedList:
                 # Giving up midway wastes the pages read so far, and loads a busy server further.
                 if not (error.transient and (token or error.status == 429)):
                     raise
-                self._sleep(error.retry_after or 2**attempt)
+                self._sleep(error.retry_after or PAGE_BACKOFF.delay(attempt))
         return self._client.stream(self._path, query, SILENCE_SECONDS)
 
 

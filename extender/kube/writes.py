@@ -17,6 +17,8 @@ from extender.objects.groups import GROUP_APIS, status_patch
 WAKE_ANNOTATION = "gang-extender.io/woken"
 MAX_MESSAGE_BYTES = 1024
 
+_STEP_FAILED = "the server rejected our request due to an error in our request"
+
 
 class _Stored(msgspec.Struct):
     status: dict[str, object] | None = None
@@ -66,8 +68,7 @@ class Writes:
         except ApiError as error:
             if "more than one PodDisruptionBudget" in error.message:  # A 500, but for good.
                 raise ApiError(error.status, "DisruptionBudget", error.message) from error
-            replaced = error.status == 409 and "UID in" in error.message
-            if error.status != 404 and not replaced:
+            if not error.overtaken:
                 raise
 
     def status(self, ref: Ref, status: GroupStatus) -> None:
@@ -117,14 +118,21 @@ class Writes:
         """By JSON patch, as a CRD's status subresource ignores the UID in a merge patch."""
         guard = _step("test", "/metadata/uid", uid)
         steps = [_step("add", f"/status/{key}", value) for key, value in fields.items()]
-        try:
-            self._client.call("PATCH", target, [guard, *steps])
-        except ApiError as error:
-            if error.status != 422:
-                raise
-            # A new PodGroup has no status to add fields to.
-            begin = _step("test", "/status", None), _step("add", "/status", {})
-            self._client.call("PATCH", target, [guard, *begin, *steps])
+        # A new PodGroup has no status to add fields to, until we or someone else gives it one.
+        begin = _step("test", "/status", None), _step("add", "/status", {})
+        refusals = []
+        for patch in [guard, *steps], [guard, *begin, *steps], [guard, *steps]:
+            try:
+                self._client.call("PATCH", target, patch)
+            except ApiError as error:
+                if error.status != 422 or error.causes:
+                    raise
+                refusals.append(error)
+            else:
+                return
+        # The server does not say which step failed, but only the guard can fail in all three.
+        replaced = ApiError(409, "Replaced", "another PodGroup has its name by now")
+        raise next((error for error in refusals if _STEP_FAILED not in error.message), replaced)
 
     def _stamp(self) -> int:
         """The time in nanoseconds, never the same twice."""

@@ -4,7 +4,7 @@ A schema lists only the fields that matter, and msgspec skips the rest without b
 object that does not fit its schema is read again field by field, and only the bad ones are lost.
 """
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache
 from types import NoneType, UnionType
 from typing import (
@@ -30,6 +30,8 @@ Int32: TypeAlias = Annotated[int, Meta(ge=-(2**31), lt=2**31)]
 Int64: TypeAlias = Annotated[int, Meta(ge=-(2**63), lt=2**63 - 1)]
 Time: TypeAlias = Annotated[datetime, Meta(tz=True)]
 
+_EPOCH = datetime(1970, 1, 1)
+_EARLIEST, _LATEST = -62_135_596_800, 253_402_300_799
 _MISFIT = (msgspec.ValidationError, UnicodeDecodeError)
 _EXPECTED: dict[Any, str] = {
     str: "a string",
@@ -72,7 +74,17 @@ class Decoder(Generic[S]):
 
 
 def seconds(time: datetime | None) -> int:
-    return int(time.timestamp()) if time else 0
+    return _in_range(int(time.timestamp())) if time else 0
+
+
+def timestamp(unix_seconds: int) -> str:
+    # Not strftime, which writes the year 1 without its zeros.
+    return (_EPOCH + timedelta(seconds=_in_range(unix_seconds))).isoformat() + "Z"
+
+
+def _in_range(unix_seconds: int) -> int:
+    """An offset can put a time outside the years 1 to 9999, where UTC cannot be written."""
+    return min(max(unix_seconds, _EARLIEST), _LATEST)
 
 
 def _salvage(raw: Raw, kind: Any, path: str, problems: Problems) -> Any:

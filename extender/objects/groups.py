@@ -1,13 +1,12 @@
 """A PodGroup's JSON to its record, and its status back to JSON."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from msgspec import Raw, field
 
 from extender.core.api.records import Amounts, Dialect, Group, GroupStatus
-from extender.objects.decoding import Decoder, Int32, Schema, Time, seconds
+from extender.objects.decoding import Decoder, Int32, Schema, Time, seconds, timestamp
 from extender.objects.dialects import legacy, plugins, volcano
 from extender.objects.errors import Unreadable
 from extender.objects.metadata import Metadata, made_up_uid
@@ -26,6 +25,7 @@ GROUP_APIS: Mapping[Dialect, GroupApi] = {
     Dialect.LEGACY: GroupApi(legacy.API_VERSION, status_subresource=False),
     Dialect.VOLCANO: GroupApi(volcano.API_VERSION, status_subresource=False),
 }
+_LARGEST_COUNT = 2**31 - 1
 
 
 class _Spec(Schema):
@@ -83,13 +83,12 @@ def status_patch(dialect: Dialect, status: GroupStatus) -> dict[str, Any]:
     fields: dict[str, Any] = {
         # Null removes a field, and one that is left out would keep its old value.
         "phase": status.phase or None,
-        "running": status.running,
-        "succeeded": status.succeeded,
-        "failed": status.failed,
+        "running": min(status.running, _LARGEST_COUNT),
+        "succeeded": min(status.succeeded, _LARGEST_COUNT),
+        "failed": min(status.failed, _LARGEST_COUNT),
     }
     if dialect is not Dialect.VOLCANO:
-        started = f"{datetime.fromtimestamp(status.started, UTC):%Y-%m-%dT%H:%M:%SZ}"
-        fields["scheduleStartTime"] = started if status.started else None
+        fields["scheduleStartTime"] = timestamp(status.started) if status.started else None
     return {"status": fields}
 
 

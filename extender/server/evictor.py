@@ -5,18 +5,20 @@ from collections.abc import Callable, Sequence
 
 import gevent
 
+from extender.backoff import Doubling
 from extender.core.api.effects import Evict
 from extender.core.api.events import EvictionFailed
 from extender.core.api.records import Ref
-from extender.kube.errors import ApiError
 from extender.kube.writes import Writes
+from extender.server.attempts import attempt
 from extender.server.metrics import Metrics
 from extender.server.reporter import Reporter
 from extender.server.tasks import Tasks
 
 log = logging.getLogger(__name__)
 
-_BACKOFFS = (0.2, 0.5, 1.0, 2.0)
+_BACKOFF = Doubling(0.25, 2.0)
+_RETRIES = 4
 """Short, because the choice of victims ages; but a hiccup should not leave a gang half evicted."""
 
 
@@ -68,14 +70,13 @@ class Evictor:
 
     def _evict(self, victim: Ref, term: int, dry_run: bool = False) -> str:
         """Why the pod stays, or ""."""
-        backoffs = iter(_BACKOFFS)
+        failures = 0
         while term == self._term:
-            try:
-                self._writes.evict(victim, dry_run)
-            except ApiError as error:
-                if not error.transient or (backoff := next(backoffs, None)) is None:
-                    return str(error)
-                gevent.sleep(max(backoff, error.retry_after))
-            else:
+            error = attempt(self._writes.evict, victim, dry_run)
+            if error is None:
                 return ""
+            if not error.transient or failures == _RETRIES:
+                return str(error)
+            gevent.sleep(max(_BACKOFF.delay(failures), error.retry_after))
+            failures += 1
         return "this extender is no longer active"

@@ -14,14 +14,16 @@ from typing import Generic, TypeVar
 
 import gevent
 
+from extender.backoff import Doubling
 from extender.kube.errors import NO_REPLY, ApiError
+from extender.server.attempts import attempt
 from extender.server.tasks import Tasks
 
 log = logging.getLogger(__name__)
 
 Write = TypeVar("Write")
 
-_FIRST_BACKOFF, _LAST_BACKOFF = 0.1, 8.0
+_BACKOFF = Doubling(0.1, 8.0)
 _REST = 0.05
 """After a failure a sender rests too, so that a full outbox cannot flood an ailing server."""
 _COMPLAIN_EVERY = 60.0
@@ -32,7 +34,7 @@ class _Slot(Generic[Write]):
     key: Hashable
     unsent: Write | None
     in_flight: Write | None = None
-    backoff: float = _FIRST_BACKOFF
+    failures: int = 0
     deadline: float | None = None
     unanswered: bool = False
 
@@ -106,23 +108,20 @@ class Outbox(Generic[Write]):
     def _attempt(self, slot: _Slot[Write], write: Write) -> None:
         slot.in_flight, slot.unsent = write, None
         slot.deadline = slot.deadline or time.monotonic() + self._patience
-        failure = None
-        try:
-            self._send(write)
-        except ApiError as error:
-            failure = error
+        failure = attempt(self._send, write)
         slot.in_flight = None
         # An API server that is starting forbids everything for a moment.
         if failure and (failure.transient or (failure.status == 403 and slot.unanswered)):
             slot.unanswered = failure.status == NO_REPLY
-            wait = max(failure.retry_after, slot.backoff * random.uniform(1, 1.25))
+            backoff = _BACKOFF.delay(slot.failures)
+            wait = max(failure.retry_after, backoff * random.uniform(1, 1.25))
             if time.monotonic() + wait < slot.deadline:
                 slot.unsent = write if slot.unsent is None else self._merge(write, slot.unsent)
-                if slot.backoff == _LAST_BACKOFF:
+                if backoff == _BACKOFF.longest:
                     self._complain(failure)
-                slot.backoff = min(2 * slot.backoff, _LAST_BACKOFF)
+                slot.failures += 1
                 self._queue(slot, wait)
-                gevent.sleep(min(failure.retry_after or _REST, _LAST_BACKOFF))
+                gevent.sleep(min(failure.retry_after or _REST, _BACKOFF.longest))
                 return
         del self._slots[slot.key]
         if slot.unsent is not None:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 
 from extender.core.api.effects import Bind, Wake, WriteStatus
-from extender.core.api.events import BindEnded
+from extender.core.api.events import BindEnded, WriteFailed
 from extender.core.api.records import Ref
 from extender.kube.errors import ApiError
 from extender.kube.writes import Writes
@@ -16,12 +16,12 @@ log = logging.getLogger(__name__)
 _BIND_PATIENCE = 60.0
 _STATUS_DELAY = 0.3
 """A starting gang's status changes with every member."""
-_OVERTAKEN = (404, 409, 422)
-"""The object is gone, replaced or bound by now, and the watch will say so."""
 
 
 class Writer:
-    def __init__(self, tasks: Tasks, writes: Writes, send: Callable[[BindEnded], object]) -> None:
+    def __init__(
+        self, tasks: Tasks, writes: Writes, send: Callable[[BindEnded | WriteFailed], object]
+    ) -> None:
         self._send = send
         self.bindings: Outbox[Bind] = Outbox(
             tasks,
@@ -33,14 +33,14 @@ class Writer:
         self._wakes: Outbox[Wake] = Outbox(
             tasks,
             lambda wake: writes.wake(wake.pod, wake.nominate),
-            lambda wake, error: _complain("wake pod", wake.pod, error),
+            lambda wake, error: self._ended("wake pod", wake.pod, error),
             width=8,
             merge=lambda earlier, later: earlier if later.nominate is None else later,
         )
         self._statuses: Outbox[WriteStatus] = Outbox(
             tasks,
             lambda write: writes.status(write.group, write.status),
-            lambda write, error: _complain("write the status of PodGroup", write.group, error),
+            lambda write, error: self._ended("write the status of PodGroup", write.group, error),
             width=2,
         )
 
@@ -71,7 +71,12 @@ class Writer:
             )
         self._send(BindEnded(bind.pod.uid, str(error) if error else ""))
 
-
-def _complain(action: str, about: Ref, error: ApiError | None) -> None:
-    if error and error.status not in _OVERTAKEN:
-        log.warning("cannot %s %s/%s: %s", action, about.namespace, about.name, error)
+    def _ended(self, action: str, about: Ref, error: ApiError | None) -> None:
+        if not error:
+            return
+        # These are retried for ever, so a passing error ends only one that is no longer wanted.
+        is_news = not (error.overtaken or error.transient)
+        level = logging.WARNING if is_news else logging.INFO
+        log.log(level, "cannot %s %s/%s: %s", action, about.namespace, about.name, error)
+        if is_news:
+            self._send(WriteFailed(about, str(error)))

@@ -1,10 +1,12 @@
 """Calls between the extender and the real API server are dropped, delayed and failed."""
 
 import json
+from contextlib import contextmanager
 
 import pytest
 
-from testbed.objects import members, nodes, pod, pod_group, tenants
+from testbed.api import ApiError, address
+from testbed.objects import members, nodes, pod, pod_group, resource, tenants
 from testbed.waiting import wait_until
 from tests.e2e.proxy import Proxy
 from tests.e2e.scraping import metric
@@ -136,3 +138,73 @@ def test_what_changed_during_an_outage_is_acted_on_afterwards(idle, proxy):
     idle.stays("train", 0)
     proxy.mend()
     idle.expect("train", 2, within=45)
+
+
+@pytest.mark.parametrize(
+    ("given", "written"),
+    [
+        ("9999-12-31T23:59:59-01:00", "9999-12-31T23:59:59Z"),
+        ("0001-01-01T00:00:00+01:00", "0001-01-01T00:00:00Z"),
+    ],
+)
+def test_status_with_an_odd_start_time_is_written_and_then_left_alone(rig, given, written):
+    group, member = gang("odd", 1)
+    rig.create(*nodes(1), group)
+    rig.patch(group, {"status": {"scheduleStartTime": given}})
+    assert wait_until(lambda: metric(rig, "gang_extender_cache_objects", resource="podgroups"), 8)
+    rig.create(member)
+    assert wait_until(lambda: rig.get(group)["status"].get("phase") == "Scheduling", 8)
+    assert rig.get(group)["status"]["scheduleStartTime"] == written
+    rig.stays("odd", 1)
+    writes = rig.extender_writes()
+    rig.stays("odd", 1)
+    assert rig.extender_writes() == writes
+
+
+@contextmanager
+def denying_the_extender(rig, probe):
+    """An admission policy against its updates, and against a dry run that shows it in force."""
+    api = "admissionregistration.k8s.io/v1"
+    rule = {"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["UPDATE"]}
+    kinds = ["pods", "pods/status", "podgroups/status"]
+    allowed = "request.userInfo.username != 'gang-extender' && !request.dryRun"
+    policy = {
+        "matchConstraints": {"resourceRules": [{**rule, "resources": kinds}]},
+        "validations": [{"expression": allowed, "message": "denied by site policy"}],
+    }
+    policies = f"/apis/{api}/validatingadmissionpolicies"
+    use = {"policyName": "lock", "validationActions": ["Deny"]}
+    bindings = f"/apis/{api}/validatingadmissionpolicybindings"
+
+    def is_in_force():
+        try:
+            rig.call("PATCH", f"{address(probe)}?dryRun=All", {"metadata": {"labels": {"a": "b"}}})
+        except ApiError as error:
+            return error.status == 422
+        return False
+
+    rig.create(probe)
+    rig.call("POST", policies, resource(api, "ValidatingAdmissionPolicy", "lock", spec=policy))
+    rig.call("POST", bindings, resource(api, "ValidatingAdmissionPolicyBinding", "lock", spec=use))
+    try:
+        assert wait_until(is_in_force, 20)
+        yield
+    finally:
+        rig.call("DELETE", f"{bindings}/lock")
+        rig.call("DELETE", f"{policies}/lock")
+        assert wait_until(lambda: not is_in_force(), 20)
+
+
+def test_denied_wake_and_status_are_reported_on_the_gang_with_the_servers_words(rig):
+    def reported(write):
+        lines = rig.log("extender").splitlines()
+        told = f"gang default/train: cannot {write}"
+        return any(told in line and "denied by site policy" in line for line in lines)
+
+    group, first, last = gang("train", 2)
+    with denying_the_extender(rig, pod("probe", schedulerName="nobody")):
+        rig.create(*nodes(2), group, first)
+        rig.refused(first, "default/train")
+        assert wait_until(lambda: reported("write its status"), 8)
+        rig.create(last)
+        assert wait_until(lambda: reported("wake pod train-0"), 8)

@@ -187,7 +187,7 @@ def test_wake_changes_only_the_pod_that_is_meant(idle, writes):
     seen = []
     for nominate in None, "node-1", None, "":
         writes.wake(ref, nominate)
-        refusal(writes.wake, earlier(ref), nominate)
+        assert refusal(writes.wake, earlier(ref), nominate).overtaken
         now = idle.get(item)
         seen.append((now["metadata"]["annotations"], now["status"].get("nominatedNodeName")))
     assert [nominated for _, nominated in seen] == [None, "node-1", "node-1", None]
@@ -249,7 +249,7 @@ def test_status_lands_only_on_the_group_that_is_meant(idle, writes, dialect):
     item = DIALECTS[dialect]("train", 2)
     ref = created(idle, item, dialect)
     writes.status(ref, GroupStatus("Running", running=2))
-    refusal(writes.status, earlier(ref), GroupStatus("Pending"))
+    assert refusal(writes.status, earlier(ref), GroupStatus("Pending")).overtaken
     stored = GROUPS[dialect].decode(json.dumps(idle.get(item)).encode())
     assert stored.status == GroupStatus("Running", running=2)
 

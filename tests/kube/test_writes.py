@@ -60,3 +60,56 @@ def test_status_is_written_field_by_field_and_whole_only_where_there_is_none(ser
     assert "/status" not in [step["path"] for step in by_field]
     assert {"op": "test", "path": "/status", "value": None} in whole
     assert by_field[0] == whole[0] == {"op": "test", "path": "/metadata/uid", "value": "uid"}
+
+
+def invalid(field, reason):
+    return failure(422, "Invalid", details={"causes": [{"field": field, "reason": reason}]})
+
+
+WEBHOOK = 'admission webhook "site.example" denied the request: no'
+STEP_FAILED = failure(
+    422, "Invalid", "the server rejected our request due to an error in our request"
+)
+
+
+@pytest.mark.parametrize(
+    ("reply", "overtaken"),
+    [
+        (failure(404, "NotFound"), True),
+        (invalid("metadata.uid", "FieldValueInvalid"), True),
+        (invalid("status.nominatedNodeName", "FieldValueForbidden"), True),
+        (failure(409, "Conflict", "Precondition failed: UID in precondition: uid-0"), True),
+        (invalid("metadata.annotations", "FieldValueTooLong"), False),
+        (failure(409, "Conflict", "the object has been modified"), False),
+        (failure(404, "", WEBHOOK), False),
+        (failure(422, "", WEBHOOK), False),
+    ],
+)
+def test_wake_is_overtaken_only_if_the_pod_is_gone_replaced_or_bound(
+    server, client, reply, overtaken
+):
+    server.says(reply)
+    with pytest.raises(ApiError) as caught:
+        Writes(client).wake(POD, "node-1")
+    assert caught.value.overtaken == overtaken
+
+
+def test_eviction_that_a_webhook_denies_with_404_has_not_happened(server, client):
+    server.says(failure(404, "", WEBHOOK))
+    with pytest.raises(ApiError, match="denied"):
+        Writes(client).evict(POD)
+
+
+GROUP = Ref("ml", "train", "uid", Dialect.PLUGINS)
+
+
+def test_denial_of_a_status_is_not_hidden_by_the_attempt_after_it(server, client):
+    server.says(failure(422, "", WEBHOOK), STEP_FAILED, failure(422, "", WEBHOOK))
+    with pytest.raises(ApiError, match="denied the request"):
+        Writes(client).status(GROUP, GroupStatus("Running"))
+
+
+def test_status_is_written_if_someone_else_begins_it_meanwhile(server, client):
+    server.says(STEP_FAILED, STEP_FAILED, ok())
+    Writes(client).status(GROUP, GroupStatus("Running"))
+    assert server.requests[2].body == server.requests[0].body

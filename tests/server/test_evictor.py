@@ -60,3 +60,17 @@ def test_standing_down_spares_the_rest(scene):
     settle(lambda: scene.failures)
     assert scene.evictions.sent == TRIALS[:1]
     assert sorted(scene.failures[0].spared) == ["uid-a", "uid-b", "uid-c"]
+
+
+def test_unexpected_error_spares_the_rest_and_names_its_cause(scene, caplog):
+    scene.evictions.errors = [None, None, None, KeyError("bug")]
+    settle(lambda: scene.failures)
+    assert scene.failures[0].spared == ("uid-b", "uid-c")
+    assert "KeyError('bug')" in scene.failures[0].error
+    assert "Traceback" in caplog.text
+
+
+def test_unexpected_error_in_one_event_loses_no_other(scene):
+    scene.events.errors = [KeyError("bug")]
+    settle(lambda: len(scene.events.sent) == 3)
+    assert scene.failures == []

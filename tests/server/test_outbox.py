@@ -2,9 +2,9 @@ import time
 
 import gevent
 
+from extender.backoff import Doubling
 from extender.kube.errors import NO_REPLY, ApiError
 from extender.server.outbox import Outbox
-from extender.server.tasks import Tasks
 from tests.server.fakes import BUSY, GONE, NotedWrites, ref, settle
 
 
@@ -69,7 +69,7 @@ def test_retry_waits_as_long_as_the_server_asks(tasks):
 
 
 def test_writes_that_keep_failing_are_logged_but_not_each_of_them(tasks, monkeypatch, caplog):
-    monkeypatch.setattr("extender.server.outbox._LAST_BACKOFF", 0.2)
+    monkeypatch.setattr("extender.server.outbox._BACKOFF", Doubling(0.1, 0.2))
     box, ended = outbox(tasks, NotedWrites(*[BUSY] * 6), width=2)
     box.put(1, ref("a"))
     box.put(2, ref("b"))
@@ -103,9 +103,12 @@ def test_cleared_writes_are_neither_sent_nor_retried(tasks):
     assert (writes.sent, len(box)) == ([("flying",)], 0)
 
 
-def test_unexpected_error_in_a_sender_is_noticed():
-    tasks, bug = Tasks(), KeyError("bug")
-    box, _ = outbox(tasks, NotedWrites(bug), width=1)
-    box.put("key", ref("a"))
-    settle(lambda: tasks.failure)
-    assert tasks.failure is bug
+def test_unexpected_error_fails_that_write_only_and_is_logged_with_its_traceback(tasks, caplog):
+    box, ended = outbox(tasks, writes := NotedWrites(bug := KeyError("bug")), width=1)
+    box.put(1, ref("a"))
+    box.put(2, ref("b"))
+    settle(lambda: not box)
+    assert writes.sent == [("a",), ("b",)]
+    assert "KeyError('bug')" in str(ended[0][1])
+    assert ended[1] == ("b", None)
+    assert [record.exc_info[1] for record in caplog.records] == [bug]

@@ -1,8 +1,10 @@
 import gevent
+import pytest
 
 from extender.core.api.effects import Bind, Wake, WriteStatus
-from extender.core.api.events import BindEnded
+from extender.core.api.events import BindEnded, WriteFailed
 from extender.core.api.records import GroupStatus
+from extender.kube.errors import ApiError
 from extender.server.writer import Writer
 from tests.server.fakes import BUSY, GONE, NotedWrites, ref, settle
 
@@ -74,3 +76,39 @@ def test_abandoned_bindings_are_not_sent_or_retried_and_each_ends_once(tasks):
     assert [name for name, _ in writes.sent] == ["resting", "flying"]
     failed = sorted((end.uid, bool(end.error)) for end in ended)
     assert failed == [("uid-flying", True), ("uid-queued", True), ("uid-resting", True)]
+
+
+def test_unexpected_error_in_a_binding_ends_it_with_the_cause(tasks):
+    ended = []
+    Writer(tasks, NotedWrites(KeyError("bug")), ended.append).bind(Bind(ref("a"), "node-0"))
+    settle(lambda: ended)
+    assert ended == [BindEnded("uid-a", "unexpected KeyError('bug'); see the extender's log")]
+
+
+@pytest.mark.parametrize(
+    ("error", "words"),
+    [
+        (ApiError(422, "Invalid", "denied by site policy"), "422 Invalid: denied by site policy"),
+        (KeyError("bug"), "unexpected KeyError('bug'); see the extender's log"),
+    ],
+)
+def test_failed_wake_or_status_is_logged_and_told_to_the_engine(tasks, caplog, error, words):
+    told = []
+    writer = Writer(tasks, NotedWrites(error, error), told.append)
+    writer.wake(Wake(ref("a")))
+    writer.write_status(WriteStatus(ref("train"), GroupStatus()))
+    settle(lambda: len(told) == 2)
+    assert told == [WriteFailed(ref("a"), words), WriteFailed(ref("train"), words)]
+    assert f"cannot wake pod ml/a: {words}" in caplog.messages
+
+
+def test_wake_that_is_overtaken_or_no_longer_wanted_is_only_logged(tasks, caplog):
+    caplog.set_level("INFO")
+    told = []
+    writer = Writer(tasks, NotedWrites(GONE, BUSY), told.append)
+    writer.wake(Wake(ref("a")))
+    writer.wake(Wake(ref("b")))
+    gevent.sleep(0)
+    writer.stand_down()
+    settle(lambda: len(caplog.messages) == 2)
+    assert ([record.levelname for record in caplog.records], told) == (["INFO"] * 2, [])
