@@ -70,7 +70,7 @@ class EntryEncoder:
         crash: Crash | None,
     ) -> bytes:
         stored, answer = store_event(event), store_reply(reply)
-        asked = store_effects(effects) if effects else ()
+        asked = store_effects(effects) if effects else []  # Written even if empty, as in format 1.
         if not isinstance(stored, _OFFERS) or len(stored.nodes) <= INLINE_NAMES:
             return _json(Entry(n, at, stored, answer, asked, None, None, crash)) + b"\n"
         lines: list[bytes] = []

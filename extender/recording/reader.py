@@ -104,9 +104,10 @@ class Reader:
             except UNREADABLE as error:
                 yield CutOff(self.source.forgive(error))
                 return
+            if type(line) is Entry:  # Nearly all are, and `match` is slow.
+                yield self._entry(line)
+                continue
             match line:
-                case Entry():
-                    yield self._entry(line)
                 case Nodes(slot, names):
                     if not 0 <= slot < SLOTS:
                         raise self.source.damaged(f"slot {slot} is not from 0 to {SLOTS - 1}")
@@ -183,7 +184,8 @@ class Reader:
         if not self._now <= entry.at <= LAST_TIME:
             raise self.source.damaged(f"the time {entry.at} cannot follow {self._now}")
         self._due, self._now = None if entry.crash else entry.n + 1, entry.at
-        event, reply = restore_event(entry.event), restore_reply(entry.reply)
+        event = restore_event(entry.event)
+        reply = None if entry.reply is None else restore_reply(entry.reply)
         if self._put or self._gone:
             if not isinstance(event, Observed):
                 raise self.source.damaged("the records before this line belong to nothing")

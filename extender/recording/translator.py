@@ -14,7 +14,7 @@ from functools import lru_cache
 from inspect import Parameter, signature
 from typing import Any, TypeAlias
 
-from msgspec import Struct
+from msgspec import NODEFAULT, Struct
 from msgspec import inspect as types
 from msgspec.structs import asdict
 
@@ -32,6 +32,8 @@ _COLLECTIONS: dict[type, str] = {
     types.SetType: "{{{}}}",
     types.FrozenSetType: "frozenset([{}])",
 }
+
+_type_info: Callable[[Any], types.Type] = lru_cache(2)(types.type_info)  # Slow, and asked twice.
 
 
 class Mismatch(TypeError):
@@ -57,7 +59,7 @@ class Translator:
         """For any two annotations that msgspec understands."""
         known = dict(self._functions)
         try:
-            code = self._code(types.type_info(source), types.type_info(target), "value", "the root")
+            code = self._code(_type_info(source), _type_info(target), "value", "the root")
         except Mismatch:
             self._functions = known  # Some of the new ones call one that was never finished.
             raise
@@ -116,7 +118,8 @@ class Translator:
     def _field(self, source: types.Field, target: types.Field, place: str) -> str:
         value = f"value.{source.name}"
         code = self._code(source.type, target.type, value, place)
-        if code == value or not _are_alike(source.default, target.default):
+        needs_nothing = code == value and source.default is target.default
+        if needs_nothing or not _are_alike(source.default, target.default):
             return code
         # This saves work, and msgspec leaves a field out only if it holds the very default.
         old, new = self._name(source.default), self._name(target.default)
@@ -196,17 +199,12 @@ def _pair_off(
 
 
 def _are_alike(old: object, new: object) -> bool:
-    """Whether two defaults are both empty, or are structs with the same content."""
-    if isinstance(old, Struct) and isinstance(new, Struct):
-        left, right = asdict(old), asdict(new)
-        return (
-            type(old).__name__ == type(new).__name__
-            and left.keys() == right.keys()
-            and all(
-                left[name] == right[name] or _are_alike(left[name], right[name]) for name in left
-            )
-        )
-    return old == new == ()
+    """Whether one default stands for the other."""
+    if not (isinstance(old, Struct) and isinstance(new, Struct)):
+        return old is not NODEFAULT and old == new
+    left, right = asdict(old), asdict(new)
+    same_build = (type(old).__name__, left.keys()) == (type(new).__name__, right.keys())
+    return same_build and all(_are_alike(left[name], right[name]) for name in left)
 
 
 def _label(kind: types.Type) -> str:

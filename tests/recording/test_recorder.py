@@ -292,7 +292,7 @@ def test_memberships_are_stored_as_claims_and_defaults_are_left_out(path):
     Recorded(path, gang("a", 1)).recorder.close()
     _, member = json.loads(path.read_text().splitlines()[2])["event"]["put"]
     assert member["claims"] == [{"dialect": "scheduler-plugins", "name": "a"}]
-    assert not member.keys() & {"memberships", "topology", "phase", "owner"}
+    assert not member.keys() & {"memberships", "topology", "phase", "owner", "scheduler"}
 
 
 def test_crash_on_a_long_list_is_recorded_whatever_its_message_and_no_state_follows(path):

@@ -4,7 +4,7 @@ Only decisions count. The wording of a message, the order of nodes or effects, r
 may all change between versions without making a difference.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -59,9 +59,9 @@ class Comparison:
 
     def differences(
         self, entry: Handled, reply: Reply | None, effects: Sequence[Effect]
-    ) -> Iterator[Difference]:
-        event = entry.event
-        if isinstance(event, BindCall):
+    ) -> list[Difference]:
+        event, found = entry.event, []
+        if type(event) is BindCall:
             pod = f"{event.namespace}/{event.name}"
             self._recorded_calls[event.call] = self._replayed_calls[event.call] = pod
         elif (
@@ -69,29 +69,25 @@ class Comparison:
             and isinstance(event, FilterCall | PrioritizeCall | PreemptCall)
             and _substance(reply) != _substance(entry.reply)
         ):
-            yield Difference(
-                entry.at,
-                _VERBS[type(event)],
-                f"{event.pod.namespace}/{event.pod.name}",
-                describe(entry.reply),
-                describe(reply),
-                _why_reply(entry.reply, reply),
-            )
+            pod = f"{event.pod.namespace}/{event.pod.name}"
+            words = describe(entry.reply), describe(reply), _why_reply(entry.reply, reply)
+            found.append(Difference(entry.at, _VERBS[type(event)], pod, *words))
         if not (effects or entry.effects):
-            return
+            return found
         if effects == entry.effects:
             for answer in effects:
-                if isinstance(answer, Answer):
+                if type(answer) is Answer:
                     self._recorded_calls.pop(answer.call, None)
                     self._replayed_calls.pop(answer.call, None)
-            return
+            return found
         recorded = _outcomes(entry.effects, self._recorded_calls)
         replayed = _outcomes(effects, self._replayed_calls)
         for key in recorded | replayed:
             was, now = recorded.get(key, _NOTHING), replayed.get(key, _NOTHING)
             if was.substance != now.substance:
                 reason = _why_effect(entry, effects)
-                yield Difference(entry.at, *key, was.words, now.words, reason)
+                found.append(Difference(entry.at, *key, was.words, now.words, reason))
+        return found
 
 
 def _substance(reply: Reply | None) -> object:

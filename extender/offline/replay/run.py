@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, get_args
 
 from msgspec.structs import replace
 
@@ -19,6 +19,8 @@ from extender.words import count
 
 PROGRESS_EVERY = 512
 """Events."""
+
+_CALLS = frozenset(get_args(Call))  # An `isinstance` that fails is slow for a struct.
 
 
 class Observer(Protocol):
@@ -170,7 +172,7 @@ class Replay:
         if entry.at > summary.last:
             summary.last = entry.at
         summary.events += 1
-        summary.calls += isinstance(entry.event, Call)
+        summary.calls += type(entry.event) in _CALLS
 
     def _warn(self, warning: str) -> None:
         self.summary.warnings.append(warning)

@@ -10,6 +10,7 @@ import msgspec
 import pytest
 
 from extender.recording import memory, writer
+from extender.recording.encoder import EntryEncoder
 from extender.recording.schema.lines import Line
 from tests.core.given import gang, nodes, pod, tenants
 from tests.recording.recorded import Recorded, contention, read, replay, report, rewrite
@@ -245,6 +246,18 @@ def test_format_1_replays_with_no_difference_each_part_alone_and_together(name):
         assert read(*files)[0].header.version == 1
         assert result["events"] == sum(events[part] for part in files)
         assert (result["differences"], result["warnings"]) == ([], [])
+
+
+@pytest.mark.parametrize("name", FORMAT_1)
+def test_entries_of_format_1_are_written_today_with_all_that_they_had(name):
+    """Scripts may rely even on a field at its default, such as empty `effects`."""
+    part = RECORDINGS / name / "run.jsonl.gz"
+    lines = map(json.loads, gzip.decompress(part.read_bytes()).splitlines())
+    entries = {line["n"]: line for line in lines if line["type"] == "Entry"}
+    encoder = EntryEncoder()
+    for item in read(part)[1:]:
+        written = encoder.encode(item.n, item.at, item.event, item.reply, item.effects, None)
+        assert holds(json.loads(written.splitlines()[-1]), entries[item.n]), item.n
 
 
 def test_formats_may_be_joined_and_each_state_is_read_in_its_own(recording, tmp_path, monkeypatch):
