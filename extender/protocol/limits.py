@@ -24,6 +24,8 @@ MAX_POD_VALUES = 200_000
 
 _SHORTEST_ITEM = len(b"{},")
 _SHORTEST_ENTRY = len(b'"":0,')
+HARMLESS_BYTES = min(MAX_NODES, MAX_VICTIMS) * _SHORTEST_ITEM
+"""Text no longer than this cannot hold too many nodes or victims."""
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"')
 _turns: ContextVar[Iterator[int]] = ContextVar("turns")
 

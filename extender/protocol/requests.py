@@ -57,6 +57,11 @@ class _MetaPod(Message):
     UID: str
 
 
+class _MetaVictims(Message):
+    Pods: list[_MetaPod] | None = None
+    NumPDBViolations: int = 0
+
+
 class _Metadata(Struct, gc=False):
     name: str = ""
     uid: str = ""
@@ -113,6 +118,8 @@ def read_bind(body: bytes, call: int) -> BindCall:
 def read_preempt(body: bytes) -> PreemptCall:
     request = split(body, _PreemptArgs)
     pod = _read_pod(request.Pod)
+    if usual := _read_few_victims(request.NodeNameToMetaVictims):
+        return PreemptCall(pod, usual)
     by_uid = _read_by_node(request.NodeNameToMetaVictims)
     candidates, count = {}, 0
     for node, raw in (by_uid or _read_by_node(request.NodeNameToVictims)).items():
@@ -171,6 +178,17 @@ def _read_nodes(raw: Raw) -> tuple[list[str], list[Raw]]:
 def _count_nodes(raw: Raw) -> list[_Node]:
     with limits.at_most(limits.MAX_NODES, "nodes"):
         return decode(raw, type=_CountedNodeList).items or []
+
+
+def _read_few_victims(raw: Raw) -> dict[str, Candidate] | None:
+    """In one step, if they are spelled as today and their text is too short to pass a limit."""
+    if len(raw) <= limits.HARMLESS_BYTES:
+        with suppress(*UNREADABLE):
+            return {
+                node: Candidate(tuple(pod.UID for pod in each.Pods or ()), each.NumPDBViolations)
+                for node, each in decode(raw, type=dict[str, _MetaVictims]).items()
+            }
+    return None
 
 
 def _read_by_node(raw: Raw) -> dict[str, Raw]:
