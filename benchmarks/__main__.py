@@ -13,6 +13,7 @@ BENCHMARKS = {
     "latency": ["latency"],
     "recording": ["recording"],
     "members": ["members"],
+    "transport": ["transport"],
     "throughput": ["throughput"],
     "throughput-one-gang": ["throughput", "--gangs=1", "--size=1000"],
     "throughput-2000-nodes": ["throughput", "--nodes=2000"],

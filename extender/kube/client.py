@@ -8,18 +8,17 @@ from typing import Self, TypeAlias, TypeVar
 from urllib.parse import urlencode
 
 import msgspec
-from urllib3.util import parse_url
 
 from extender import __version__
-from extender.kube.connection import Connection
+from extender.kube.connection import LeanTransport
 from extender.kube.credentials import Credentials
 from extender.kube.errors import NO_REPLY, ApiError, SetupError
+from extender.kube.route import CONNECTIONS
+from extender.kube.transport import Reply, Request, Transport, Urllib3Transport
 
 Query: TypeAlias = Mapping[str, str | int]
 T = TypeVar("T")
 
-CONNECTIONS = 32
-"""This many calls run at once, and the rest wait their turn. Streams do not count."""
 CALL_SECONDS = 15
 RELOAD_SECONDS = 10
 
@@ -32,36 +31,27 @@ class Client:
         self._credentials = credentials
         self._reloaded = -math.inf
         self._reloading = threading.Lock()
-        self._route = credentials.route()
         self._turns = threading.BoundedSemaphore(CONNECTIONS)
-        self._idle: list[Connection] = []
-        url = parse_url(self.server)
-        # Plain HTTP is not tunnelled through a proxy, so the request has to name the server.
-        forwarded = self._route.proxy is not None and url.scheme == "http"
-        self._root = url.url if forwarded else url.path or ""
-        # No gzip: inflating a list would cost more CPU than decoding it.
-        self._headers = (
-            f"Host: {url.netloc}\r\n"
-            "Accept: application/json\r\n"
-            f"User-Agent: gang-extender/{__version__}\r\n"
-        )
+        self._way = _Way(credentials)
 
     @classmethod
     def connect(cls, kubeconfig: str | None) -> Self:
         """Load credentials or raise `SetupError`. The server is not called yet."""
         return cls(Credentials(kubeconfig))
 
-    def call(self, method: str, path: str, body: object = None) -> bytes:
+    def call(self, method: str, path: str, body: object = None, *, lean: bool = False) -> bytes:
         """One short request; a PATCH takes a merge patch, or a list as a JSON patch.
 
         It is sent again if a kept-alive connection proves dead, so it must be safe to repeat.
+        `lean` is for the calls that every pod costs: they bypass urllib3.
         """
-        with self._turns, self._request(method, path, body, CALL_SECONDS) as reply:
+        with self._turns, self._request(method, path, body, CALL_SECONDS, lean) as reply:
             return b"".join(reply)
 
     def stream(self, path: str, query: Query, silence: float) -> "Stream":
         """A GET whose body is read as it comes. It fails after `silence` seconds without a byte."""
-        return self._request("GET", f"{path}?{urlencode(query)}" if query else path, None, silence)
+        target = f"{path}?{urlencode(query)}" if query else path
+        return self._request("GET", target, None, silence, lean=False)
 
     def read(self, path: str, schema: type[T], silence: float = CALL_SECONDS) -> T:
         """GET one object. It does not queue behind calls, such as a large gang's bindings."""
@@ -83,98 +73,89 @@ class Client:
             return SetupError(f"{error}; check the server and certificate authority of {source}")
         return None
 
-    def _request(self, method: str, target: str, body: object, silence: float) -> "Stream":
-        route = self._route
-        connection = self._send(self._encode(method, target, body), silence)
-        if connection.status == 401:
+    def _request(
+        self, method: str, target: str, body: object, silence: float, lean: bool
+    ) -> "Stream":
+        way = self._way
+        reply = self._send(method, target, body, silence, lean)
+        if reply.status == 401:
             self._reload()
             # Calls in flight are refused together, and only the first of them reloads.
-            if self._route is not route:
-                connection.close()
-                connection = self._send(self._encode(method, target, body), silence)
-        reply = Stream(self, connection)
-        if connection.status < 300:
-            return reply
-        with reply:
-            wait = connection.headers.get(b"retry-after", b"")
-            seconds = float(wait) if wait.isdigit() else 0
-            raise ApiError.from_status(b"".join(reply), connection.status, seconds)
+            if self._way is not way:
+                reply.release()
+                reply = self._send(method, target, body, silence, lean)
+        stream = Stream(self, reply)
+        if reply.status < 300:
+            return stream
+        with stream:
+            seconds = float(reply.retry_after) if reply.retry_after.isdecimal() else 0
+            raise ApiError.from_status(b"".join(stream), reply.status, seconds)
 
-    def _encode(self, method: str, target: str, body: object) -> bytes:
-        head = f"{method} {self._root}{target} HTTP/1.1\r\n{self._headers}"
+    def _send(self, method: str, target: str, body: object, silence: float, lean: bool) -> Reply:
+        way = self._way
+        headers = way.headers.copy()
         if authorization := self._credentials.authorization():
-            head += f"Authorization: {authorization}\r\n"
-        if body is None:
-            return f"{head}\r\n".encode()
-        content = msgspec.json.encode(body)
-        head += f"Content-Type: {_content_type(method, body)}\r\nContent-Length: {len(content)}\r\n"
-        return f"{head}\r\n".encode() + content
-
-    def _send(self, request: bytes, silence: float) -> Connection:
+            headers.append(("Authorization", authorization))
+        content = None
+        if body is not None:
+            content = msgspec.json.encode(body)
+            headers.append(("Content-Type", _content_type(method, body)))
+        transport = way.lean if lean else way.plain
         try:
-            kept = self._idle.pop()
-        except IndexError:
-            pass
-        else:
-            try:
-                return _ask(kept, request, silence)
-            except ApiError as error:
-                # Whatever befell it while it was idle has most likely befallen the others.
-                self._close_idle()
-                if error.reason != "Disconnected":
-                    raise
-        return _ask(Connection(self.server, self._route), request, silence)
+            return transport.send(Request(method, way.root + target, headers, content, silence))
+        except ApiError:
+            # An outdated authority or certificate fails the handshake, so no 401 will come.
+            if self._credentials.files_changed():
+                self._reload()
+            raise
 
     def _reload(self) -> None:
-        """If the credential has been replaced, so is the route."""
+        """If the credential has been replaced, so are the connections."""
         with self._reloading:
             if time.monotonic() - self._reloaded < RELOAD_SECONDS:
                 return
             self._reloaded = time.monotonic()
             if self._credentials.reload():
                 # A client certificate is shown only when a connection opens.
-                self._route = self._credentials.route()
-                self._close_idle()
+                stale, self._way = self._way, _Way(self._credentials)
+                stale.plain.close()
+                stale.lean.close()
 
-    def _close_idle(self) -> None:
-        idle, self._idle = self._idle, []
-        for connection in idle:
-            connection.close()
 
-    def _release(self, connection: Connection) -> None:
-        # A connection that was refused may bear a certificate that has since been replaced.
-        if connection.reusable and connection.status != 401 and len(self._idle) < CONNECTIONS:
-            self._idle.append(connection)
-        else:
-            connection.close()
+class _Way:
+    """All that is replaced along with a credential."""
+
+    def __init__(self, credentials: Credentials) -> None:
+        route = credentials.route()
+        self.root = route.root
+        # No gzip: inflating a list would cost more CPU than decoding it.
+        self.headers = [
+            *route.headers.items(),
+            ("Accept", "application/json"),
+            ("User-Agent", f"gang-extender/{__version__}"),
+            *credentials.impersonation,
+        ]
+        self.plain: Transport = Urllib3Transport(route)
+        self.lean: Transport = LeanTransport(route)
 
 
 class Stream:
     """The body of a reply. Use it in a `with` block."""
 
-    def __init__(self, client: Client, connection: Connection) -> None:
+    def __init__(self, client: Client, reply: Reply) -> None:
         self._client = client
-        self._connection = connection
+        self._reply = reply
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._client._release(self._connection)
+        self._reply.release()
 
     def __iter__(self) -> Generator[bytes, None, None]:
-        for piece in self._connection.body():
+        for piece in self._reply.body():
             self._client.received += len(piece)
             yield piece
-
-
-def _ask(connection: Connection, request: bytes, silence: float) -> Connection:
-    try:
-        connection.ask(request, silence)
-    except BaseException:
-        connection.close()
-        raise
-    return connection
 
 
 def _content_type(method: str, body: object) -> str:

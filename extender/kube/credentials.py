@@ -7,15 +7,27 @@ import json
 import logging
 import os
 import ssl
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import urllib3
 import yaml
 
 from extender.kube.errors import NO_REPLY, ApiError, SetupError, one_line
+from extender.kube.impersonation import impersonation
+from extender.kube.route import Route
+
+
+class _Loaded(NamedTuple):
+    configuration: Any
+    tls: ssl.SSLContext
+    impersonation: list[tuple[str, str]]
+    proxy_url: str
+    pems: dict[str, bytes]
+    """The content of each certificate and key, by its file. Those of inline ones are gone."""
 
 
 class Credentials:
@@ -26,54 +38,65 @@ class Credentials:
         in_cluster = not is_named and bool(os.environ.get("KUBERNETES_SERVICE_HOST"))
         self._paths = "" if in_cluster else _find(kubeconfig)
         self.source = "the pod's ServiceAccount" if in_cluster else f"kubeconfig {self._paths}"
-        self._configuration = self._load()
-        self.server: str = self._configuration.host
+        self._loaded = self._load()
+        self.server: str = self._loaded.configuration.host
+
+    @property
+    def impersonation(self) -> list[tuple[str, str]]:
+        return self._loaded.impersonation
 
     def authorization(self) -> str:
         """The header's value now, if any. Tokens expire, so it is good for one request."""
         try:
-            return _header(self._configuration.get_api_key_with_prefix("BearerToken"))
+            return _header(self._loaded.configuration.get_api_key_with_prefix("BearerToken"))
         except Exception as error:  # Plugins and identity providers raise what they like.
             message = f"cannot renew the token of {self.source}: {error}"
             raise ApiError(NO_REPLY, "NoToken", message) from error
 
     def reload(self) -> bool:
         """Read the source again, for a credential that was replaced. True if it has changed."""
-        before = self.authorization(), self._configuration.cert_file
+        before = self._identity()
         try:
             fresh = self._load()
         except SetupError:
             return False
         # A kubeconfig may have been switched to another cluster, whose token is not ours to send.
-        if fresh.host == self.server:
-            self._configuration = fresh
-        return (self.authorization(), self._configuration.cert_file) != before
+        if fresh.configuration.host == self.server:
+            self._loaded = fresh
+        return self._identity() != before
 
-    def route(self) -> urllib3.HTTPConnectionPool:
-        """A pool that knows the way to the server: TLS, the proxy and TCP keepalive."""
-        from kubernetes.client.rest import RESTClientObject
+    def files_changed(self) -> bool:
+        """A certificate or key has been renewed since it was loaded."""
+        return any(_content(file) not in (None, pem) for file, pem in self._loaded.pems.items())
 
-        try:
-            pools: urllib3.PoolManager = RESTClientObject(self._configuration).pool_manager
-        except ImportError as error:
-            raise SetupError("a SOCKS proxy needs PySocks: pip install PySocks") from error
-        except ValueError as error:
-            raise SetupError(f"cannot use the proxy for {self.server}: {error}") from error
-        return pools.connection_from_url(self.server)
+    def route(self) -> Route:
+        loaded = self._loaded
+        server_name = loaded.configuration.tls_server_name or ""
+        return Route(self.server, loaded.tls, server_name, loaded.proxy_url)
 
-    def _load(self) -> Any:
+    def _identity(self) -> object:
+        return self.authorization(), self.impersonation, list(self._loaded.pems.values())
+
+    def _load(self) -> _Loaded:
         import kubernetes
 
         loaders: Any = kubernetes.config  # It has no annotations.
-        configuration = kubernetes.client.Configuration()
-        configuration.keep_alive = True
+        # Unless a proxy is set, each look at the token searches the environment for one again.
+        configuration = kubernetes.client.Configuration(proxy="")
+        user: dict[str, Any] = {}
         try:
-            with _raising_logged_errors():
+            with _raising_logged_errors(), _scratch_folder() as scratch:
                 if self._paths:
-                    _load_files(loaders, self._paths, configuration)
+                    loader = _loader(loaders.kube_config, self._paths, scratch)
+                    loader.load_and_set(configuration)
+                    user = loader._user.value if loader._user else {}
                 else:
                     loaders.load_incluster_config(configuration)
-            _check(configuration)
+                _check(configuration)
+                files = configuration.ssl_ca_cert, configuration.cert_file, configuration.key_file
+                pems = {file: Path(file).read_bytes() for file in files if file}
+                tls = _tls(configuration)
+            return _Loaded(configuration, tls, impersonation(user), configuration.proxy or "", pems)
         except Exception as error:  # The loader does not validate: a bad file can raise anything.
             advice = (
                 "mend it, or name another with --kubeconfig"
@@ -81,9 +104,6 @@ class Credentials:
                 else "set automountServiceAccountToken, or pass --kubeconfig"
             )
             raise SetupError(f"cannot use {self.source}: {_cause(error)}; {advice}") from error
-        # Unless the proxy is set, each look at the token searches the environment for one again.
-        configuration.proxy = configuration.proxy
-        return configuration
 
 
 def _find(kubeconfig: str | None) -> str:
@@ -96,9 +116,20 @@ def _find(kubeconfig: str | None) -> str:
     raise SetupError(f"not in a cluster, and no kubeconfig at {paths}; name one with --kubeconfig")
 
 
-def _load_files(loaders: Any, paths: str, configuration: Any) -> None:
+@contextmanager
+def _scratch_folder() -> Iterator[str | None]:
+    """For inline keys, since `ssl` reads only files. None outlasts the loading."""
     try:
-        loaders.load_kube_config(paths, client_configuration=configuration)
+        folder = tempfile.TemporaryDirectory()
+    except OSError:  # A read-only container can still use credentials that are files already.
+        folder = None
+    with folder or nullcontext() as path:
+        yield path
+
+
+def _loader(module: Any, paths: str, scratch: str | None) -> Any:
+    try:
+        merged = module.KubeConfigMerger(paths)
     except (UnicodeError, yaml.YAMLError):
         if os.pathsep in paths:
             raise
@@ -108,8 +139,22 @@ def _load_files(loaders: Any, paths: str, configuration: Any) -> None:
             content = json.loads(path.read_bytes())
         except ValueError:
             content = yaml.safe_load(path.read_bytes())
-        loader = loaders.kube_config.KubeConfigLoader(content, config_base_path=str(path.parent))
-        loader.load_and_set(configuration)
+        return module.KubeConfigLoader(
+            content, config_base_path=str(path.parent), temp_file_path=scratch
+        )
+    return module.KubeConfigLoader(
+        merged.config,
+        config_base_path=None,
+        config_persister=merged.save_changes,
+        temp_file_path=scratch,
+    )
+
+
+def _content(file: str) -> bytes | None:
+    try:
+        return Path(file).read_bytes()
+    except OSError:
+        return None
 
 
 def _check(configuration: Any) -> None:
@@ -121,10 +166,21 @@ def _check(configuration: Any) -> None:
     if server.scheme not in ("http", "https") or not server.host:
         raise ValueError(f"the server {configuration.host!r} is no http:// or https:// address")
     _header(configuration.api_key.get("BearerToken"))
+
+
+def _tls(configuration: Any) -> ssl.SSLContext:
+    """Not urllib3's, which from Python 3.13 rejects the authorities of older EKS and GKE."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    # As in Go: only subjectAltName names a server, and an authority need not be a root.
+    context.hostname_checks_common_name = False
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    if not configuration.verify_ssl:
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     try:
         if configuration.ssl_ca_cert:
             context.load_verify_locations(configuration.ssl_ca_cert)
+        else:
+            context.load_default_certs()
     except ssl.SSLError as error:
         raise ValueError("its certificate authority is no PEM certificate") from error
     try:
@@ -132,6 +188,7 @@ def _check(configuration: Any) -> None:
             context.load_cert_chain(configuration.cert_file, configuration.key_file, password="")
     except ssl.SSLError as error:
         raise ValueError("its client certificate and key are no matching PEM pair") from error
+    return context
 
 
 def _header(token: str | None) -> str:

@@ -38,7 +38,7 @@ class Writes:
             "target": {"kind": "Node", "name": node},
         }
         try:
-            self._client.call("POST", f"{_pod(ref)}/binding", binding)
+            self._client.call("POST", f"{_pod(ref)}/binding", binding, lean=True)
         except ApiError as error:
             # The server compares UIDs first, so this text is about the very pod.
             if error.status != 409 or f'already assigned to node "{node}"' not in error.message:
@@ -48,11 +48,11 @@ class Writes:
         """Make kube-scheduler try the pod again; with `nominate`, on that node first."""
         metadata = {"uid": ref.uid, "annotations": {WAKE_ANNOTATION: str(self._stamp())}}
         if nominate is None:
-            self._client.call("PATCH", _pod(ref), {"metadata": metadata})
+            self._client.call("PATCH", _pod(ref), {"metadata": metadata}, lean=True)
         else:
             # A pod's status subresource takes annotations too, which saves a request.
             patch = {"metadata": metadata, "status": {"nominatedNodeName": nominate or None}}
-            self._client.call("PATCH", f"{_pod(ref)}/status", patch)
+            self._client.call("PATCH", f"{_pod(ref)}/status", patch, lean=True)
 
     def evict(self, ref: Ref, dry_run: bool = False) -> None:
         """Succeeds too if the pod is gone. A budget's refusal is not `transient`."""

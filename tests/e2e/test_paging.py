@@ -137,26 +137,41 @@ def test_fault_in_the_setup_is_one_clear_line(idle, tmp_path, fault, line):
         Mirror(Client.connect(str(tmp_path / "config")), PODS).step()
 
 
-def test_tls_is_tunnelled_through_a_proxy(idle, tmp_path, monkeypatch):
+@pytest.mark.parametrize("lean", [False, True])
+def test_tls_is_tunnelled_through_a_proxy(idle, tmp_path, lean):
     asked = []
 
     class Tunnel(BaseHTTPRequestHandler):
         def do_CONNECT(self):
-            asked.append(self.path)
+            asked.append((self.path, self.headers["Proxy-Authorization"]))
             with socket.create_connection(("127.0.0.1", idle.port)) as server:
                 self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
                 peer = {server: self.connection, self.connection: server}
                 while data := (source := select.select(peer, [], [])[0][0]).recv(65536):
                     peer[source].sendall(data)
 
-    monkeypatch.setenv("no_proxy", "none.example")
     config = json.loads(idle.kubeconfig.read_text())
     with ThreadingHTTPServer(("127.0.0.1", 0), Tunnel) as proxy:
         threading.Thread(target=proxy.handle_request, daemon=True).start()
-        config["clusters"][0]["cluster"]["proxy-url"] = f"http://127.0.0.1:{proxy.server_port}"
+        config["clusters"][0]["cluster"]["proxy-url"] = f"http://a:b@127.0.0.1:{proxy.server_port}"
         (tmp_path / "config").write_text(json.dumps(config))
-        assert Client.connect(str(tmp_path / "config")).call("GET", "/readyz") == b"ok"
-    assert asked == [f"127.0.0.1:{idle.port}"]
+        assert Client.connect(str(tmp_path / "config")).call("GET", "/readyz", lean=lean) == b"ok"
+    assert asked == [(f"127.0.0.1:{idle.port}", "Basic YTpi")]
+
+
+def test_server_takes_us_for_whom_it_takes_kubectl(idle, tmp_path):
+    config = json.loads(idle.kubeconfig.read_text())
+    extra = {"acme.com/team": ["a", "b"]}
+    user = {"as": "zoë", "as-uid": "7", "as-groups": ["ml", "ops"], "as-user-extra": extra}
+    config["users"][0]["user"] |= user
+    (tmp_path / "config").write_text(json.dumps(config))
+    flags = f"--kubeconfig={tmp_path}/config", f"--cache-dir={tmp_path}/cache"
+    command = idle.programs["kubectl"], *flags, "auth", "whoami", "--output=json"
+    theirs = json.loads(subprocess.check_output(command))["status"]
+    client = Client.connect(str(tmp_path / "config"))
+    ours = client.call("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", {})
+    assert json.loads(ours)["status"] == theirs
+    assert theirs["userInfo"]["username"] == "zoë"
 
 
 def test_lease_is_read(idle, client):

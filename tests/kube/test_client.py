@@ -1,17 +1,32 @@
 """Calls, connections and errors."""
 
+import base64
+import functools
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
+import urllib3
 
 from extender.kube import client as client_module
 from extender.kube.errors import ApiError
 from extender.kube.resources import PODS
 from testbed.waiting import wait_until
 from tests.kube.scripted import Reply, Scripted, failure, ok, stream
+
+
+@pytest.fixture(params=[False, True], ids=["urllib3", "lean"])
+def connect(connect, request):
+    """Each test runs with both transports."""
+
+    def connect_one_way(**config):
+        client = connect(**config)
+        client.call = functools.partial(client.call, lean=request.param)
+        return client
+
+    return connect_one_way
 
 
 def test_calls_share_a_kept_alive_connection(server, client):
@@ -68,9 +83,7 @@ def test_reply_may_end_with_its_connection(server, client):
     [
         b"SSH-2.0-OpenSSH\r\n",
         b"HTTP/1.1 2",
-        b"HTTP/1.1 200 OK\r\nContent-Le",
         b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n{}",
-        b"HTTP/1.1 200 OK\r\nContent-Length: many\r\n\r\n{}",
         b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n",
         b"HTTP/1.1 200 OK\r\n" + b"A: b\r\n" * 500 + b"\r\n",
     ],
@@ -82,6 +95,21 @@ def test_broken_reply_is_never_taken_for_a_whole_one(server, client, text):
         client.call("GET", "/a")
 
 
+@pytest.mark.parametrize("rest", [b"Content-Le", b"Content-Length: many\r\n\r\n{"])
+def test_reply_with_a_broken_head_is_no_answer(server, client, rest):
+    server.says(*[Reply([b"HTTP/1.1 200 OK\r\n" + rest], raw=True, then="close")] * 2)
+    with pytest.raises(ApiError, match="lost the connection"):
+        client.call("POST", "/a", {}, lean=True)
+    with pytest.raises(ApiError, match="cannot read /a"):
+        client.read("/a", dict)
+
+
+def test_stream_without_chunks_is_passed_on_as_it_comes(server, client):
+    server.says(Reply([b"HTTP/1.0 200 OK\r\n\r\nfirst"], raw=True, then="stall"))
+    with client.stream("/watch", {}, 5) as body:
+        assert next(iter(body)) == b"first"
+
+
 def test_connection_left_midway_is_not_used_again(server, client):
     server.says(stream(b"first", b"second"), ok())
     with client.stream("/watch", {}, 5) as body:
@@ -91,20 +119,26 @@ def test_connection_left_midway_is_not_used_again(server, client):
 
 
 def test_one_stalled_connection_retires_all_that_were_idle(server, client, monkeypatch):
+    together = threading.Barrier(2, timeout=10)
+    server.says(*[ok(first=together.wait)] * 2, Reply([], raw=True, then="stall"), ok())
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(client.call, ["GET"] * 2, ["/a", "/b"])) == [b"{}", b"{}"]
     monkeypatch.setattr(client_module, "CALL_SECONDS", 0.2)
-    server.says(ok(), ok(), Reply([], raw=True, then="stall"), ok())
-    with client.stream("/a", {}, 5) as one, client.stream("/b", {}, 5) as other:
-        assert [*one, *other] == [b"{}", b"{}"]
     with pytest.raises(ApiError, match="did not answer in time"):
         client.call("GET", "/c")
     client.call("GET", "/d")
     assert len({request.port for request in server.requests}) == 3
 
 
-def test_connections_have_tcp_keepalive(server, client):
+def test_connections_have_tcp_keepalive(server, client, monkeypatch):
+    opened, dial = [], urllib3.util.connection.create_connection
+    monkeypatch.setattr(
+        "urllib3.util.connection.create_connection",
+        lambda *where, **how: opened.append(dial(*where, **how)) or opened[-1],
+    )
     server.says(ok())
     client.call("GET", "/a")
-    assert client._idle[0]._socket.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+    assert opened[0].getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
 
 
 def test_call_that_gets_no_answer_times_out(server, client, monkeypatch):
@@ -126,7 +160,8 @@ def test_calls_queue_for_a_bounded_pool_and_reads_pass_them(server, client):
         finally:
             answer.set()
     assert [call.result() for call in calls] == [b"{}"] * 2 * limit
-    assert len({request.port for request in server.requests if request.path == "/call"}) == limit
+    # The read's connection may be used again in place of one of theirs.
+    assert len({request.port for request in server.requests}) == limit + 1
 
 
 def test_open_watches_leave_calls_their_connections(server, client):
@@ -184,3 +219,34 @@ def test_proxy_of_the_kubeconfig_is_used(server, connect):
         connect(**{"proxy-url": proxy.url}).call("GET", "/api")
         assert proxy.requests[0].target == f"{server.url}/api"
     assert server.requests == []
+
+
+def test_credentials_in_the_proxy_url_go_to_the_proxy(connect):
+    with Scripted() as proxy:
+        proxy.says(ok())
+        connect(**{"proxy-url": proxy.url.replace("//", "//me:p%40ss%C3%A9@")}).call("GET", "/api")
+    basic = base64.b64encode("me:p@ssé".encode()).decode()
+    assert proxy.requests[0].headers["Proxy-Authorization"] == f"Basic {basic}"
+
+
+def test_loopback_server_is_not_reached_through_the_environments_proxy(
+    server, connect, monkeypatch
+):
+    with Scripted() as proxy:
+        monkeypatch.setenv("HTTP_PROXY", proxy.url)
+        monkeypatch.delenv("NO_PROXY", raising=False)
+        monkeypatch.delenv("no_proxy", raising=False)
+        server.says(ok())
+        assert connect().call("GET", "/api") == b"{}"
+    assert proxy.requests == []
+
+
+def test_user_is_impersonated_as_the_kubeconfig_says(server, connect):
+    server.says(ok())
+    extra = {"acme.com/team": ["a", "b"]}
+    user = {"as": "zoë", "as-uid": "7", "as-groups": ["ml", "ops"], "as-user-extra": extra}
+    connect(user=user).call("GET", "/api")
+    sent = server.requests[0].headers
+    assert sent["Impersonate-User"].encode("latin-1").decode() == "zoë"
+    assert (sent["Impersonate-Uid"], sent.get_all("Impersonate-Group")) == ("7", ["ml", "ops"])
+    assert sent.get_all("Impersonate-Extra-acme.com%2Fteam") == ["a", "b"]

@@ -13,6 +13,7 @@ from kubernetes.config import incluster_config
 from extender.kube.client import Client
 from extender.kube.credentials import Credentials
 from extender.kube.errors import ApiError, SetupError
+from extender.kube.route import proxy_for
 from tests.kube.scripted import failure, kubeconfig, ok
 
 
@@ -94,6 +95,10 @@ def test_garbled_kubeconfig_gives_one_line_without_its_secrets(tmp_path, content
         ({}, {"token": "two\nlines"}, "line break"),
         ({}, plugin("raise SystemExit('please log in')"), "plugin failed: .*please log in"),
         ({"proxy-url": "gopher://127.0.0.1"}, {}, "cannot use the proxy"),
+        ({"proxy-url": "http://me:secret@127.0.0.1:port"}, {}, "cannot use the proxy(?!.*secret)"),
+        ({}, {"as-groups": ["ml"]}, "need a user in `as`"),
+        ({}, {"as": "two\nlines"}, "line break"),
+        ({}, {"as": "me", "as-groups": "ml"}, "as-groups"),
     ],
 )
 def test_unusable_setting_is_found_before_any_call(server, connect, cluster, user, cause, caplog):
@@ -165,3 +170,22 @@ def test_token_of_another_cluster_is_never_sent(server, connect):
     with pytest.raises(ApiError, match="401"):
         client.call("GET", "/a")
     assert tokens(server) == ["Bearer ours"]
+
+
+@pytest.mark.parametrize(
+    ("address", "proxy_url", "chosen"),
+    [
+        ("https://api.example", "", "http://proxy.example:3128"),
+        ("http://api.example", "", ""),
+        ("https://api.inner.example", "", ""),
+        ("https://localhost:6443", "", ""),
+        ("https://127.0.0.2:6443", "", ""),
+        ("https://[::1]:6443", "", ""),
+        ("https://api.inner.example", "http://own.example", "http://own.example"),
+        ("https://localhost:6443", "http://own.example", "http://own.example"),
+    ],
+)
+def test_proxy_is_chosen_as_kubectl_chooses_it(monkeypatch, address, proxy_url, chosen):
+    monkeypatch.setenv("HTTPS_PROXY", "proxy.example:3128")
+    monkeypatch.setenv("NO_PROXY", ".inner.example")
+    assert proxy_for(address, proxy_url) == chosen

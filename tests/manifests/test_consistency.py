@@ -29,7 +29,7 @@ def serve_flags():
 def permissions_for(write):
     lines = []
 
-    def call(method, path, body):
+    def call(method, path, body, **_):
         lines.append(f"{method} {path}")
         return b"{}"
 
