@@ -43,7 +43,7 @@ def run_gang(engine, number, now):
     novel = {"app": f"run-{number}", "cpu": f"{100 + number}m"}
     group, *members = records = reference.gang(f"run-{number}", 4, gpus=1, **novel)
     engine.handle(Observed(put=records), now)
-    names = engine.state.nodes.names
+    names = engine._state.nodes.names
     for call, pod in enumerate(members[: 4 if number % 3 else 2]):  # Every third never starts.
         (node,) = engine.handle(FilterCall(pod, names), now)[0].nodes
         _, effects = engine.handle(BindCall(call, pod.namespace, pod.name, pod.uid, node), now)

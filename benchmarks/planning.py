@@ -11,13 +11,14 @@ from benchmarks.measure import RUNS, WARM_UP, Figures, progress, seconds
 from extender.core.api.effects import Evict, Report, Step
 from extender.core.api.events import Observed, Tick
 from extender.core.api.records import Pod, Topology
-from extender.core.plans import planning
+from extender.core.placement.strategy import PACK
+from extender.core.plans import planning, roster
 from extender.objects.pods import decode_pod
 
 SIZE = 1024
 
 
-def gpu_tenants(choices):
+def gpu_occupants(choices):
     dice = random.Random(0)
     return [
         decode_pod(reference.pod_json(reference.PODS + row, gpus=dice.choice(choices)))
@@ -27,12 +28,12 @@ def gpu_tenants(choices):
 
 def main():
     progress("building the reference cluster")
-    engine = reference.engine_with(reference.records(), gpu_tenants([0, 1, 2, 4, 8]))
-    state, now = engine.state, reference.NOW
+    engine = reference.engine_with(reference.records(), gpu_occupants([0, 1, 2, 4, 8]))
+    state, now = engine._state, reference.NOW
     group, *members = records = reference.gang("big", SIZE, gpus=2)
 
     def admission():
-        """From the gang's arrival to its reservation: census, place in line, plan, effects."""
+        """From the gang's arrival to its reservation: members, queue entry, plan, effects."""
         engine.handle(Observed(put=records), now)
         began = time.perf_counter()
         _, effects = engine.handle(Tick(), now)
@@ -45,16 +46,16 @@ def main():
     whole = statistics.median([admission() for _ in range(WARM_UP + RUNS)][WARM_UP:])
 
     def plan(topology):
-        """From the members to a seat for each, on a view of the room made for the purpose."""
+        """From the members to a node for each, on a view of the room made for the purpose."""
         engine.handle(Observed(put=[replace(group, topology=topology), *members]), now)
         engine.handle(Tick(), now)
         gang = state.gangs["default/big"]
-        own, asker = state.reservations.of(gang.key), gang.plan.asker
+        own, requester = state.reservations.of(gang.key), gang.plan.requester
 
         def work():
-            needed = planning.roster(gang, state.census(gang.key))
-            layout = planning.lay_out(state, gang, needed.demand, asker, [])
-            assert len(needed.seats(state, layout)) == SIZE
+            needed = roster.of_minimum(state.members(gang.key), gang.lessons)
+            layout = planning.lay_out(state.reservations, needed.demand, requester, [], PACK)
+            assert len(needed.assignments(state.nodes, layout)) == SIZE
 
         state.reservations.remove(*own)
         taken = seconds(work)
@@ -65,9 +66,9 @@ def main():
         figures.show("planning 1,024 like members", plan(Topology()) * 1e3, "ms", at_most=2)
         racks = plan(Topology(preferred="example.com/rack"))
         figures.show("the same in as few of 250 racks as possible", racks * 1e3, "ms")
-        figures.show("the whole admission, census and reservation too", whole * 1e3, "ms")
+        figures.show("the whole admission, members and reservation too", whole * 1e3, "ms")
 
-        engine.handle(Observed(put=gpu_tenants([8]), gone=records), now)
+        engine.handle(Observed(put=gpu_occupants([8]), gone=records), now)
         engine.handle(Tick(), now)
         urgent = reference.gang("urgent", 64, gpus=8)
         urgent = [replace(each, priority=1) if isinstance(each, Pod) else each for each in urgent]

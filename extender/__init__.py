@@ -1,3 +1,3 @@
 """Gang scheduling for the stock kube-scheduler."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -61,10 +61,10 @@ def members(group: str, count: int, **details: Any) -> list[Json]:
     return [pod(f"{group}-{index}", group, **details) for index in range(count)]
 
 
-def tenants(count: int, gpus: int = 8, per_node: int = 1, **details: Any) -> list[Json]:
+def occupants(count: int, gpus: int = 8, per_node: int = 1, **details: Any) -> list[Json]:
     """Ordinary pods that are bound already, to node-0 onwards."""
     return [
-        pod(f"tenant-{index}", gpus=gpus, nodeName=f"node-{index // per_node}", **details)
+        pod(f"occupant-{index}", gpus=gpus, nodeName=f"node-{index // per_node}", **details)
         for index in range(count)
     ]
 

@@ -43,12 +43,12 @@ def _job(item: Json) -> str:
 
 def _nodes(pods: list[Json]) -> Table:
     active = (item for item in pods if item["status"]["phase"] != "Succeeded")
-    tenants = {item["spec"].get("nodeName"): item for item in active}
+    occupants = {item["spec"].get("nodeName"): item for item in active}
     table = Table.grid(padding=(0, 2))
     for name in (item["metadata"]["name"] for item in NODES):
-        if tenant := tenants.get(name):
-            worker = f"{'■ ' * GPUS} {tenant['metadata']['name']}"
-            table.add_row(name, Text(worker, style=COLOURS[_job(tenant)]))
+        if occupant := occupants.get(name):
+            worker = f"{'■ ' * GPUS} {occupant['metadata']['name']}"
+            table.add_row(name, Text(worker, style=COLOURS[_job(occupant)]))
         else:
             table.add_row(name, Text(f"{'· ' * GPUS} free", style="dim"))
     return table

@@ -69,7 +69,11 @@ def command(gang: tuple[str, str], url: str, as_json: bool) -> None:
 
 
 def _headline(gang: Explanation) -> str:
-    facts = {"number {} in line": gang.place, "priority {}": gang.priority, "waited {}": gang.wait}
+    facts = {
+        "number {} in the queue": gang.place,
+        "priority {}": gang.priority,
+        "waited {}": gang.wait,
+    }
     known = (words.format(value) for words, value in facts.items() if value)
     return f"gang {gang.name}: " + ", ".join((gang.state, *known))
 

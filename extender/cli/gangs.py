@@ -49,7 +49,7 @@ class Gang(Struct):
 @url_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(url: str, as_json: bool) -> None:
-    """List a running extender's gangs, those in line first.
+    """List a running extender's gangs, those in the queue first.
 
     REASON is what the members were last told. For the counts as of now, use `explain`.
 

@@ -10,7 +10,6 @@ import click
 
 from extender.cli.offline import echo_lines, exit_on_unusable_input, html_option, progress_bar
 from extender.cli.settings import decision_options
-from extender.core.api.events import Call, FilterCall, PrioritizeCall
 from extender.core.api.settings import Settings
 from extender.offline import manifests
 from extender.offline.errors import InputError
@@ -22,7 +21,6 @@ from extender.offline.replay.run import Replay, Summary
 from extender.offline.replay.story import Story
 from extender.offline.timeline import page
 from extender.offline.timeline.history import Timeline
-from extender.protocol import requests as wire
 from extender.recording.source import Source
 from extender.words import printable, some
 
@@ -131,9 +129,9 @@ def _answer(file: str, dumps: Sequence[str], settings: Settings, as_json: bool) 
     cluster = loaded.records
     if file != "-" and Path(file).is_file():  # A pipe can be read only once.
         with Source(file) as source:
-            cluster = as_when_called(cluster, Capture(source, _read_call))
+            cluster = as_when_called(cluster, Capture(source))
     with Source(file) as source, closing(JsonList()) as listed:
-        capture = Capture(source, _read_call)
+        capture = Capture(source)
         for each in answer(capture, cluster, settings):
             if as_json:
                 listed.add(each)
@@ -145,15 +143,6 @@ def _answer(file: str, dumps: Sequence[str], settings: Settings, as_json: bool) 
         if as_json:
             head = {"calls": capture.calls, "differences": [], "warnings": capture.warnings}
             listed.dump(sys.stdout.buffer, head, "answers")
-
-
-def _read_call(verb: str, body: bytes, number: int) -> Call:
-    if verb == "bind":
-        return wire.read_bind(body, number)
-    if verb == "preempt":
-        return wire.read_preempt(body)
-    offer = wire.read_offer(body)
-    return (FilterCall if verb == "filter" else PrioritizeCall)(offer.pod, offer.names)
 
 
 def _warn(warnings: Iterable[str]) -> None:

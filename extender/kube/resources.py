@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 from urllib.parse import quote
 
 from msgspec import Raw
 
-from extender.core.api.records import Dialect, Record
+from extender.core.api.records import Budget, Dialect, Group, Node, Pod, Record
 from extender.objects.budgets import decode_budget
 from extender.objects.groups import GROUP_APIS, decode_group
 from extender.objects.nodes import decode_node
@@ -26,7 +27,12 @@ def path(api_version: str, plural: str = "", namespace: str = "", name: str = ""
 class Resource:
     api_version: str
     plural: str
+    kind: type[Record]
     decode: Callable[[bytes | Raw], Record]
+    counted_as: str = ""
+    """In the metrics, if not as its plural."""
+    is_source_of: Callable[[Any], bool] = lambda _record: True
+    """Tells its records from those of other resources of the same kind."""
     optional: bool = False
     """A CRD, which may be installed or removed at any time."""
     may_be_forbidden: bool = False
@@ -41,16 +47,22 @@ class Resource:
         return path(self.api_version, self.plural, namespace, name)
 
 
-PODS = Resource("v1", "pods", decode_pod)
-NODES = Resource("v1", "nodes", decode_node)
-BUDGETS = Resource("policy/v1", "poddisruptionbudgets", decode_budget)
-GROUPS: Mapping[Dialect, Resource] = {
-    dialect: Resource(
-        api.api_version,
+def _pod_groups(dialect: Dialect) -> Resource:
+    return Resource(
+        GROUP_APIS[dialect].api_version,
         "podgroups",
+        Group,
         partial(decode_group, dialect),
+        is_source_of=lambda group: group.dialect is dialect,
         optional=True,
         may_be_forbidden=dialect is not Dialect.PLUGINS,
     )
-    for dialect, api in GROUP_APIS.items()
-}
+
+
+PODS = Resource("v1", "pods", Pod, decode_pod)
+NODES = Resource("v1", "nodes", Node, decode_node)
+BUDGETS = Resource("policy/v1", "poddisruptionbudgets", Budget, decode_budget, "budgets")
+GROUPS: Mapping[Dialect, Resource] = {dialect: _pod_groups(dialect) for dialect in GROUP_APIS}
+
+WATCHED = (PODS, NODES, BUDGETS, *GROUPS.values())
+"""A resource that is listed here is watched, cached, counted and recorded."""

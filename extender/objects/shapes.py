@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from extender.core.api.records import Constraints, HostPort, Shape, Term, Toleration
+from extender.core.api.records import Constraints, HostPort, Shape, Term, Toleration, Unjudged
 from extender.objects.pod_schema import Affinity, NodeSelectorTerm, Spec, Status, Volume
 from extender.objects.problems import Problems
 from extender.objects.requests import pod_requests
@@ -93,15 +93,15 @@ def _term(term: NodeSelectorTerm, problems: Problems) -> Term:
     )
 
 
-def _unjudged(spec: Spec) -> Iterator[str]:
+def _unjudged(spec: Spec) -> Iterator[Unjudged]:
     if affinity := spec.affinity:
         if affinity.pod_affinity and affinity.pod_affinity.required:
-            yield "pod affinity"
+            yield Unjudged.POD_AFFINITY
         if affinity.pod_anti_affinity and affinity.pod_anti_affinity.required:
-            yield "pod anti-affinity"
+            yield Unjudged.POD_ANTI_AFFINITY
     if any(each.when_unsatisfiable == "DoNotSchedule" for each in spec.topology_spread_constraints):
-        yield "topology spread"
+        yield Unjudged.TOPOLOGY_SPREAD
     if any(volume != _LOCAL_VOLUME for volume in spec.volumes):
-        yield "volumes"
+        yield Unjudged.VOLUMES
     if spec.resource_claims:
-        yield "device claims"
+        yield Unjudged.DEVICE_CLAIMS

@@ -6,7 +6,14 @@ from contextlib import suppress
 from msgspec import Raw, Struct
 from msgspec.json import decode
 
-from extender.core.api.events import BindCall, Candidate, PreemptCall
+from extender.core.api.events import (
+    BindCall,
+    Call,
+    Candidate,
+    FilterCall,
+    PreemptCall,
+    PrioritizeCall,
+)
 from extender.core.api.records import Pod
 from extender.objects.errors import Unreadable
 from extender.objects.pods import decode_pod
@@ -92,6 +99,16 @@ def verb_of(keys: Collection[str]) -> str:
     if "pod" in keys:
         return "filter"
     raise BadRequest("not an extender call: it has neither Pod nor PodName")
+
+
+def read_call(verb: str, body: bytes, number: int) -> Call:
+    """`number` names a bind call while it is open."""
+    if verb == "bind":
+        return read_bind(body, number)
+    if verb == "preempt":
+        return read_preempt(body)
+    offer = read_offer(body)
+    return (FilterCall if verb == "filter" else PrioritizeCall)(offer.pod, offer.names)
 
 
 def read_offer(body: bytes) -> Offer:

@@ -98,6 +98,12 @@ class Reader:
         self._now = 0.0
 
     def __iter__(self) -> Iterator[Item]:
+        try:
+            yield from self._items()
+        except msgspec.ValidationError as error:  # A stored value that the engine's types lack.
+            raise self.source.damaged(error) from None
+
+    def _items(self) -> Iterator[Item]:
         for text in self.source:
             try:
                 line: Line = _decode_line(text)

@@ -14,7 +14,7 @@ from functools import lru_cache
 from inspect import Parameter, signature
 from typing import Any, TypeAlias
 
-from msgspec import NODEFAULT, Struct
+from msgspec import NODEFAULT, Struct, convert
 from msgspec import inspect as types
 from msgspec.structs import asdict
 
@@ -75,6 +75,10 @@ class Translator:
                 return self._union(source.types, target.types, value, place)
             case types.EnumType(), types.EnumType():
                 return self._enum(source, target, value)
+            case types.EnumType(), types.StrType():
+                return f"{value}.value"
+            case types.StrType(), types.EnumType():  # Raises ValidationError for any other string.
+                return f"{self._name(convert)}({value}, {self._name(target.cls)})"
             case types.DictType(), types.DictType():
                 key = self._code(source.key_type, target.key_type, "key", place)
                 item = self._code(source.value_type, target.value_type, "item", place)

@@ -1,15 +1,14 @@
 """The watches that fill the engine's cache."""
 
 from collections.abc import Hashable, Iterator
-from typing import Any
 
 import gevent
 
 from extender.core.api.events import Mode, Observed
-from extender.core.api.records import Budget, Dialect, Group, Node, Pod, Record
+from extender.core.api.records import Pod, Record
 from extender.kube.client import Client
 from extender.kube.reflector import Reflector
-from extender.kube.resources import BUDGETS, GROUPS, NODES, PODS
+from extender.kube.resources import WATCHED, Resource
 from extender.server.driver import Driver
 from extender.server.tasks import Tasks, pause
 
@@ -17,24 +16,20 @@ _BATCH = 250
 
 
 def _identity(record: Record) -> Hashable:
-    if isinstance(record, Node):
-        return record.name
-    if isinstance(record, Pod) and record.uid:
-        return record.uid  # unlike a tuple, it costs no memory
-    return record.namespace, record.name
+    # Unlike an address, a UID costs no memory, and there are many pods.
+    return record.uid if isinstance(record, Pod) and record.uid else record.address
 
 
 class Sink:
     """Turns what one reflector sees into events, leaving out whatever changes nothing."""
 
-    def __init__(self, driver: Driver, kind: type[Record], dialect: Dialect | None = None) -> None:
+    def __init__(self, driver: Driver, resource: Resource) -> None:
         self._driver = driver
-        self._cluster = driver.engine.cluster
-        self._kind: Any = kind
-        self._dialect = dialect
+        self._view = driver.engine.view
+        self._resource = resource
 
     def put(self, record: Record) -> None:
-        if not self._cluster.is_current(record):
+        if not self._view.is_current(record):
             self._driver.handle(Observed(put=(record,)))
 
     def delete(self, record: Record) -> None:
@@ -46,7 +41,7 @@ class Sink:
         changed: list[Record] = []
         for record in records:
             unseen.pop(_identity(record), None)
-            if not self._cluster.is_current(record):
+            if not self._view.is_current(record):
                 changed.append(record)
             # Nothing is decided before the first sync, so that list need not be one long step.
             if len(changed) == _BATCH and self._driver.engine.mode is Mode.SYNCING:
@@ -57,8 +52,8 @@ class Sink:
 
     def _cached(self) -> dict[Hashable, Record]:
         cached: dict[Hashable, Record] = {}
-        for count, record in enumerate(self._cluster.records(self._kind), 1):
-            if not isinstance(record, Group) or record.dialect is self._dialect:
+        for count, record in enumerate(self._view.records(self._resource.kind), 1):
+            if self._resource.is_source_of(record):
                 cached[_identity(record)] = record
             if count % (4 * _BATCH) == 0:
                 pause()
@@ -67,14 +62,8 @@ class Sink:
 
 class Informers:
     def __init__(self, client: Client, driver: Driver, page_size: int) -> None:
-        sinks = [
-            (PODS, Sink(driver, Pod)),
-            (NODES, Sink(driver, Node)),
-            (BUDGETS, Sink(driver, Budget)),
-            *((resource, Sink(driver, Group, dialect)) for dialect, resource in GROUPS.items()),
-        ]
         self._reflectors = [
-            Reflector(client, resource, sink, page_size, pause) for resource, sink in sinks
+            Reflector(client, each, Sink(driver, each), page_size, pause) for each in WATCHED
         ]
 
     def start(self, tasks: Tasks) -> None:

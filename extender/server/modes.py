@@ -50,7 +50,7 @@ class Modes:
         # Imports and the cache are here to stay: spare each full collection the walk over them.
         gc.collect()
         gc.freeze()
-        count = self._engine.cluster.count
+        count = self._engine.view.count
         counts = count(Pod), count(Node), count(Group)
         log.info("%s; synced %d pods, %d nodes and %d PodGroups", greeting, *counts)
         while self._engine.mode is not Mode.STOPPING:

@@ -18,11 +18,13 @@ _TROUBLE = {
     Step.GAVE_UP,
     Step.BIND_FAILED,
     Step.EVICTION_FAILED,
+    Step.WRITE_FAILED,
+    Step.SET_ASIDE,
     Step.SPLIT,
     Step.DEADLOCKED,
 }
 _NEWS = {Step.WAITING, Step.HOLDING, Step.PREEMPTING, *_TROUBLE}
-_ENDS_WAITING = {Step.WAITING, Step.PLANNED, Step.RELEASED, Step.ENDED}
+_ENDS_WAITING = {Step.WAITING, Step.PLANNED, Step.RELEASED, Step.SET_ASIDE, Step.ENDED}
 
 _WAITING_DELAY = 0.5
 """Every gang waits while its pods are being created, and that is no news."""

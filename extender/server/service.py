@@ -10,12 +10,11 @@ from prometheus_client import disable_created_metrics
 from prometheus_client.core import Metric
 
 from extender.core.api.events import Mode
-from extender.core.api.records import Budget, Group, Node, Pod
 from extender.core.engine import Engine
-from extender.core.explain import views
 from extender.kube.client import Client
 from extender.kube.errors import SetupError
 from extender.kube.lease import read_lease
+from extender.kube.resources import WATCHED
 from extender.kube.writes import Writes
 from extender.recording.errors import RecordingError
 from extender.recording.recorder import Recorder
@@ -34,8 +33,6 @@ log = logging.getLogger(__name__)
 SETUP_ERRORS = (StartError, SetupError, RecordingError)
 """What the operator has to mend: a restart would not help."""
 
-_KINDS: dict[str, Any] = {"pods": Pod, "nodes": Node, "podgroups": Group, "budgets": Budget}
-
 
 class Service:
     def __init__(self, options: Options, verbs_at: tuple[Any, ...]) -> None:
@@ -44,7 +41,7 @@ class Service:
         self._options = options
         self._verbs_at = Address(*verbs_at[:2])
         self._client = Client.connect(options.kubeconfig)
-        self._engine = Engine(options.settings)
+        self._engine = Engine(options.settings, on_error=_log_contained)
         self._recorder = None
         if wanted := options.recording:
             self._recorder = Recorder(
@@ -88,9 +85,9 @@ class Service:
         engine = self._engine
         modes = {mode.value: mode is engine.mode for mode in Mode}
         yield gauges("mode", "1 for the mode that the extender is in.", "mode", modes)
-        states = {state.value: count for state, count in views.count_by_state(engine).items()}
+        states = {state.value: count for state, count in engine.view.count_by_state().items()}
         yield gauges("gangs", "Gangs in each state; none on a standby.", "state", states)
-        sizes = {name: engine.cluster.count(kind) for name, kind in _KINDS.items()}
+        sizes = {each.counted_as or each.plural: engine.view.count(each.kind) for each in WATCHED}
         yield gauges("cache_objects", "Objects in the cache.", "resource", sizes)
         age = self._informers.age()
         yield gauge("cache_age_seconds", "How long the cache may have missed changes.", age)
@@ -98,3 +95,7 @@ class Service:
         if recorder := self._recorder:
             yield total("recording_gaps", "Gaps in the recording.", recorder.gaps)
             yield total("recording_dropped_events", "Events lost in gaps.", recorder.dropped)
+
+
+def _log_contained(error: Exception) -> None:
+    log.error("an unexpected error about one gang or pod; the others go on", exc_info=error)

@@ -6,7 +6,6 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from werkzeug.exceptions import HTTPException, NotFound, ServiceUnavailable
 
 from extender.core.api.naming import gang_key
-from extender.core.explain import views
 from extender.protocol.replies import write_error
 from extender.server import page
 from extender.server.driver import Driver
@@ -35,19 +34,19 @@ def create_app(driver: Driver, modes: Modes, metrics: Metrics) -> Flask:
     @app.get("/gangs")
     def gangs() -> Response:
         require_decisions()
-        return _json(views.gangs(driver.engine, driver.now()))
+        return _json(driver.engine.view.gangs(driver.now()))
 
     @app.get("/gangs/<namespace>/<path:name>")
     def gang(namespace: str, name: str) -> Response:
         require_decisions()
         key = gang_key(namespace, name)
-        explanation = views.explain(driver.engine, key, driver.now())
+        explanation = driver.engine.view.explain(key, driver.now())
         if explanation is None:
             raise NotFound(f"gang {key} has neither pods nor a PodGroup")
         return _json(explanation)
 
     def require_decisions() -> None:
-        """An extender that does not act has no line, and must not say that nobody waits."""
+        """An extender that does not act has no queue, and must not say that nobody waits."""
         if reason := modes.inactive():
             raise ServiceUnavailable(reason)
 

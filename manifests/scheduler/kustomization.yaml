@@ -11,7 +11,7 @@ resources:
 images:
   - name: gang-extender
     newName: gang-extender  # where you pushed the image that the Dockerfile builds
-    newTag: 0.1.0
+    newTag: 0.2.0
   - name: registry.k8s.io/kube-scheduler
     newTag: v1.34.3  # the API server's minor version, or the one before
 configMapGenerator:

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from extender.cli import main, serve
-from tests.core.given import gang, given, group, members, node, nodes, tenants
+from tests.core.given import gang, given, group, members, node, nodes, occupants
 from tests.kube.scripted import Reply, Scripted, ok
 from tests.server.scripted import serving
 from tests.server.staged import staged
@@ -29,13 +29,13 @@ def assert_fails(result, exit_code, cause):
 
 @pytest.fixture(scope="module")
 def url():
-    cluster = given(nodes(4), tenants(1), gang("old", 1, gpus=8, on=["node-1"]))
+    cluster = given(nodes(4), occupants(1), gang("old", 1, gpus=8, on=["node-1"]))
     cluster.put(gang("first", 3, gpus=8)).wait(3700).put(gang("second", 4, gpus=8)).wait(65)
     with staged(cluster.put(group("few", 3), members("few", 1))) as url:
         yield url
 
 
-def test_gangs_are_listed_in_line_with_one_word_a_column_before_the_reason(url):
+def test_gangs_are_listed_in_order_with_one_word_a_column_before_the_reason(url):
     assert run("gangs", "--url", url).stdout.splitlines() == [
         "PLACE   GANG             STATE        MINIMUM   PLACED   PENDING   WAITED   REASON",
         "1       default/first    waiting      3         0        3         1h2m     "
@@ -50,14 +50,14 @@ def test_gangs_are_listed_in_line_with_one_word_a_column_before_the_reason(url):
 
 def test_explanation_has_the_shortfall_its_holders_and_the_smallest_change(url):
     assert run("explain", "default/second", "--url", url).stdout.splitlines() == [
-        "gang default/second: waiting, number 2 in line, waited 1m5s",
+        "gang default/second: waiting, number 2 in the queue, waited 1m5s",
         "  why:           2 of 4 members fit",
         "                 short of nvidia.com/gpu",
         "                 gang default/first is ahead of it",
         "  members:       4 pending; the minimum is 4",
         "  short by:      at least 16 nvidia.com/gpu",
-        "  held by:       gang default/old       8 nvidia.com/gpu   running",
-        "                 pod default/tenant-0   8 nvidia.com/gpu   running",
+        "  held by:       gang default/old         8 nvidia.com/gpu   running",
+        "                 pod default/occupant-0   8 nvidia.com/gpu   running",
         "  behind:        default/first",
         "  to start it:   2 more nodes like node-0",
         "                 or minMember 2 fits now",

@@ -20,7 +20,6 @@ from extender.core.api.records import (
 )
 from extender.core.api.settings import Settings
 from extender.core.engine import Engine
-from extender.core.explain import views
 
 GPU = "nvidia.com/gpu"
 RACK = "example.com/rack"
@@ -85,9 +84,9 @@ def on(*indexes):
     return [f"node-{index}" for index in indexes]
 
 
-def tenants(count, per_node=1, gpus=8, **details):
+def occupants(count, per_node=1, gpus=8, **details):
     return [
-        pod(f"tenant-{index}", gpus=gpus, node=f"node-{index // per_node}", **details)
+        pod(f"occupant-{index}", gpus=gpus, node=f"node-{index // per_node}", **details)
         for index in range(count)
     ]
 
@@ -112,7 +111,7 @@ class Cluster:
     """Plays the server: it verifies at once, and bindings succeed unless `holds_bindings`."""
 
     def __init__(self, settings):
-        self.engine = Engine(settings)
+        self.engine = Engine(settings, on_error=self.on_error)
         self.now = float(START)
         self.effects = []
         self.holds_bindings = False
@@ -120,6 +119,14 @@ class Cluster:
         self.calls = {}
         self._tick_at = None
         self._call_numbers = itertools.count()
+
+    def on_error(self, error):
+        """The engine would contain it, and so hide a fault from the test."""
+        raise error
+
+    @property
+    def state(self):
+        return self.engine._state
 
     def send(self, event):
         reply, caused = self.engine.handle(event, self.now)
@@ -158,19 +165,19 @@ class Cluster:
         return self.put(replace(self.pod(name), **fields))
 
     def pod(self, name):
-        return name if isinstance(name, Pod) else self.engine.cluster.pods.get("default", name)
+        return name if isinstance(name, Pod) else self.state.cluster.pods.get("default", name)
 
     def offer(self, name):
         """The nodes that kube-scheduler's own filters would leave, were nothing parked."""
-        room = self.engine.cluster.room
-        return [each for each in room.nodes.names if room.fits(self.pod(name).shape, each)]
+        room = self.state.room
+        return room.nodes.names_at(room.free().capacity(self.pod(name).shape).nonzero()[0])
 
     def filter(self, name, offered=None):
-        offered = list(self.engine.cluster.room.nodes.names) if offered is None else offered
+        offered = list(self.state.nodes.names) if offered is None else offered
         return self.send(events.FilterCall(self.pod(name), offered))
 
     def scores(self, name):
-        names = list(self.engine.cluster.room.nodes.names)
+        names = list(self.state.nodes.names)
         scored = self.send(events.PrioritizeCall(self.pod(name), names)).scores
         return {each: scored.get(each, 0) for each in names}
 
@@ -222,14 +229,14 @@ class Cluster:
         return [report.step for report in self.take(effects.Report)]
 
     def explain(self, name):
-        return views.explain(self.engine, f"default/{name}", self.now)
+        return self.engine.view.explain(f"default/{name}", self.now)
 
     def plan(self, name):
         """The planned nodes of the gang's members, sorted."""
         return sorted(each.planned for each in self.explain(name).members if each.planned)
 
     def restarted(self):
-        return given(self.engine.cluster.everything(), **_fields(self.engine.settings))
+        return given(self.engine.snapshot().records, **_fields(self.engine.settings))
 
 
 def _fields(struct):

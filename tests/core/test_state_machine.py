@@ -130,12 +130,12 @@ def test_invariants_hold_whatever_happens(seed):
     world = chaos.world
     for _ in range(300):
         chaos.step()
-        if chaos.dice.random() < 0.5:  # Looking settles the agenda, which would hide lag.
+        if chaos.dice.random() < 0.5:  # Looking settles the work queue, which would hide lag.
             world.check_promises()
             world.check_holders()
 
     world.run(700)
-    held_on_purpose = Counter(each.tier.purpose for each in world.engine.state.reservations)
+    held_on_purpose = Counter(each.purpose for each in world.engine._state.reservations)
     if not held_on_purpose.keys() & {"owed", "overtaken"}:
         assert list(world.gangs_left_waiting()) == []
     assert not world.open_calls
@@ -148,5 +148,6 @@ def test_invariants_hold_whatever_happens(seed):
 
 
 def leftovers(memory):
-    parts = {**memory.pop("ahead", {}), **memory.pop("agenda", {}), **memory}
+    owners = ("assumed", "work", "bind_calls", "kept_out", "evictions", "activity")
+    parts = {name: part for each in owners for name, part in memory.pop(each, {}).items()} | memory
     return [name for name, part in parts.items() if part and isinstance(part, dict | list)]

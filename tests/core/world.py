@@ -6,7 +6,6 @@ refused pod only when the pod is woken or room that it could not see before has 
 
 from collections import Counter
 
-from msgspec import json
 from msgspec.structs import replace
 
 from extender.core.api import effects, events
@@ -14,8 +13,16 @@ from extender.core.api.records import Group, Node, Phase, Pod
 from extender.core.api.settings import Lookup
 from extender.core.engine import Engine, Snapshot
 from extender.core.reservations.precedence import PROMISES
-from extender.core.state.memory import Memory
+from extender.recording import memory as stored_memory
+from extender.recording.schema.lines import VERSION
 from tests.core.given import GPU, RACK, START
+
+
+def engine(settings, snapshot=None):
+    def throw(error):
+        raise error
+
+    return Engine(settings, snapshot, on_error=throw)
 
 
 def asks(pod):
@@ -26,8 +33,8 @@ class World:
     def __init__(self, settings):
         self.now = float(START)
         self.nodes, self.groups, self.pods = {}, {}, {}
-        self.engine = Engine(settings)
-        self.twin = Engine(replace(settings, lookup=Lookup.SELECTOR))
+        self.engine = engine(settings)
+        self.twin = engine(replace(settings, lookup=Lookup.SELECTOR))
         self.tick_at = None
         self.queue = set()
         self.chosen = {}  # pod name -> node: through filter, bind call not yet made
@@ -50,13 +57,13 @@ class World:
     def replace_twin(self):
         """From here on the twin knows only what a recording would have told it."""
         records, memory = self.engine.snapshot()
-        stored = json.decode(json.encode(memory), type=Memory)
-        self.twin = Engine(self.twin.settings, Snapshot(records[::-1], stored))
+        stored = stored_memory.restore(stored_memory.store(memory), VERSION)
+        self.twin = engine(self.twin.settings, Snapshot(records[::-1], stored))
 
     def restart(self):
         self.queue.update(pod.name for pod, _ in self.open_calls.values())
         self.open_calls, self.verifications, self.bindings, self.tick_at = {}, [], {}, None
-        self.engine, self.twin = Engine(self.engine.settings), Engine(self.twin.settings)
+        self.engine, self.twin = engine(self.engine.settings), engine(self.twin.settings)
         self.send(
             events.Observed([*self.nodes.values(), *self.groups.values(), *self.pods.values()])
         )
@@ -143,7 +150,7 @@ class World:
         if reply.error or hidden:
             self.queue.add(name)
         if not reply.error:
-            self.put(replace(self.pods[name], refusal=reply.refusal or "no node fits"))
+            self.put(replace(self.pods[name], refusal=reply.marked_refusal or "no node fits"))
 
     def bind(self, name, node=None):
         pod, node = self.pods[name], self.chosen.pop(name, node)
@@ -225,15 +232,15 @@ class World:
     def check_promises(self):
         self.send(events.Tick())
         promised = {}
-        for reservation in self.engine.state.reservations.made_for(*PROMISES):
-            for seat in reservation.seats.values():
-                promised.setdefault(seat.node, Counter()).update(asks(seat))
+        for reservation in self.engine._state.reservations.made_for(*PROMISES):
+            for each in reservation.assignments.values():
+                promised.setdefault(each.node, Counter()).update(asks(each))
         for node, amounts in promised.items():
             left = self.free(node, released=True)
             assert all(left[r] >= n for r, n in amounts.items()), f"{node} is over-promised"
 
     def check_holders(self):
-        for reservation in self.engine.state.reservations:
+        for reservation in self.engine._state.reservations:
             name = reservation.holder.removeprefix("default/")
             assert any(pod.pending or pod.placed for pod in self.members(name)), reservation
 
@@ -245,11 +252,11 @@ class World:
             if 0 < need <= len(pending) and not group.topology.required and not group.resources:
                 free = {n: self.free(n) for n, node in self.nodes.items() if not node.cordoned}
                 pending.sort(key=lambda pod: asks(pod)[GPU])
-                if all(_seat_first_fit(pod, free) for pod in pending[:need]):
+                if all(_place_first_fit(pod, free) for pod in pending[:need]):
                     yield name
 
 
-def _seat_first_fit(pod, free):
+def _place_first_fit(pod, free):
     for left in free.values():
         if all(left[resource] >= amount for resource, amount in asks(pod).items()):
             left.subtract(asks(pod))

@@ -23,11 +23,11 @@ class Pair:
     labels: dict = field(default_factory=dict)
     node: dict = field(default_factory=dict)
     """Fields of the node's spec."""
-    tenants: list = field(default_factory=list)
+    occupants: list = field(default_factory=list)
 
 
 @dataclass
-class Tenant:
+class Occupant:
     spec: dict
     status: dict | None = None
     terminating: bool = False
@@ -74,7 +74,7 @@ def barely_cpu(rng, millicores):
 def containers_add_up(rng, _name):
     a, b, taken = amounts(rng, 3)
     spec = {"containers": [container("a", a), container("b", b)]}
-    return Pair(spec, barely_cpu(rng, a + b + taken), tenants=[Tenant(asking(taken))])
+    return Pair(spec, barely_cpu(rng, a + b + taken), occupants=[Occupant(asking(taken))])
 
 
 @rule
@@ -130,11 +130,11 @@ def resize_takes_the_larger_of_spec_and_status(kind, rng, _name):
     state = {"name": "resized", "resources": {"requests": held}, "allocatedResources": held}
     if kind == "sidecar":
         spec = {"initContainers": [container("resized", wanted, **SIDECAR)]}
-        tenant = Tenant(spec, {"initContainerStatuses": [state]})
+        occupant = Occupant(spec, {"initContainerStatuses": [state]})
     else:
         spec = {"containers": [container("resized", wanted)]}
-        tenant = Tenant(spec, {"containerStatuses": [state]})
-    return Pair(asking(asked), barely_cpu(rng, asked + max(wanted, had)), tenants=[tenant])
+        occupant = Occupant(spec, {"containerStatuses": [state]})
+    return Pair(asking(asked), barely_cpu(rng, asked + max(wanted, had)), occupants=[occupant])
 
 
 @rule
@@ -144,8 +144,8 @@ def infeasible_resize_takes_only_what_it_has(rng, _name):
         "containerStatuses": [{"name": "main", "resources": {"requests": {"cpu": f"{had}m"}}}],
         "conditions": [{"type": "PodResizePending", "status": "True", "reason": "Infeasible"}],
     }
-    tenant = Tenant(asking(had + 5000), status)
-    return Pair(asking(asked), barely_cpu(rng, asked + had), tenants=[tenant])
+    occupant = Occupant(asking(had + 5000), status)
+    return Pair(asking(asked), barely_cpu(rng, asked + had), occupants=[occupant])
 
 
 @rule
@@ -182,8 +182,8 @@ def fractions_are_summed_before_rounding(rng, _name):
 
 @rule
 def every_pod_takes_a_slot(rng, _name):
-    tenants = [Tenant({}) for _ in range(rng.randrange(3))]
-    return Pair(room={"pods": barely(rng, len(tenants) + 1)}, tenants=tenants)
+    occupants = [Occupant({}) for _ in range(rng.randrange(3))]
+    return Pair(room={"pods": barely(rng, len(occupants) + 1)}, occupants=occupants)
 
 
 @rule
@@ -194,16 +194,16 @@ def absent_resource_is_zero(rng, _name):
 
 @rule
 def overdrawn_resource_stops_only_pods_that_ask_for_it(rng, _name):
-    return Pair(asking(rng.randrange(2)), {"cpu": "1"}, tenants=[Tenant(asking(1500))])
+    return Pair(asking(rng.randrange(2)), {"cpu": "1"}, occupants=[Occupant(asking(1500))])
 
 
 @variants("Pending", "Running", "terminating", "Succeeded", "Failed")
-def tenant(state, rng, _name):
+def occupant(state, rng, _name):
     asked, taken = amounts(rng, 2)
     leaving = state == "terminating"
-    other = Tenant(asking(taken), {"phase": "Running" if leaving else state}, leaving)
+    other = Occupant(asking(taken), {"phase": "Running" if leaving else state}, leaving)
     counted = 0 if state in ("Succeeded", "Failed") else taken
-    return Pair(asking(asked), barely_cpu(rng, asked + counted), tenants=[other])
+    return Pair(asking(asked), barely_cpu(rng, asked + counted), occupants=[other])
 
 
 def toleration(rng, key):
@@ -276,7 +276,7 @@ def host_ports_differ_in(part, rng, _name):
         "hostIP": ["", "0.0.0.0", "127.0.0.1", "127.0.0.2", "127.0.0.3", "127.0.0.4"],
     }[part]
     ours, theirs = ({"containers": [listening(**{part: rng.choice(values)})]} for _ in range(2))
-    return Pair(ours, tenants=[Tenant(theirs)])
+    return Pair(ours, occupants=[Occupant(theirs)])
 
 
 @rule
@@ -288,4 +288,4 @@ def host_ports_are_held_by_sidecars_and_on_the_host_network(rng, _name):
         {"initContainers": [listening("setup")]},
         {"initContainers": [{**listening("proxy"), **SIDECAR}]},
     ]
-    return Pair({"containers": [listening()]}, tenants=[Tenant(rng.choice(theirs))])
+    return Pair({"containers": [listening()]}, occupants=[Occupant(rng.choice(theirs))])

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from testbed.api import ApiError, address
-from testbed.objects import members, nodes, pod, pod_group, resource, tenants
+from testbed.objects import members, nodes, occupants, pod, pod_group, resource
 from testbed.waiting import wait_until
 from tests.e2e.proxy import Proxy
 from tests.e2e.scraping import metric
@@ -130,7 +130,7 @@ def test_stale_cache_admits_no_new_gang_and_readyz_says_why(idle, proxy):
 
 
 def test_what_changed_during_an_outage_is_acted_on_afterwards(idle, proxy):
-    running, (group, *pods) = tenants(2), gang("train", 2)
+    running, (group, *pods) = occupants(2), gang("train", 2)
     idle.create(*nodes(2), *running, group, *pods)
     assert wait_until(lambda: state(idle, "train") == "waiting", 8)
     proxy.cut()

@@ -2,7 +2,7 @@
 
 import time
 
-from testbed.objects import members, nodes, pod, pod_group, priority_class, tenants
+from testbed.objects import members, nodes, occupants, pod, pod_group, priority_class
 
 
 def next_second():
@@ -11,7 +11,7 @@ def next_second():
 
 
 def test_freed_room_goes_to_the_oldest_gang(rig):
-    running, new, old = tenants(2), members("a-new", 2, gpus=8), members("z-old", 2, gpus=8)
+    running, new, old = occupants(2), members("a-new", 2, gpus=8), members("z-old", 2, gpus=8)
     rig.create(*nodes(2), *running, pod_group("z-old", 2))
     next_second()
     rig.create(pod_group("a-new", 2), *new, *old)
@@ -21,12 +21,12 @@ def test_freed_room_goes_to_the_oldest_gang(rig):
 
 
 def test_freed_room_goes_to_the_higher_priority(rig):
-    running, high = tenants(2), members("high", 2, gpus=8, priorityClassName="polite")
+    running, high = occupants(2), members("high", 2, gpus=8, priorityClassName="polite")
     polite = {**priority_class("polite", 100), "preemptionPolicy": "Never"}
     rig.create(*nodes(2), *running, polite, pod_group("low", 2), *members("low", 2, gpus=8))
     rig.create(pod_group("high", 2), *high)
     rig.refused(high[1])
-    rig.stays("tenant", 2)
+    rig.stays("occupant", 2)
     rig.delete(*running)
     rig.expect("high", 2)
 
@@ -44,7 +44,7 @@ def test_lost_members_room_waits_for_its_replacement(rig):
 
 def test_stream_of_small_pods_does_not_starve_a_big_gang(idle):
     idle.start("--reserve-after", 1)
-    running = tenants(4, gpus=4, per_node=2)
+    running = occupants(4, gpus=4, per_node=2)
     idle.create(*nodes(2), *running)
     next_second()
     idle.create(pod_group("big", 2), *members("big", 2, gpus=8))
@@ -61,7 +61,7 @@ def test_stream_of_small_pods_does_not_starve_a_big_gang(idle):
 
 def test_no_room_is_held_while_older_work_blocks_the_gang_anyway(idle):
     idle.start("--reserve-after", 1)
-    idle.create(*nodes(2), *tenants(1))
+    idle.create(*nodes(2), *occupants(1))
     next_second()
     idle.create(pod_group("big", 2), *members("big", 2, gpus=8))
     idle.stays("big", 0, seconds=2)

@@ -34,7 +34,7 @@ def draw_pairs():
 
 
 def build(cluster, pairs):
-    objects, tenants = [], []
+    objects, occupants = [], []
     for name, (_, pair) in pairs.items():
         host = node(name, labels=pair.labels, **pair.node)
         room = {"cpu": "64", "memory": "512Gi", "pods": "110", **pair.room}
@@ -42,15 +42,17 @@ def build(cluster, pairs):
         empty = {"containers": [container()], "terminationGracePeriodSeconds": 600}
         pinned = {**pair.pod.get("nodeSelector", {}), HOSTNAME: name}
         objects += [host, pod(name, **{**empty, **pair.pod, "nodeSelector": pinned})]
-        for index, tenant in enumerate(pair.tenants):
-            objects.append(pod(f"tenant-{index}-of-{name}", nodeName=name, **empty | tenant.spec))
-            tenants.append((objects[-1], tenant))
+        for index, occupant in enumerate(pair.occupants):
+            objects.append(
+                pod(f"occupant-{index}-of-{name}", nodeName=name, **empty | occupant.spec)
+            )
+            occupants.append((objects[-1], occupant))
     cluster.create(RUNTIME)
     cluster.create_many(objects)
-    for item, tenant in tenants:
-        if tenant.status:
-            cluster.patch(item, {"status": tenant.status})
-        if tenant.terminating:
+    for item, occupant in occupants:
+        if occupant.status:
+            cluster.patch(item, {"status": occupant.status})
+        if occupant.terminating:
             cluster.call("DELETE", address(item))
 
 
@@ -63,7 +65,8 @@ def ask_model(cluster):
         assert not record.problem
         if record.takes_room:
             room.add(record)
-    return {record.name: room.fits(record.shape, record.name) for record in pods if record.pending}
+    free, row = room.free(), room.nodes.row
+    return {p.name: bool(free.capacity(p.shape)[row(p.name)]) for p in pods if p.pending}
 
 
 def ask_scheduler(cluster, names):

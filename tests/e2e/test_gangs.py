@@ -59,13 +59,13 @@ def test_gang_too_big_holds_nothing_and_starts_when_nodes_join(rig):
 
 
 def test_enough_gpus_in_sum_is_not_enough(rig):
-    tenant, gang = pod("tenant", gpus=3, nodeName="node-2"), members("train", 3, gpus=6)
-    rig.create(*nodes(3), tenant, pod_group("train", 3), *gang)
+    occupant, gang = pod("occupant", gpus=3, nodeName="node-2"), members("train", 3, gpus=6)
+    rig.create(*nodes(3), occupant, pod_group("train", 3), *gang)
     rig.refused(gang[2], GPU)
     rig.create(pod("solo", gpus=8))
     rig.expect("solo", 1, within=3)
     rig.expect("train", 0)
-    rig.delete(pod("solo"), tenant)
+    rig.delete(pod("solo"), occupant)
     rig.expect("train", 3)
 
 

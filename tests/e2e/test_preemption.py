@@ -5,11 +5,11 @@ from testbed.objects import (
     members,
     node,
     nodes,
+    occupants,
     pod,
     pod_group,
     priority_class,
     resource,
-    tenants,
 )
 from testbed.waiting import wait_until
 
@@ -28,8 +28,8 @@ def evictions(rig):
 
 
 def test_nobody_is_evicted_for_a_gang_that_still_would_not_fit(rig):
-    rig.create(*nodes(2), *tenants(2), HIGH, *urgent_gang(3))
-    rig.stays("tenant", 2, seconds=2.5)
+    rig.create(*nodes(2), *occupants(2), HIGH, *urgent_gang(3))
+    rig.stays("occupant", 2, seconds=2.5)
     rig.create(node("late"))
     rig.expect("urgent", 3, within=15)
 
@@ -45,9 +45,9 @@ def test_victim_gang_goes_whole_and_no_more_than_needed(rig):
 
 
 def test_ordinary_pod_preempts_a_loner_before_a_gang(rig):
-    rig.create(*nodes(3), *tenants(1), HIGH, pod_group("pair", 2), *members("pair", 2, gpus=8))
+    rig.create(*nodes(3), *occupants(1), HIGH, pod_group("pair", 2), *members("pair", 2, gpus=8))
     rig.expect("pair", 2)
-    for name, year in [("tenant-0", 2020), ("pair-0", 2021), ("pair-1", 2021)]:
+    for name, year in [("occupant-0", 2020), ("pair-0", 2021), ("pair-1", 2021)]:
         # Left to itself, kube-scheduler spares the oldest.
         rig.patch(pod(name), {"status": {"startTime": f"{year}-01-01T00:00:00Z"}})
     rig.create(pod("urgent", gpus=8, priorityClassName="high"))
@@ -56,28 +56,28 @@ def test_ordinary_pod_preempts_a_loner_before_a_gang(rig):
 
 
 def test_each_eviction_leaves_an_event_that_names_the_gang(rig):
-    rig.create(*nodes(2), *tenants(2), HIGH, *urgent_gang(2))
+    rig.create(*nodes(2), *occupants(2), HIGH, *urgent_gang(2))
     rig.expect("urgent", 2, within=15)
 
     def told():
         events = (event for event in rig.events() if "default/urgent" in event["message"])
         return {event["involvedObject"]["name"] for event in events}
 
-    assert wait_until(lambda: {"tenant-0", "tenant-1"} <= told(), 8), told()
+    assert wait_until(lambda: {"occupant-0", "occupant-1"} <= told(), 8), told()
 
 
 def test_budget_that_covers_only_some_victims_lets_none_be_evicted(rig):
-    guarded = [labelled(tenant, {"app": "web"}) for tenant in tenants(2)]
+    guarded = [labelled(occupant, {"app": "web"}) for occupant in occupants(2)]
     spec = {"minAvailable": 1, "selector": {"matchLabels": {"app": "web"}}}
     budget = resource("policy/v1", "PodDisruptionBudget", "web", spec=spec)
     rig.create(*nodes(2), *guarded, budget, HIGH)
     rig.start_controller_manager("disruption")
-    for tenant in guarded:  # a budget guards only pods that are ready
+    for occupant in guarded:  # a budget guards only pods that are ready
         ready = [{"type": "Ready", "status": "True"}]
-        rig.patch(tenant, {"status": {"phase": "Running", "conditions": ready}})
+        rig.patch(occupant, {"status": {"phase": "Running", "conditions": ready}})
     assert wait_until(lambda: rig.get(budget)["status"]["disruptionsAllowed"] == 1, 30)
     rig.create(*urgent_gang(2))
-    rig.stays("tenant", 2, seconds=2)
+    rig.stays("occupant", 2, seconds=2)
     assert evictions(rig) == []
     rig.patch(budget, {"spec": {"minAvailable": 0}})
     rig.expect("urgent", 2, within=15)
@@ -85,7 +85,7 @@ def test_budget_that_covers_only_some_victims_lets_none_be_evicted(rig):
 
 def test_room_is_kept_for_the_gang_while_its_victims_terminate(rig):
     """No kubelet runs, so a victim with a grace period stays until the test deletes it."""
-    slow = tenants(3, terminationGracePeriodSeconds=600)
+    slow = occupants(3, terminationGracePeriodSeconds=600)
     rig.create(*nodes(3), *slow, HIGH, *urgent_gang(2))
 
     def leaving():
@@ -103,9 +103,9 @@ def test_room_is_kept_for_the_gang_while_its_victims_terminate(rig):
 
 
 def test_with_preemption_off_nobody_is_evicted_for_a_gang(idle):
-    running = tenants(2)
+    running = occupants(2)
     idle.start("--preemption", "off")
     idle.create(*nodes(2), *running, HIGH, *urgent_gang(2))
-    idle.stays("tenant", 2, seconds=2.5)
+    idle.stays("occupant", 2, seconds=2.5)
     idle.delete(*running)
     idle.expect("urgent", 2)

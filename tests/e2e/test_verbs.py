@@ -43,20 +43,22 @@ def test_filter_passes_an_ordinary_pod_and_refuses_half_a_gang(idle, form):
 def test_prioritize_prefers_the_gangs_node_then_the_fuller_one(idle, form):
     extra = pod("train-1", "train", gpus=1)
     running = pod("train-0", "train", gpus=1, nodeName="node-1")
-    tenant = pod("tenant", gpus=6, cpu="48", nodeName="node-2")
-    idle.create(*nodes(3), pod_group("train", 1), running, tenant, extra)
+    occupant = pod("occupant", gpus=6, cpu="48", nodeName="node-2")
+    idle.create(*nodes(3), pod_group("train", 1), running, occupant, extra)
     idle.start_extender()
     score = {entry["Host"]: entry["Score"] for entry in offer(idle, "prioritize", extra, form)}
     assert 10 >= score["node-1"] > score["node-2"] > score.get("node-0", 0) >= 0
 
 
 def test_preempt_lets_an_ordinary_pod_evict_but_not_a_lone_member(idle):
-    tenant = pod("tenant", gpus=8, nodeName="node-0")
+    occupant = pod("occupant", gpus=8, nodeName="node-0")
     solo = pod("solo", gpus=8, priorityClassName="high")
     member = pod("train-0", "train", gpus=8, priorityClassName="high")
-    idle.create(*nodes(1), priority_class("high", 100), pod_group("train", 2), tenant, solo, member)
+    idle.create(
+        *nodes(1), priority_class("high", 100), pod_group("train", 2), occupant, solo, member
+    )
     idle.start_extender()
-    candidates = {"node-0": {"Pods": [{"UID": idle.get(tenant)["metadata"]["uid"]}]}}
+    candidates = {"node-0": {"Pods": [{"UID": idle.get(occupant)["metadata"]["uid"]}]}}
 
     def allowed(item):
         reply = post(idle, "preempt", {"Pod": idle.get(item), "NodeNameToMetaVictims": candidates})

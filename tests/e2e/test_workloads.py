@@ -47,7 +47,7 @@ def test_spark_drivers_leave_room_for_their_executors(rig):
     rig.expect("b-driver", 1)
 
 
-def test_room_owed_to_spark_survives_our_restart_and_an_executors_crash(rig):
+def test_room_kept_for_spark_survives_our_restart_and_an_executors_crash(rig):
     app, executor = pod_group("app", 1, minResources={"cpu": "2"}), pod("executor", "app")
     rig.create(node("only", cpu="2"), app, pod("driver", "app"))
     rig.expect("driver", 1)

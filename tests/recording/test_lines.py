@@ -10,10 +10,10 @@ import msgspec
 import pytest
 from msgspec import inspect
 
-from extender.core.state.memory import Memory
+from extender.recording.schema import memory, memory_1
 from extender.recording.schema.lines import VERSION, Line
 
-ROOTS = {1: [Line, Memory], 2: [Line]}
+ROOTS = {1: [Line, memory_1.Memory], 2: [Line, memory.Memory]}
 """By format, the types that its files are decoded into."""
 DECODED_APART = {'"State".memory: Memory'}
 """A line keeps its `memory` as raw JSON, whose type is a root of its own."""

@@ -19,7 +19,7 @@ from extender.recording.crashes import MAX_MESSAGE
 from extender.recording.errors import RecordingError
 from extender.recording.reader import Handled, Restart
 from extender.recording.schema.lines import SLOTS, Gap
-from tests.core.given import gang, nodes, pod, tenants
+from tests.core.given import gang, nodes, occupants, pod
 from tests.recording.recorded import Recorded, read, replay, report
 
 MORE_THAN_A_PIPE_HOLDS = 100_000
@@ -64,10 +64,10 @@ def in_a_process(script, *arguments):
 
 
 def test_every_event_reads_back_with_its_time_and_answer(path):
-    with Recorded(path, nodes(20), tenants(250, per_node=25, gpus=0)) as cluster:
+    with Recorded(path, nodes(20), occupants(250, per_node=25, gpus=0)) as cluster:
         cluster.put(gang("a", 2, gpus=8), pod("solo", gpus=8))
         cluster.schedule("solo", "a-0", "a-1").scores("solo")
-        cluster.delete(tenants(250, per_node=25, gpus=0))
+        cluster.delete(occupants(250, per_node=25, gpus=0))
     assert entries(path) == plain(cluster.handled)
 
 
@@ -89,7 +89,7 @@ def test_repeated_offer_that_passes_whole_is_spelt_out_once(path):
 
 
 def test_large_cluster_is_spread_over_short_lines(path):
-    with Recorded(path, nodes(50), tenants(5000, per_node=100, gpus=0), part_bytes=1) as cluster:
+    with Recorded(path, nodes(50), occupants(5000, per_node=100, gpus=0), part_bytes=1) as cluster:
         cluster.flush()
         cluster.put(pod("solo"))
     assert len(files(path)) == 2

@@ -5,6 +5,7 @@ from extender.core.api.events import Mode, Observed
 from extender.core.api.records import Dialect, Group, Pod
 from extender.core.api.settings import Settings
 from extender.core.engine import Engine
+from extender.kube import resources
 from extender.server.driver import Driver
 from extender.server.informers import Sink
 from extender.server.metrics import Metrics
@@ -17,8 +18,8 @@ class Scene:
     def __init__(self, tasks):
         self.observed = []
         self.driver = Driver(Engine(Settings()), tasks, NotedWrites(), Metrics(), recorder=self)
-        self.cluster = self.driver.engine.cluster
-        self.pods = Sink(self.driver, Pod)
+        self.cluster = self.driver.engine.view
+        self.pods = Sink(self.driver, resources.PODS)
 
     def record(self, now, event, reply, effects):
         if isinstance(event, Observed):
@@ -70,6 +71,6 @@ def test_relist_that_fails_changes_nothing(scene):
 
 def test_list_of_one_dialect_leaves_the_others_groups_alone(scene):
     group = Group(Dialect.VOLCANO, "ml", "train", "uid")
-    Sink(scene.driver, Group, Dialect.VOLCANO).replace(iter([group]))
-    Sink(scene.driver, Group, Dialect.PLUGINS).replace(iter([]))
+    Sink(scene.driver, resources.GROUPS[Dialect.VOLCANO]).replace(iter([group]))
+    Sink(scene.driver, resources.GROUPS[Dialect.PLUGINS]).replace(iter([]))
     assert scene.cluster.records(Group) == [group]

@@ -6,12 +6,12 @@ from copy import copy
 
 import pytest
 
-from extender.core.explain import views
+from extender.core.explain.view import View
 from testbed import objects
 from testbed.processes import free_port
 from testbed.waiting import wait_until
 from tests import browser
-from tests.core.given import gang, given, node, nodes, pod, tenants
+from tests.core.given import gang, given, node, nodes, occupants, pod
 from tests.server.staged import application, staged
 
 HOSTILE = "<img src=x onerror=alert(1)></script>?#%41&amp;"
@@ -35,7 +35,7 @@ def cluster():
         nodes(3),
         node("node-3", cordoned=True),
         node("login", gpus=0),
-        tenants(1),
+        occupants(1),
         pod("half", gpus=4, node="node-1"),
         gang("next", 1, gpus=8, timeout=600),
     ).put(gang("big", 2, gpus=8))
@@ -146,7 +146,7 @@ def test_policy_refuses_a_script_that_is_not_the_pages_own(tab, cluster):
 
 def test_5000_nodes_and_2000_gangs_fit_a_screen_and_can_be_searched(tab):
     waiting = [each for n in range(2000) for each in gang(f"job-{n}", 1, gpus=9)]
-    with staged(given(nodes(5000), tenants(2500), waiting)) as url:
+    with staged(given(nodes(5000), occupants(2500), waiting)) as url:
         tab.open(url)
         tab.wait_for("#used", "20,000")
         assert tab.run("picture.getBoundingClientRect().bottom < innerHeight")
@@ -185,16 +185,16 @@ def test_page_says_when_the_extender_is_syncing_stale_or_gone(tab, extender):
 
 
 def test_standby_shows_its_nodes_but_does_not_claim_that_nobody_waits(tab, extender):
-    extender.api.add(*objects.tenants(1))
+    extender.api.add(*objects.occupants(1))
     extender.start("--follow-lease", "kube-system/gangs", "--lease-identity", "here")
     tab.open(f"http://127.0.0.1:{extender.port}/")
     tab.wait_for("#notice", "This extender is on standby")
-    assert tab.texts("#no-gangs, #used") == ["Only an active extender has a line.", "8"]
+    assert tab.texts("#no-gangs, #used") == ["Only an active extender has a queue.", "8"]
 
 
 def test_viewers_share_one_look_at_the_engine(cluster, monkeypatch):
-    looks, look = [], views.nodes
-    monkeypatch.setattr(views, "nodes", lambda engine: looks.append(engine) or look(engine))
+    looks, look = [], View.nodes
+    monkeypatch.setattr(View, "nodes", lambda view: looks.append(view) or look(view))
     client = application(cluster).test_client()
     packed = client.get("/?data", headers={"Accept-Encoding": "gzip"})
     assert gzip.decompress(packed.data) == client.get("/?data").data

@@ -2,14 +2,14 @@
 
 import pytest
 
-from testbed.objects import nodes, pod, tenants
+from testbed.objects import nodes, occupants, pod
 from tests.soak.checks import Splits, Violation, check_memory, check_room
 from tests.soak.workload import jobs
 
 
 @pytest.mark.parametrize("extra", [{"gpus": 1}, {"cpu": "62001m"}])
 def test_node_may_be_full_but_no_fuller(extra):
-    full = tenants(2, gpus=4, per_node=2)
+    full = occupants(2, gpus=4, per_node=2)
     check_room(nodes(1), [*full, pod("pending", **extra)])
     with pytest.raises(Violation, match="node-0 is overbooked"):
         check_room(nodes(1), [*full, pod("bound", nodeName="node-0", **extra)])

@@ -20,7 +20,7 @@ NODES = [
     *(node(f"small-{i}", 4, "32", {"pool": "small"}) for i in range(8)),
     *(node(f"plain-{i}", 0, "16") for i in range(4)),
 ]
-# It goes first in line but evicts nobody, since nothing here would make a victim again.
+# It goes first in the queue but evicts nobody, since nothing here would make a victim again.
 EAGER = {**priority_class("eager", 100), "preemptionPolicy": "Never"}
 
 

@@ -60,8 +60,8 @@ def test_volcano_mode_is_told_nothing_without_volcano_status():
 
 def test_priority_class_of_a_pod_group_evicts_nobody():
     job = pytorch_job("a", Dialect.VOLCANO, priorityClassName="system-cluster-critical")
-    cluster = Cluster(nodes(3), pod("tenant", WHOLE_NODE), job)
-    assert (list(cluster.running), cluster.core.evicted()) == (["tenant"], [])
+    cluster = Cluster(nodes(3), pod("occupant", WHOLE_NODE), job)
+    assert (list(cluster.running), cluster.core.evicted()) == (["occupant"], [])
 
 
 def train_job_pods(step, count, requests):

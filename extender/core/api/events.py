@@ -63,6 +63,10 @@ class BindCall(Value, frozen=True, tag=True):
     uid: str
     node: str
 
+    @property
+    def pod(self) -> Ref:
+        return Ref(self.namespace, self.name, self.uid)
+
 
 class HungUp(Value, frozen=True, tag=True):
     """The connection of an open bind call has closed. The call still gets its `Answer`."""

@@ -4,7 +4,7 @@ Records are immutable and like pods share their parts, so nothing may change a m
 Times are Unix seconds. An absent string is "".
 """
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from enum import StrEnum
 from typing import Literal, Self, TypeAlias
 
@@ -14,6 +14,9 @@ Labels: TypeAlias = Mapping[str, str]
 
 Amounts: TypeAlias = tuple[tuple[str, int], ...]
 """Resource and amount, sorted by resource, zeros left out. cpu is in millicores."""
+
+Address: TypeAlias = tuple[str, Hashable]
+"""A record's namespace, "" if it has none, and what tells it from others of its kind there."""
 
 MAX_AMOUNT = 2**52
 """Larger amounts are cut to this, so that the sum on one node stays within an int64."""
@@ -63,6 +66,16 @@ class Constraints(Value, frozen=True, cache_hash=True):
     tolerations: tuple[Toleration, ...] = ()
 
 
+class Unjudged(StrEnum):
+    """A kind of hard constraint that only kube-scheduler can judge."""
+
+    POD_AFFINITY = "pod affinity"
+    POD_ANTI_AFFINITY = "pod anti-affinity"
+    TOPOLOGY_SPREAD = "topology spread"
+    VOLUMES = "volumes"
+    DEVICE_CLAIMS = "device claims"
+
+
 class Shape(Value, frozen=True, cache_hash=True):
     """What a pod asks of a node. Pods of equal shape are alike to the model."""
 
@@ -70,8 +83,7 @@ class Shape(Value, frozen=True, cache_hash=True):
     """Without the pod slot, which every pod takes."""
     ports: tuple[HostPort, ...] = ()
     constraints: Constraints = Constraints()
-    unjudged: tuple[str, ...] = ()
-    """Kinds of hard constraint that only kube-scheduler can judge, such as "pod anti-affinity"."""
+    unjudged: tuple[Unjudged, ...] = ()
 
 
 class Dialect(StrEnum):
@@ -82,6 +94,10 @@ class Dialect(StrEnum):
     LABELS = "labels"
     VOLCANO = "volcano"
     KUEUE = "kueue"
+
+
+GROUP_DIALECTS = (Dialect.PLUGINS, Dialect.LEGACY, Dialect.VOLCANO)
+"""Those that have a PodGroup."""
 
 
 class Membership(Value, frozen=True):
@@ -153,6 +169,10 @@ class Pod(Value, frozen=True, tag=True):
     """Why the pod, or its word on its gang, cannot be read."""
 
     @property
+    def address(self) -> Address:
+        return self.namespace, self.name
+
+    @property
     def ended(self) -> bool:
         return self.phase is Phase.SUCCEEDED or self.phase is Phase.FAILED
 
@@ -185,6 +205,10 @@ class Node(Value, frozen=True, tag=True):
     cordoned: bool = False
     problem: str = ""
 
+    @property
+    def address(self) -> Address:
+        return "", self.name
+
 
 class GroupStatus(Value, frozen=True):
     phase: str = ""
@@ -214,6 +238,10 @@ class Group(Value, frozen=True, tag=True):
     status: GroupStatus = GroupStatus()
     problem: str = ""
 
+    @property
+    def address(self) -> Address:
+        return self.namespace, (self.dialect, self.name)
+
 
 class Budget(Value, frozen=True, tag=True):
     """A PodDisruptionBudget."""
@@ -225,6 +253,10 @@ class Budget(Value, frozen=True, tag=True):
     allowed: int = 0
     """`disruptionsAllowed`; 0 while the status is behind the spec, as in the Eviction API."""
     problem: str = ""
+
+    @property
+    def address(self) -> Address:
+        return self.namespace, self.name
 
 
 class Ref(Value, frozen=True):

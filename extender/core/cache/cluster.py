@@ -1,228 +1,207 @@
-"""The cache: what the watches have shown, and what we know that they have not shown yet."""
+"""The cache: what the watches have shown, and what we assume ahead of them.
 
-from collections.abc import Collection, Iterator
-from math import inf
-from typing import NamedTuple, TypeVar, cast
+Every change reaches the handler before the method that made it returns.
+"""
 
-from msgspec import Struct
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, TypeAlias, TypeVar, cast, get_args
+
 from msgspec.structs import replace
 
-from extender.core.api.naming import gang_key, gang_keys
-from extender.core.api.records import Budget, Dialect, Group, Node, Pod, Record
+from extender.core.api.events import Observed
+from extender.core.api.naming import gang_keys, split_key
+from extender.core.api.records import (
+    GROUP_DIALECTS,
+    Budget,
+    Group,
+    Node,
+    Pod,
+    Record,
+    Ref,
+)
 from extender.core.api.settings import Lookup
+from extender.core.cache.assumed import AssumedPods
 from extender.core.cache.membership import GANG_INDEX, members
 from extender.core.cache.store import PodStore
+from extender.core.cache.tables import NodeTable, Table
 from extender.core.fit.room import Room
-from extender.core.gangs.members import GROUP_DIALECTS
 
-R = TypeVar("R", Pod, Node, Group, Budget)
+R = TypeVar("R", bound=Record)
 
-MAX_LAG = 60.0
-"""How far the watch and kube-scheduler's calls are expected to be apart, in seconds."""
-
-
-class Change(NamedTuple):
-    """One pod before and after: with both, the UID is the same."""
-
-    old: Pod | None
-    new: Pod | None
-
-
-class Foresight(Struct, omit_defaults=True):
-    """Where the store is ahead of the watch. All by pod UID."""
-
-    guests: dict[str, tuple[str, str, float]] = {}
-    """Known only from a call: namespace, name and when to stop believing it, oldest first."""
-    spoken_for: set[str] = set()
-    """As a call showed it, which is newer than the watch has."""
-    departed: dict[str, float] = {}
-    """Deleted while pending, so a late call must not bring it back; oldest first."""
-    released: set[str] = set()
-    evicted: dict[str, tuple[str, str]] = {}
+Handler: TypeAlias = Callable[[Record | None, Record | None], None]
+"""Gets one object before and after. With both, a pod's UID is the same."""
 
 
 class Cluster:
-    def __init__(self, lookup: Lookup, ahead: Foresight) -> None:
+    def __init__(self, lookup: Lookup, records: Iterable[Record], assumed: AssumedPods) -> None:
         self.pods = PodStore({GANG_INDEX: gang_keys} if lookup is Lookup.INDEX else None)
         self.room = Room()
-        self._ahead = ahead
-        self._groups: dict[tuple[Dialect, str], Group] = {}
-        self._budgets: dict[str, dict[str, Budget]] = {}
+        self.assumed = assumed
+        self._tables: dict[type, Table[Any]] = {
+            kind: NodeTable(self.room) if kind is Node else Table()
+            for kind in get_args(Record)
+            if kind is not Pod
+        }
+        self._changed: Handler = lambda _old, _new: None
+        for record in records:
+            if isinstance(record, Pod):
+                self._put_pod(record)
+            else:
+                self._tables[type(record)].put(record)
 
-    def members(self, key: str) -> Collection[Pod]:
+    def subscribe(self, handler: Handler) -> None:
+        self._changed = handler
+
+    # Reading.
+
+    def pods_of(self, key: str) -> Collection[Pod]:
+        """Every pod that names the gang, in no particular order."""
         return members(self.pods, key)
 
     def nodes_of(self, key: str) -> list[str]:
         """Where the gang's members are placed, in no particular order."""
-        return [pod.node for pod in self.members(key) if pod.node and pod.placed]
+        return [pod.node for pod in self.pods_of(key) if pod.node and pod.placed]
 
     def groups(self, key: str) -> list[Group]:
-        found = (self._groups.get((dialect, key)) for dialect in GROUP_DIALECTS)
+        namespace, name = split_key(key)
+        found = (self._tables[Group].get(namespace, (each, name)) for each in GROUP_DIALECTS)
         return [group for group in found if group is not None]
 
     def budgets(self, namespace: str) -> Collection[Budget]:
-        return self._budgets.get(namespace, {}).values()
+        return self._tables[Budget].in_namespace(namespace)
 
-    def find(self, namespace: str, name: str, uid: str) -> Pod | None:
-        pod = self.pods.get(namespace, name)
-        return pod if pod is not None and pod.uid == uid else None
+    def find(self, wanted: Pod | Ref) -> Pod | None:
+        pod = self.pods.get(wanted.namespace, wanted.name)
+        return pod if pod is not None and pod.uid == wanted.uid else None
 
     def latest(self, pod: Pod) -> Pod:
-        return self.find(pod.namespace, pod.name, pod.uid) or pod
-
-    def stored(self, record: Record) -> Record | None:
-        """The record that this one would replace."""
-        if isinstance(record, Pod):
-            return self.pods.get(record.namespace, record.name)
-        if isinstance(record, Node):
-            return self.room.nodes.get(record.name)
-        if isinstance(record, Group):
-            return self._groups.get((record.dialect, gang_key(record.namespace, record.name)))
-        return self._budgets.get(record.namespace, {}).get(record.name)
+        return self.find(pod) or pod
 
     def is_current(self, record: Record) -> bool:
         """Whether observing the record would change nothing."""
         if not isinstance(record, Pod):
-            return self.stored(record) == record
-        ahead, uid = self._ahead, record.uid
-        if uid in ahead.spoken_for or uid in ahead.released or uid in ahead.evicted:
-            return False
-        old = self.pods.get(record.namespace, record.name)
+            return self._tables[type(record)].get(*record.address) == record
+        old = None if record.uid in self.assumed else self.pods.get(record.namespace, record.name)
         return old is not None and replace(old, version=record.version) == record
 
     def records(self, kind: type[R]) -> list[R]:
         """What the watch of one kind has shown."""
-        if kind is Pod:
-            pods, guests = self.pods.everything(), self._ahead.guests
-            return cast(list[R], [pod for pod in pods if pod.uid not in guests] if guests else pods)
-        budgets = (budget for named in self._budgets.values() for budget in named.values())
-        others = {Node: self.room.nodes.records, Group: self._groups.values(), Budget: budgets}
-        return cast(list[R], list(others[kind]))
+        if kind is not Pod:
+            return self._tables[kind].everything()
+        pods, unconfirmed = self.pods.everything(), self.assumed.unconfirmed
+        return cast(list[R], [p for p in pods if p.uid not in unconfirmed] if unconfirmed else pods)
 
-    def count(self, kind: type[R]) -> int:
-        return len(self.pods) if kind is Pod else len(self.records(kind))
+    def count(self, kind: type[Record]) -> int:
+        return len(self.pods if kind is Pod else self._tables[kind])
 
     def everything(self) -> list[Record]:
-        return [*self.records(Node), *self.records(Group), *self.records(Budget), *self.pods]
+        others = (record for table in self._tables.values() for record in table.everything())
+        return [*others, *self.pods]
 
-    def load(self, record: Record) -> None:
-        """Store the record as it is."""
-        if isinstance(record, Pod):
-            self._put_pod(record)
-        elif isinstance(record, Node):
-            self.room.put_node(record)
-        elif isinstance(record, Group):
-            self._groups[record.dialect, gang_key(record.namespace, record.name)] = record
-        else:
-            self._budgets.setdefault(record.namespace, {})[record.name] = record
+    # The watches.
 
-    def unload(self, record: Node | Group | Budget) -> None:
-        if isinstance(record, Node):
-            self.room.remove_node(record.name)
-        elif isinstance(record, Group):
-            self._groups.pop((record.dialect, gang_key(record.namespace, record.name)), None)
-        elif record.name in (budgets := self._budgets.get(record.namespace, {})):
-            del budgets[record.name]
-            if not budgets:
-                del self._budgets[record.namespace]
+    def observe(self, event: Observed, now: float) -> None:
+        """Pods come last, since they are booked by node row."""
+        for record in event.gone:
+            if not isinstance(record, Pod):
+                self._replace(self._tables[type(record)], record, None)
+        for record in event.put:
+            if not isinstance(record, Pod):
+                self._replace(self._tables[type(record)], record, record)
+        for record in event.gone:
+            if isinstance(record, Pod) and (pod := self.find(record)):
+                self._delete_pod(pod, now)
+        for record in event.put:
+            if isinstance(record, Pod):
+                self._observe_pod(record, now)
 
-    def observe(self, pod: Pod, now: float) -> list[Change]:
-        """Take the watch's word, except for what it has yet to learn from us."""
-        ahead, old = self._ahead, self.pods.get(pod.namespace, pod.name)
-        if old is not None and old.uid == pod.uid:
-            ahead.guests.pop(pod.uid, None)
-        if old is not None and old.uid in ahead.spoken_for and old.version > pod.version > 0:
-            return []
-        if old is not None and old.uid != pod.uid:
-            return self.forget(old, now) + self.observe(pod, now)
-        ahead.spoken_for.discard(pod.uid)
-        if pod.node:
-            ahead.released.discard(pod.uid)
-        elif old is not None and pod.uid in ahead.released:
-            pod = _bound(pod, old.node)
-        if pod.terminating:
-            ahead.evicted.pop(pod.uid, None)
-        elif pod.uid in ahead.evicted:
-            pod = replace(pod, terminating=True)
-        return [self._put_pod(pod)]
+    # Ahead of the watches.
 
-    def trust(self, pod: Pod, now: float) -> list[Change]:
+    def trust(self, pod: Pod, now: float) -> None:
         """Take a call's word on its pod, unless the cache knows better."""
         old = self.pods.get(pod.namespace, pod.name)
-        if pod.uid in self._ahead.departed or (old and old.version > pod.version > 0):
-            return []
+        if pod.uid in self.assumed.deleted or (old and old.version > pod.version > 0):
+            return
         is_known = old is not None and old.uid == pod.uid
-        if self._ahead.guests.pop(pod.uid, None) or not is_known:
-            self._ahead.guests[pod.uid] = (pod.namespace, pod.name, now + MAX_LAG)
+        self.assumed.see_in_call(pod, is_known, now)
         if old is not None and is_known:
             may_change = (old.pending or old.gated) and not old.terminating
             if not may_change or replace(old, version=pod.version) == pod:
-                return []
-        self._ahead.spoken_for.add(pod.uid)
-        return [*(self.forget(old, now) if old and not is_known else ()), self._put_pod(pod)]
+                return
+        elif old is not None:
+            self._delete_pod(old, now)
+        self.assumed.take_from_call(pod)
+        self._put_pod(pod)
 
-    def forget(self, pod: Pod, now: float) -> list[Change]:
-        old = self.find(pod.namespace, pod.name, pod.uid)
-        if old is None:
-            return []
-        if not old.node or old.uid in self._ahead.released:
-            self._ahead.departed[old.uid] = now + MAX_LAG
-        return [self._remove_pod(old)]
+    def assume_bound(self, pod: Pod, node: str) -> None:
+        self.assumed.bind(pod)
+        self._put_pod(_bound(self.latest(pod), node))
 
-    def release(self, pod: Pod, node: str) -> Change:
-        """Count the pod as bound from now on."""
-        self._ahead.released.add(pod.uid)
-        return self._put_pod(_bound(self.latest(pod), node))
+    def undo_binding(self, pod: Pod) -> bool:
+        """False if the watch has shown the pod bound meanwhile."""
+        if pod.uid not in self.assumed.bound:
+            return False
+        self.assumed.unbind(pod)
+        self._put_pod(replace(self.latest(pod), node=""))
+        return True
 
-    def unrelease(self, pod: Pod) -> list[Change]:
-        """Its binding has failed, unless the watch has shown otherwise."""
-        if pod.uid not in self._ahead.released:
-            return []
-        self._ahead.released.remove(pod.uid)
-        return [self._put_pod(replace(self.latest(pod), node=""))]
+    def assume_evicted(self, pod: Pod) -> None:
+        self.assumed.evict(pod)
+        self._put_pod(replace(self.latest(pod), terminating=True))
 
-    def evict(self, pod: Pod) -> Change:
-        """Count the pod as terminating from now on."""
-        self._ahead.evicted[pod.uid] = (pod.namespace, pod.name)
-        return self._put_pod(replace(self.latest(pod), terminating=True))
+    def undo_evictions(self, uids: Collection[str]) -> set[str]:
+        """Those of the pods that the watch has not shown terminating meanwhile."""
+        spared = [pod for each in self.assumed.spare(uids) if (pod := self.find(each))]
+        for pod in spared:
+            self._put_pod(replace(pod, terminating=False))
+        return {pod.uid for pod in spared}
 
-    def spare(self, uids: Collection[str] | None = None) -> Iterator[Change]:
-        """These evictions, or all that the watch has not shown, did not happen."""
-        for uid in list(self._ahead.evicted) if uids is None else uids:
-            address = self._ahead.evicted.pop(uid, None)
-            if address and (pod := self.find(*address, uid)):
-                yield self._put_pod(replace(pod, terminating=False))
+    def expire(self, now: float) -> None:
+        for each in self.assumed.expire(now):
+            if pod := self.find(each):
+                self._remove_pod(pod)
 
-    def expire(self, now: float) -> Iterator[Change]:
-        """Drop the guests that the watch never confirmed."""
-        guests, departed = self._ahead.guests, self._ahead.departed
-        while departed and departed[oldest := next(iter(departed))] <= now:
-            del departed[oldest]
-        while guests and guests[oldest := next(iter(guests))][2] <= now:
-            namespace, name, _ = guests.pop(oldest)
-            if pod := self.find(namespace, name, oldest):
-                yield self._remove_pod(pod)
+    def _replace(self, table: Table[Any], record: Any, new: Record | None) -> None:
+        old = table.get(*record.address)
+        if old != new:
+            if new is None:
+                table.delete(old)
+            else:
+                table.put(new)
+            self._changed(old, new)
 
-    def next_expiry(self) -> float:
-        for _, _, until in self._ahead.guests.values():
-            return until
-        for until in self._ahead.departed.values():
-            return until + MAX_LAG  # There is no hurry with these, and one late sweep takes many.
-        return inf
+    def _observe_pod(self, pod: Pod, now: float) -> None:
+        """Take the watch's word, except for what it has yet to learn from us."""
+        assumed, old = self.assumed, self.pods.get(pod.namespace, pod.name)
+        if old is not None:
+            if old.uid == pod.uid:
+                assumed.confirm(pod)
+            if old.uid in assumed.newer and old.version > pod.version > 0:
+                return
+            if old.uid != pod.uid:
+                self._delete_pod(old, now)
+        if pod.uid in assumed:
+            assumed.catch_up(pod)
+            if old is not None and pod.uid in assumed.bound:
+                pod = _bound(pod, old.node)
+            if pod.uid in assumed.evicted:
+                pod = replace(pod, terminating=True)
+        self._put_pod(pod)
 
-    def _put_pod(self, pod: Pod) -> Change:
+    def _put_pod(self, pod: Pod) -> None:
         old = self.pods.put(pod)
         self.room.update(old, pod)
-        return Change(old, pod)
+        self._changed(old, pod)
 
-    def _remove_pod(self, pod: Pod) -> Change:
+    def _delete_pod(self, pod: Pod, now: float) -> None:
+        self.assumed.see_deleted(pod, now)
+        self._remove_pod(pod)
+
+    def _remove_pod(self, pod: Pod) -> None:
         self.pods.delete(pod.namespace, pod.name)
         self.room.update(pod, None)
-        self._ahead.guests.pop(pod.uid, None)
-        self._ahead.spoken_for.discard(pod.uid)
-        self._ahead.evicted.pop(pod.uid, None)
-        self._ahead.released.discard(pod.uid)
-        return Change(pod, None)
+        self.assumed.forget(pod)
+        self._changed(pod, None)
 
 
 def _bound(pod: Pod, node: str) -> Pod:

@@ -9,10 +9,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from extender.core.api.records import Amounts, Pod, Shape
+from extender.core.api.records import Amounts, Constraints, Pod, Shape
+from extender.core.fit import rules
 from extender.core.fit.ledger import Column, Ledger, Mask
 from extender.core.fit.nodes import Nodes
-from extender.core.fit.rules import PORT_PREFIX, WHOLE_PORT, is_extended, needs
+from extender.core.fit.rule import Exclusion
+from extender.core.fit.rules import takes
 
 FULL = 1000
 """The fullness of a node that has nothing left."""
@@ -21,19 +23,17 @@ FULL = 1000
 _MAX_CAPACITY = 2**31
 
 
-class Debt(NamedTuple):
-    """Room that must stay free on these nodes taken together."""
+class Unused(NamedTuple):
+    """Unused `minResources`: room that must stay free on these nodes taken together."""
 
     nodes: Mask
     amounts: Mapping[str, int]
 
 
 class Free:
-    def __init__(
-        self, nodes: Nodes, size: Ledger, taken: Sequence[Ledger] = (), debts: Sequence[Debt] = ()
-    ) -> None:
+    def __init__(self, nodes: Nodes, size: Ledger, taken: Sequence[Ledger] = ()) -> None:
         self.nodes = nodes
-        self.debts = debts
+        self.unused: Sequence[Unused] = ()
         self._size = size
         self._taken = taken
         self._given: Sequence[Ledger] = ()
@@ -55,83 +55,129 @@ class Free:
     def size(self, resource: str) -> Column:
         column = self._size.columns.get(resource)
         if column is None:
-            each = WHOLE_PORT if resource.startswith(PORT_PREFIX) else 0
-            return np.full(len(self.nodes), each, np.int64)
+            return np.full(len(self.nodes), rules.made_up_size(resource), np.int64)
         return column
+
+    # Other views.
 
     def trial(self) -> Self:
         trial = copy(self)
-        trial._columns = {resource: column.copy() for resource, column in self._columns.items()}
+        trial._detach()
         return trial
 
     def plus(self, ledger: Ledger) -> Self:
         """The view if this room came free."""
         trial = self.trial()
-        trial._given = [*self._given, ledger]
-        for resource in trial._columns.keys() & ledger.columns.keys():
-            trial._columns[resource] += ledger.columns[resource]
+        trial._give(ledger)
         return trial
 
     def without(self, pods: Iterable[Pod]) -> Self:
-        """The view if these tenants were gone."""
+        """The view if these bound pods were gone."""
         trial = self.trial()
-        trial.vacate(pods)
+        trial.remove(pods)
         return trial
 
-    def vacate(self, pods: Iterable[Pod], times: int = 1) -> None:
+    # Changing this one.
+
+    def add(self, shape: Shape, rows: Column, times: int = 1) -> None:
+        """Put one pod on each mention of a row."""
+        for resource, amount in takes(shape):
+            np.subtract.at(self[resource], rows, amount * times)
+
+    def remove(self, pods: Iterable[Pod], times: int = 1) -> None:
         for pod in pods:
             row = self.nodes.row(pod.node)
             if row is not None:
-                for resource, amount in needs(pod.shape):
+                for resource, amount in takes(pod.shape):
                     self[resource][row] += amount * times
 
-    def take(self, shape: Shape, rows: Column, times: int = 1) -> None:
-        """Put one pod on each mention of a row."""
-        for resource, amount in needs(shape):
-            np.subtract.at(self[resource], rows, amount * times)
+    def put_back(self, pods: Iterable[Pod]) -> None:
+        self.remove(pods, -1)
+
+    def keep_free(self, unused: Iterable[Unused]) -> None:
+        self.unused = sorted(unused, key=lambda each: each.nodes.tobytes())
+
+    # One pod.
+
+    def allowed(self, constraints: Constraints) -> Mask:
+        return rules.allowed(constraints, self.nodes)
 
     def space(self, shape: Shape) -> Column:
         """How many pods of this shape each node has room for, whatever its constraints say."""
         count = np.full(len(self.nodes), _MAX_CAPACITY, np.int64)
-        for resource, amount in needs(shape):
+        for resource, amount in takes(shape):
             np.minimum(count, self[resource] // amount, out=count)
         return np.maximum(count, 0, out=count)
 
     def capacity(self, shape: Shape) -> Column:
         """How many pods of this shape each node can take."""
-        return self.space(shape) * self.nodes.allowed(shape.constraints)
+        return self.space(shape) * self.allowed(shape.constraints)
+
+    def bears(self, shape: Shape) -> Mask:
+        """Where a pod of this shape that is in the view already may stay."""
+        has_room: Mask = np.all([self[resource] >= 0 for resource, _ in takes(shape)], axis=0)
+        return has_room & self.allowed(shape.constraints)
+
+    def is_overdrawn_by(self, ledger: Ledger) -> bool:
+        """Whether some of this room, which is in the view already, is not there."""
+        return any((self[name][each > 0] < 0).any() for name, each in ledger.columns.items())
+
+    def exclusions(self, shape: Shape) -> Iterator[Exclusion]:
+        return rules.exclusions(shape.constraints, self.nodes)
 
     def fullness(self, shape: Shape) -> Column:
         """0 to FULL for each node: in the devices that the pod asks for, else in cpu or memory."""
-        devices = [resource for resource, _ in shape.requests if is_extended(resource)]
+        devices = [resource for resource, _ in shape.requests if rules.is_device(resource)]
         fullness = np.zeros(len(self.nodes))
         for resource in devices or ("cpu", "memory"):
             size = self.size(resource)
             np.maximum(fullness, (size - self[resource]) / np.maximum(size, 1), out=fullness)
         return (np.minimum(fullness, 1) * FULL).astype(np.int64)
 
-    def slack(self, nodes: Mask, resource: str) -> int:
-        """What is free on these nodes together, less what is owed on them alone."""
-        free = np.maximum(self[resource][nodes], 0).sum(dtype=np.float64)
-        within = (debt for debt in self.debts if not (debt.nodes & ~nodes).any())
-        return int(free) - sum(debt.amounts.get(resource, 0) for debt in within)
+    # Nodes taken together.
 
-    def allowances(self, amounts: Amounts) -> Iterator[tuple[Mask, int]]:
-        """For each debt in the way: its nodes, and how many times they can spare the amounts."""
-        for debt in self.debts:
+    def slack(self, nodes: Mask, resource: str) -> int:
+        """What is free on these nodes together, less what must stay free on them alone."""
+        free = np.maximum(self[resource][nodes], 0).sum(dtype=np.float64)
+        within = (each for each in self.unused if not (each.nodes & ~nodes).any())
+        return int(free) - sum(each.amounts.get(resource, 0) for each in within)
+
+    def allowances(self, shape: Shape, paid_for: Amounts = ()) -> Iterator[tuple[Mask, int]]:
+        """For each unused `minResources` in the way: its nodes, and how many pods they can spare.
+
+        `paid_for` is what the pod may take from its own gang's.
+        """
+        own = dict(paid_for)
+        for nodes, kept in self.unused:
             limits = [
-                self.slack(debt.nodes, resource) // amount
-                for resource, amount in amounts
-                if debt.amounts.get(resource)
+                self.slack(nodes, resource) // (amount - own.get(resource, 0))
+                for resource, amount in takes(shape)
+                if kept.get(resource) and amount > own.get(resource, 0)
             ]
             if limits:
-                yield debt.nodes, min(max(min(limits), 0), _MAX_CAPACITY)
+                yield nodes, min(max(min(limits), 0), _MAX_CAPACITY)
+
+    def exhausted(self, shape: Shape, paid_for: Amounts = ()) -> Mask:
+        """Where all the room for such a pod is some gang's unused `minResources`."""
+        mask = np.zeros(len(self.nodes), bool)
+        for nodes, limit in self.allowances(shape, paid_for):
+            if not limit:
+                mask |= nodes
+        return mask
 
     def lacking(self, nodes: Mask, amounts: Amounts) -> Amounts:
-        """By how much these nodes together fall short of the amounts, with every debt honoured."""
-        around = [nodes, *(debt.nodes for debt in self.debts if not (nodes & ~debt.nodes).any())]
+        """By how much these nodes together fall short of the amounts, with `unused` kept free."""
+        around = [nodes, *(each.nodes for each in self.unused if not (nodes & ~each.nodes).any())]
         gaps = (
-            (resource, amount - max(min(self.slack(pool, resource) for pool in around), 0))
+            (resource, amount - max(min(self.slack(each, resource) for each in around), 0))
             for resource, amount in amounts
         )
         return tuple((resource, gap) for resource, gap in gaps if gap > 0)
+
+    def _detach(self) -> None:
+        self._columns = {resource: column.copy() for resource, column in self._columns.items()}
+
+    def _give(self, ledger: Ledger) -> None:
+        self._given = [*self._given, ledger]
+        for resource in self._columns.keys() & ledger.columns.keys():
+            self._columns[resource] += ledger.columns[resource]

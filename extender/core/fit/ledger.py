@@ -12,7 +12,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 
 class Ledger:
-    """A column exists only while it holds something, so passing resources leave no trace."""
+    """A column exists only while it holds something, so a resource that is gone leaves no trace."""
 
     def __init__(self, rows: int) -> None:
         self.rows = rows

@@ -1,19 +1,18 @@
-"""The nodes as rows in name order, and which of them a pod's constraints allow.
+"""The nodes as rows in name order.
 
 Ties between nodes go to the lower row, so no decision depends on the order in which they arrived.
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from functools import lru_cache
 from itertools import repeat
-from typing import Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
-from extender.core.api.records import Constraints, Node, Requirement, Taint, Term
+from extender.core.api.records import Node
 from extender.core.fit.ledger import Column, Mask
-from extender.core.fit.rules import CORDON, satisfies, tolerates
 
 T = TypeVar("T", bound=Hashable)
 
@@ -42,10 +41,10 @@ class Nodes:
     def __init__(self) -> None:
         self.names: list[str] = []
         self.records: list[Node] = []
-        self._name_grouping = lru_cache(1)(lambda: Grouping[str | None](self.names))
-        self._taint_grouping = lru_cache(1)(lambda: Grouping(map(_taints, self.records)))
+        self.by_name = lru_cache(1)(lambda: Grouping[str | None](self.names))
         self.by_label = lru_cache(64)(self._by_label)
-        self.allowed = lru_cache(256)(self._allowed)
+        self.grouped_by = lru_cache(4)(self._grouped_by)
+        self._kept = lru_cache(256)(lambda work_out, about: work_out(about, self))
 
     def __len__(self) -> int:
         return len(self.names)
@@ -61,8 +60,7 @@ class Nodes:
 
     def rows_or_missing(self, names: Iterable[str]) -> Column:
         """The row of each name, or -1."""
-        find = self._name_grouping().codes.get
-        return np.fromiter(map(find, names, repeat(-1)), np.int64)
+        return np.fromiter(map(self.by_name().codes.get, names, repeat(-1)), np.int64)
 
     def named(self, names: Iterable[str]) -> Mask:
         mask = np.zeros(len(self), bool)
@@ -76,6 +74,14 @@ class Nodes:
         row = self.row(name)
         return None if row is None else self.records[row]
 
+    def everywhere(self) -> Mask:
+        return np.ones(len(self), bool)
+
+    def kept(self, work_out: Callable[[T, Self], Mask], about: T) -> Mask:
+        """A mask that is worked out once until a node changes."""
+        mask: Mask = self._kept(work_out, about)
+        return mask
+
     def put(self, node: Node) -> int:
         """Add or replace the node; its row."""
         row = bisect_left(self.names, node.name)
@@ -88,61 +94,12 @@ class Nodes:
         del self.names[row], self.records[row]
         self._forget()
 
-    def everywhere(self) -> Mask:
-        return np.ones(len(self), bool)
-
-    def uncordoned(self) -> Mask:
-        return self._taint_grouping().where(lambda taints: CORDON not in taints)
-
-    def in_domains_of(self, key: str, names: Sequence[str]) -> Mask:
-        """The nodes that share a value of this label with one of the named nodes."""
-        values = {self.records[row].labels.get(key) for row in self.rows(set(names)).tolist()}
-        return self.by_label(key).among(values - {None})
-
-    def exclusions(self, constraints: Constraints) -> Iterator[tuple[str, Mask]]:
-        """Each constraint in words, with the nodes that it rules out."""
-        for key, value in constraints.selector:
-            yield f"node selector {key}={value}", ~self.by_label(key).among([value])
-        if constraints.affinity is not None:
-            unmatched = self.everywhere()
-            for term in constraints.affinity:
-                unmatched &= ~self._matching(term)
-            yield "node affinity", unmatched
-        tainted = self._taint_grouping()
-        for taint in dict.fromkeys(taint for taints in tainted.codes for taint in taints):
-            if not tolerates(constraints.tolerations, taint):
-                words = "a cordon" if taint == CORDON else f"taint {taint.key}"
-                yield words, tainted.among(taints for taints in tainted.codes if taint in taints)
-
-    def _allowed(self, constraints: Constraints) -> Mask:
-        allowed = self.everywhere()
-        for _, excluded in self.exclusions(constraints):
-            allowed &= ~excluded
-        return allowed
-
-    def _matching(self, term: Term) -> Mask:
-        matching = np.full(len(self), bool(term.labels or term.fields))
-        for requirement in term.labels:
-            matching &= _meeting(requirement, self.by_label(requirement.key))
-        for requirement in term.fields:
-            if requirement.key == "metadata.name":
-                matching &= _meeting(requirement, self._name_grouping())
-        return matching
-
     def _by_label(self, key: str) -> Grouping[str | None]:
         return Grouping(node.labels.get(key) for node in self.records)
 
+    def _grouped_by(self, value_of: Callable[[Node], Hashable]) -> Grouping[Any]:
+        return Grouping(map(value_of, self.records))
+
     def _forget(self) -> None:
-        for cached in (self._name_grouping, self._taint_grouping, self.by_label, self.allowed):
+        for cached in (self.by_name, self.by_label, self.grouped_by, self._kept):
             cached.cache_clear()
-
-
-def _taints(node: Node) -> tuple[Taint, ...]:
-    return (*node.taints, CORDON) if node.cordoned else node.taints
-
-
-def _meeting(requirement: Requirement, grouping: Grouping[str | None]) -> Mask:
-    # Pods pinned to a node each would otherwise test every host name, once a pod.
-    if requirement.operator == "In":
-        return grouping.among(requirement.values)
-    return grouping.where(lambda value: satisfies(requirement, value))

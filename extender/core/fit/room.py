@@ -1,30 +1,23 @@
-"""What each node has and what its tenants take, kept up to date. It knows no reservations."""
+"""What each node has and what the pods on it take, kept up to date. It knows no reservations."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Hashable, Mapping
+from typing import Protocol
 
-from extender.core.api.records import Node, Pod, Shape, Value
+from extender.core.api.records import Node, Pod, Shape
 from extender.core.fit.free import Free
 from extender.core.fit.ledger import Ledger
 from extender.core.fit.nodes import Nodes
-from extender.core.fit.rules import needs
+from extender.core.fit.rules import takes
 
-# Each share makes every binding a little dearer.
-_MAX_SHARES = 96
+# Each subtotal makes every binding a little dearer.
+_MAX_SUBTOTALS = 96
 
 
-class Share(Value, frozen=True):
-    """The tenants within both bounds that could make way, and are not already doing so."""
+class Selection(Hashable, Protocol):
+    """Some of the bound pods. It may look only at what is in a pod's `footprint`."""
 
-    priority_up_to: int
-    created_after: int = -1
-
-    def includes(self, pod: Pod) -> bool:
-        return (
-            pod.priority <= self.priority_up_to
-            and pod.created > self.created_after
-            and not (pod.terminating or pod.is_node_agent)
-        )
+    def includes(self, pod: Pod) -> bool: ...
 
 
 def footprint(pod: Pod | None) -> tuple[object, ...]:
@@ -44,12 +37,12 @@ class Room:
         self.rows_version = 0
         """Counts the nodes that have come or gone."""
         # By node name: a pod may be seen before its node is, or outlive it.
-        self._tenants: dict[str, dict[str, Pod]] = {}
+        self._pods: dict[str, dict[str, Pod]] = {}
         self.terminating: dict[str, Pod] = {}
         self._population = 0
         self._priorities: Counter[int] = Counter()
-        self._shares: dict[Share, Ledger] = {}
-        self._share_read: dict[Share, int] = {}
+        self._subtotals: dict[Selection, Ledger] = {}
+        self._last_read: dict[Selection, int] = {}
 
     def put_node(self, node: Node) -> None:
         self.version += 1
@@ -59,7 +52,7 @@ class Room:
             self.rows_version += 1
             for ledger in self._ledgers():
                 ledger.insert_row(row)
-            for pod in self.tenants(node.name).values():
+            for pod in self.pods_on(node.name).values():
                 self._book(pod, 1)
         else:
             self.size.add(row, old.allocatable, -1)
@@ -83,12 +76,12 @@ class Room:
             if new and after:
                 self.add(new)
         elif new and after:
-            self._tenants[new.node][new.uid] = new
+            self._pods[new.node][new.uid] = new
             if new.terminating:
                 self.terminating[new.uid] = new
 
     def add(self, pod: Pod) -> None:
-        self._tenants.setdefault(pod.node, {})[pod.uid] = pod
+        self._pods.setdefault(pod.node, {})[pod.uid] = pod
         if pod.terminating:
             self.terminating[pod.uid] = pod
         self._population += 1
@@ -96,10 +89,10 @@ class Room:
         self._book(pod, 1)
 
     def remove(self, pod: Pod) -> None:
-        tenants = self._tenants[pod.node]
-        del tenants[pod.uid]
-        if not tenants:
-            del self._tenants[pod.node]
+        pods = self._pods[pod.node]
+        del pods[pod.uid]
+        if not pods:
+            del self._pods[pod.node]
         self.terminating.pop(pod.uid, None)
         self._population -= 1
         self._priorities[pod.priority] -= 1
@@ -107,41 +100,39 @@ class Room:
             del self._priorities[pod.priority]
         self._book(pod, -1)
 
-    def tenants(self, node: str) -> Mapping[str, Pod]:
+    def pods_on(self, node: str) -> Mapping[str, Pod]:
         """The pods that take room on the node, by UID, in no particular order."""
-        return self._tenants.get(node, {})
+        return self._pods.get(node, {})
 
-    def has_tenants_below(self, priority: int) -> bool:
-        return any(each < priority for each in self._priorities)
+    @property
+    def priorities(self) -> Collection[int]:
+        """Of the pods that take room."""
+        return self._priorities.keys()
 
-    def share(self, share: Share) -> Ledger:
-        """The room that these tenants take. The first reading visits every pod; later ones none."""
-        self._share_read[share] = self.version
-        if share not in self._shares:
-            if len(self._shares) == _MAX_SHARES:
-                self._drop_share(min(self._shares, key=self._share_read.__getitem__))
-            ledger = self._shares[share] = Ledger(len(self.nodes))
+    def taken_by(self, selection: Selection) -> Ledger:
+        """The first reading visits every pod; later ones none."""
+        self._last_read[selection] = self.version
+        if selection not in self._subtotals:
+            if len(self._subtotals) == _MAX_SUBTOTALS:
+                self._drop(min(self._subtotals, key=self._last_read.__getitem__))
+            ledger = self._subtotals[selection] = Ledger(len(self.nodes))
             rows: dict[Shape, list[str]] = {}
-            for tenants in self._tenants.values():
-                for pod in filter(share.includes, tenants.values()):
+            for pods in self._pods.values():
+                for pod in filter(selection.includes, pods.values()):
                     rows.setdefault(pod.shape, []).append(pod.node)
             for shape, nodes in rows.items():
-                ledger.add_each(self.nodes.rows(nodes), needs(shape))
-        return self._shares[share]
+                ledger.add_each(self.nodes.rows(nodes), takes(shape))
+        return self._subtotals[selection]
 
-    def free(self) -> Free:
-        return Free(self.nodes, self.size, taken=[self.used])
+    def free(self, *also_taken: Ledger) -> Free:
+        return Free(self.nodes, self.size, [self.used, *also_taken])
 
     def empty(self) -> Free:
         """The cluster as it would be with no pods."""
         return Free(self.nodes, self.size)
 
-    def fits(self, shape: Shape, node: str) -> bool:
-        row = self.nodes.row(node)
-        return row is not None and bool(self.free().capacity(shape)[row])
-
-    def has_space(self, shape: Shape, node: str) -> bool:
-        """Whether the pod's requests alone fit."""
+    def may_have_space(self, shape: Shape, node: str) -> bool:
+        """Whether the pod's requests alone fit, which is quick to see."""
         row = self.nodes.row(node)
         return row is not None and all(
             self.size.at(row, resource) - self.used.at(row, resource) >= amount
@@ -149,21 +140,21 @@ class Room:
         )
 
     def _ledgers(self) -> list[Ledger]:
-        return [self.size, self.used, *self._shares.values()]
+        return [self.size, self.used, *self._subtotals.values()]
 
-    def _drop_share(self, share: Share) -> None:
-        del self._shares[share], self._share_read[share]
+    def _drop(self, selection: Selection) -> None:
+        del self._subtotals[selection], self._last_read[selection]
 
     def _book(self, pod: Pod, times: int) -> None:
         self.version += 1
         row = self.nodes.row(pod.node)
         if row is None:
             return
-        amounts = needs(pod.shape)
+        amounts = takes(pod.shape)
         self.used.add(row, amounts, times)
-        for share, ledger in tuple(self._shares.items()):
-            # By now, keeping an unread share up to date has cost as much as building it again.
-            if self.version - self._share_read[share] > self._population // 10 + 100:
-                self._drop_share(share)
-            elif share.includes(pod):
+        for selection, ledger in tuple(self._subtotals.items()):
+            # By now, keeping an unread one up to date has cost as much as building it again.
+            if self.version - self._last_read[selection] > self._population // 10 + 100:
+                self._drop(selection)
+            elif selection.includes(pod):
                 ledger.add(row, amounts, times)

@@ -6,13 +6,13 @@ from enum import StrEnum
 from functools import cached_property
 
 from extender.core.api.naming import split_key
-from extender.core.api.records import Amounts, Dialect, Group, Phase, Pod, Topology
+from extender.core.api.records import GROUP_DIALECTS, Amounts, Group, Phase, Pod, Topology
 from extender.core.gangs import refusals
-from extender.core.gangs.refusals import Refusal
+from extender.core.gangs.plan import Terms
+from extender.core.gangs.refusal import Refusal
 
 DEFAULT_TIMEOUT = 60
 _RUN_BEGINS_WITHIN = 60
-GROUP_DIALECTS = (Dialect.PLUGINS, Dialect.LEGACY, Dialect.VOLCANO)
 
 
 class Standing(StrEnum):
@@ -55,7 +55,7 @@ def _standing(pod: Pod, scheduler_names: Collection[str]) -> Standing:
     return Standing.GATED if pod.gated else Standing.PENDING
 
 
-class Census:
+class Members:
     """Its pods may be out of date in `nominated`, `refusal` and `version`, but in nothing else."""
 
     def __init__(
@@ -100,7 +100,7 @@ class Census:
         return {pod.uid: pod for pod in self.waiting}
 
     @property
-    def need(self) -> int:
+    def needed(self) -> int:
         """How many members must be bound together."""
         return self.missing(self.present)
 
@@ -129,6 +129,10 @@ class Census:
     def has_started_for(self, pod: Pod) -> bool:
         """If so, the pod is scheduled like an ordinary one."""
         return self.started or (pod.owner is not None and pod.owner.uid in self._started_runs)
+
+    def terms(self) -> Terms:
+        group = self.group.uid if self.group else ""
+        return Terms(group, self.needed, self.roles_needed, self.topology, self.resources)
 
     def refusal(self) -> Refusal | None:
         """What the waiting members are told before room is even considered."""
@@ -162,13 +166,8 @@ class Census:
     def _read_terms(self, live: Sequence[Pod]) -> Refusal | None:
         """Set the minimum, PodGroup and topology, as far as the members agree on them."""
         name = split_key(self.key)[1]
-        memberships = {
-            membership
-            for pod in live or self.pods
-            for membership in pod.memberships
-            if membership.name == name
-        }
-        spoken = {membership.dialect for membership in memberships}
+        named = {each for pod in live or self.pods for each in pod.memberships if each.name == name}
+        spoken = {each.dialect for each in named}
         groups = [group for group in self.groups if group.dialect in spoken or not spoken]
         self.group = groups[0] if groups else None
         for group in groups:
@@ -178,10 +177,10 @@ class Census:
             return refusals.no_pod_group(self.key, missing[0])
 
         minimums = sorted(
-            {each.minimum for each in groups} | {c.minimum for c in memberships if c.minimum}
+            {each.minimum for each in groups} | {m.minimum for m in named if m.minimum}
         )
         if len(minimums) > 1:
-            return refusals.disagreement(self.key, "their minimum", map(str, minimums))
+            return refusals.disagreement(self.key, "minimum", map(str, minimums))
         self.minimum = minimums[0] if minimums else 0
 
         topologies = {pod.topology for pod in live} | {group.topology for group in groups}
@@ -193,7 +192,7 @@ class Census:
                 return refusals.bad_member(self.key, pod)
         for what, keys in (("required", required), ("preferred", preferred)):
             if len(keys) > 1:
-                return refusals.disagreement(self.key, f"their {what} topology", keys)
+                return refusals.disagreement(self.key, f"{what} topology", keys)
         return None
 
 

@@ -1,175 +1,170 @@
 """Every reason to refuse a pod, in the words that `kubectl describe` shows.
 
 kube-scheduler writes each new text to the pod, so a text holds no clock and nothing that moves.
-Its first clause, numbers aside, stands for the cause: it is all that survives a restart.
 """
 
-import re
 from collections.abc import Collection, Iterable, Sequence
-from enum import StrEnum
-from functools import lru_cache
+from typing import NamedTuple
 
-from extender.core.api.effects import Filtered
-from extender.core.api.records import Dialect, Pod, Value
+from extender.core.api.records import Dialect, Pod
+from extender.core.gangs.refusal import Cause, Point, Refusal
 from extender.core.placement.shortfall import Shortfall
 from extender.words import count
 
-_RESERVED = "the room is reserved for "
-_COUNT = re.compile(r"(?<![\w./=-])[0-9][0-9,]*(?: nodes?\b|(?= ))")
-"""A number that is no part of a name."""
+_MOST_LISTED = 3
 
 
-class Cause(StrEnum):
-    NO_POD_GROUP = "NoPodGroup"
-    INVALID = "Invalid"
-    OTHER_SCHEDULER = "OtherScheduler"
-    TOO_FEW_MEMBERS = "TooFewMembers"
-    TOO_LARGE = "TooLarge"
-    NO_ROOM = "NoRoom"
-    BARRIER_FULL = "BarrierFull"
-    BACKING_OFF = "BackingOff"
-    STALE_CACHE = "StaleCache"
-    NOT_OFFERED = "NotOffered"
-    BEYOND_MINIMUM = "BeyondMinimum"
-    RESERVED = "Reserved"
-
-
-class Refusal(Value, frozen=True):
-    cause: Cause
+class Clause(NamedTuple):
     text: str
-
-    @property
-    def gist(self) -> str:
-        """What is left when only counts may differ."""
-        return _clauses(self.text)[1]
-
-    @property
-    def headline(self) -> str:
-        return _clauses(self.text)[0]
-
-    def shown_on(self, pod: Pod) -> bool:
-        return self.headline in _COUNT.sub("", pod.refusal or "")
-
-    def reply(self) -> Filtered:
-        return Filtered(refusal=self.text, cause=self.cause.value)
+    point: Point = Point()
 
 
-@lru_cache(maxsize=4096)
-def _clauses(text: str) -> tuple[str, str]:
-    """Without their counts: the first clause, and all of them."""
-    gist = _COUNT.sub("", text)
-    return gist.partition(";")[0], gist
-
-
-def refused_for_gang(pod: Pod, key: str) -> bool:
-    """Whether the pod's condition shows one of this gang's refusals."""
-    return f"gang {key}: " in (pod.refusal or "")
-
-
-def refused_for_reservation(pod: Pod) -> bool:
-    """Whether it shows such a refusal of its own, and not a clause of its gang's."""
-    text = pod.refusal or ""
-    return _RESERVED in text and f"; {_RESERVED}" not in text
-
-
-def _about(key: str, cause: Cause, *clauses: str) -> Refusal:
-    return Refusal(cause, f"gang {key}: " + "; ".join(filter(None, clauses)))
-
-
-def listed(names: Sequence[str], most: int = 3) -> str:
+def listed(names: Sequence[str], most: int = _MOST_LISTED) -> str:
+    """Without a count of the others, which would change the text."""
     return ", ".join(names[:most]) + (" and others" if len(names) > most else "")
 
 
+def _clause(topic: str, text: str, *names: str) -> Clause:
+    return Clause(text, Point(topic, names))
+
+
+def _refusal(key: str, cause: Cause, *clauses: Clause) -> Refusal:
+    text = f"gang {key}: " + "; ".join(each.text for each in clauses)
+    return Refusal(cause, text, tuple(each.point for each in clauses))
+
+
+# What is wrong with its declaration.
+
+
 def no_pod_group(key: str, dialect: Dialect) -> Refusal:
-    return _about(key, Cause.NO_POD_GROUP, "its PodGroup does not exist", f"create it ({dialect})")
+    advice = _clause("dialect", f"create it ({dialect})", dialect)
+    return _refusal(key, Cause.NO_POD_GROUP, Clause("its PodGroup does not exist"), advice)
 
 
 def bad_group(key: str, problem: str) -> Refusal:
-    return _about(key, Cause.INVALID, f"its PodGroup is invalid: {problem}")
+    text = f"its PodGroup is invalid: {problem}"
+    return _refusal(key, Cause.INVALID, _clause("group", text, problem))
 
 
 def bad_member(key: str, pod: Pod) -> Refusal:
-    return _about(key, Cause.INVALID, f"pod {pod.name} is invalid: {pod.problem}")
+    text = f"pod {pod.name} is invalid: {pod.problem}"
+    return _refusal(key, Cause.INVALID, _clause("member", text, pod.name, pod.problem))
 
 
 def disagreement(key: str, subject: str, values: Iterable[str]) -> Refusal:
-    return _about(key, Cause.INVALID, f"members disagree on {subject}: {listed(list(values))}")
+    names = listed(list(values))
+    text = f"members disagree on their {subject}: {names}"
+    return _refusal(key, Cause.INVALID, _clause("disagreement", text, subject, names))
 
 
 def other_scheduler(key: str, pod: Pod) -> Refusal:
-    return _about(key, Cause.OTHER_SCHEDULER, _foreign(pod))
+    return _refusal(key, Cause.OTHER_SCHEDULER, _clause("scheduler", _foreign(pod), pod.scheduler))
 
 
 def _foreign(pod: Pod) -> str:
     return f"schedulerName {pod.scheduler} is not among the extender's --scheduler-name"
 
 
+# Members are missing.
+
+
 def too_few(
     key: str, have: int, minimum: int, gated: Collection[Pod], foreign: Sequence[Pod]
 ) -> Refusal:
-    return _about(
-        key,
-        Cause.TOO_FEW_MEMBERS,
-        f"{have} of {minimum} members exist",
-        f"not counting {len(gated)} with scheduling gates" if gated else "",
-        f"not counting {len(foreign)} whose {_foreign(foreign[0])}" if foreign else "",
-    )
+    clauses = [Clause(f"{have} of {minimum} members exist")]
+    if gated:
+        clauses.append(_clause("gated", f"not counting {len(gated)} with scheduling gates"))
+    if foreign:
+        text = f"not counting {len(foreign)} whose {_foreign(foreign[0])}"
+        clauses.append(_clause("scheduler", text, foreign[0].scheduler))
+    return _refusal(key, Cause.TOO_FEW_MEMBERS, *clauses)
 
 
-def roles_missing(key: str, missing: Iterable[tuple[str, int]]) -> Refusal:
-    roles = [f"{number} more of role {role}" for role, number in missing]
-    return _about(key, Cause.TOO_FEW_MEMBERS, f"minTaskMember needs {listed(roles)}")
+def roles_missing(key: str, missing: Sequence[tuple[str, int]]) -> Refusal:
+    text = "minTaskMember needs " + listed([f"{n} more of role {role}" for role, n in missing])
+    roles = listed([role for role, _ in missing])
+    return _refusal(key, Cause.TOO_FEW_MEMBERS, _clause("roles", text, roles))
 
 
-def too_large(key: str, need: int, limit: int) -> Refusal:
-    return _about(
+# The extender holds it back.
+
+
+def too_large(key: str, minimum: int, limit: int) -> Refusal:
+    return _refusal(
         key,
         Cause.TOO_LARGE,
-        f"{need} members must wait together but only {limit} can",
-        "raise --max-parked and the extender's open-file limit",
+        Clause(f"{minimum} members must wait together but only {limit} can"),
+        Clause("raise --max-parked and the extender's open-file limit"),
     )
 
 
 def barrier_full(key: str) -> Refusal:
-    return _about(key, Cause.BARRIER_FULL, "other gangs fill the barrier (--max-parked)")
+    return _refusal(key, Cause.BARRIER_FULL, Clause("other gangs fill the barrier (--max-parked)"))
 
 
 def stale_cache(key: str) -> Refusal:
-    return _about(key, Cause.STALE_CACHE, "the extender has lost touch with the API server")
+    text = "the extender has lost touch with the API server"
+    return _refusal(key, Cause.STALE_CACHE, Clause(text))
 
 
-def backing_off(key: str, setback: str) -> Refusal:
-    return _about(key, Cause.BACKING_OFF, "backing off before another try", setback)
+def backing_off(key: str, last_error: str) -> Refusal:
+    why = _clause("error", last_error, last_error)
+    return _refusal(key, Cause.BACKING_OFF, Clause("backing off before another try"), why)
+
+
+def set_aside(key: str, error: str) -> Refusal:
+    text = "set aside after an internal error; please report it, with the extender's log"
+    return _refusal(key, Cause.SET_ASIDE, Clause(text), _clause("error", error, error))
 
 
 def not_offered(key: str) -> Refusal:
-    return _about(key, Cause.NOT_OFFERED, "waiting to be offered its planned node")
+    return _refusal(key, Cause.NOT_OFFERED, Clause("waiting to be offered its planned node"))
 
 
 def beyond_minimum(key: str) -> Refusal:
-    return _about(key, Cause.BEYOND_MINIMUM, "this member waits until the minimum has started")
+    text = "this member waits until the minimum has started"
+    return _refusal(key, Cause.BEYOND_MINIMUM, Clause(text))
+
+
+# There is no room.
 
 
 def outside_domain(key: str, label: str) -> Refusal:
-    return _about(key, Cause.NO_ROOM, f"no node of its {label} domain is on offer")
+    text = f"no node of its {label} domain is on offer"
+    return _refusal(key, Cause.NO_ROOM, _clause("domain", text, label))
 
 
-def no_room(key: str, present: int, need: int, lack: Shortfall, *notes: str) -> Refusal:
-    short = listed([resource for resource, _ in lack.short])
-    fit = f"{present + lack.fit} of {present + need} members fit"
-    return _about(
-        key,
-        Cause.NO_ROOM,
-        "its minResources is not free" if lack.of_min_resources else fit,
-        short and f"short of {short}",
-        *(f"{words} rules out {count(nodes, 'node')}" for words, nodes in lack.ruled_out[:2]),
-        *notes,
-    )
+def no_room(key: str, present: int, minimum: int, lack: Shortfall, *notes: Clause) -> Refusal:
+    if lack.of_min_resources:
+        clauses = [_clause("minResources", "its minResources is not free")]
+    else:
+        clauses = [Clause(f"{present + lack.fit} of {present + minimum} members fit")]
+    if short := listed([resource for resource, _ in lack.short]):
+        clauses.append(_clause("short", f"short of {short}", short))
+    for constraint, nodes in lack.ruled_out[:2]:
+        text = f"{constraint} rules out {count(nodes, 'node')}"
+        clauses.append(_clause("ruled out", text, constraint))
+    return _refusal(key, Cause.NO_ROOM, *clauses, *notes)
 
 
-def reserved_for(holders: Sequence[str]) -> str:
-    return _RESERVED + (listed(holders, 2) or "other pods")
+VICTIMS_LEAVING = _clause("preempting", "its room is kept while pods terminate")
+ROOM_HELD = _clause("holding", "room is being held for it")
+
+
+def blocked_by(gangs: Sequence[str]) -> Clause:
+    names = listed(gangs)
+    return _clause("deadlock", f"split, and blocked by split gang {names}", names)
+
+
+def behind(gang: str) -> Clause:
+    return _clause("behind", f"gang {gang} is ahead of it", gang)
+
+
+def reserved_for(holders: Sequence[str]) -> Clause:
+    names = listed(holders, 2) or "other pods"
+    return _clause("reserved", f"the room is reserved for {names}", names)
 
 
 def reserved(holders: Sequence[str]) -> Refusal:
-    return Refusal(Cause.RESERVED, reserved_for(holders))
+    """For a pod that needs no plan."""
+    return Refusal(Cause.RESERVED, reserved_for(holders).text)

@@ -1,48 +1,49 @@
-"""What a running gang has not yet used of its `minResources` stays owed to it."""
+"""What a running gang has not yet used of its `minResources` stays reserved for it."""
+
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from extender.core.api.records import Amounts, Pod
-from extender.core.fit.node_set import choose_pool, domain_of
-from extender.core.fit.rules import remainder
-from extender.core.gangs.members import Census
-from extender.core.reservations.precedence import Purpose, Tier
-from extender.core.reservations.reservations import Reservation
-from extender.core.state.memory import Gang
+from extender.core.fit.shortage import remainder
+from extender.core.gangs.gang import Gang
+from extender.core.gangs.members import Members
+from extender.core.gangs.run import Run
+from extender.core.placement.level import Level
+from extender.core.placement.node_set import counted_on
+from extender.core.reservations.precedence import Purpose, ReservationClass
+from extender.core.reservations.reservation import Reservation
 from extender.core.state.state import State
 
 
-def keep(state: State, gang: Gang, census: Census) -> None:
-    placed = census.placed
-    if not (census.resources and placed and gang.ours):
-        state.cancel(gang.key, Purpose.OWED)
+def keep(state: State, gang: Gang, members: Members) -> None:
+    placed = members.placed
+    if not (members.resources and placed and gang.summary.is_ours):
+        state.cancel(gang.key, Purpose.MIN_RESOURCES)
         return
-    # Or evicting the last executor would have its room owed back at the driver's priority.
-    if gang.lowest_priority is None or placed[-1].priority < gang.lowest_priority:
-        gang.lowest_priority = placed[-1].priority
-    owed = _unused(state, gang, census)
-    if not owed:
-        state.cancel(gang.key, Purpose.OWED)
+    # Or evicting the last executor would have its room reserved again at the driver's priority.
+    class_ = ReservationClass(Purpose.MIN_RESOURCES, gang.run.lowest_priority_with(placed[-1]))
+    unused = _unused(members, gang.run, state.reservations.of(gang.key))
+    if not unused:
+        state.cancel(gang.key, Purpose.MIN_RESOURCES)
         return
-    constraints = dict.fromkeys(pod.shape.constraints for pod in (*placed, *census.pending))
-    domain = domain_of(state.nodes.get(placed[0].node), census.topology)
-    pool = choose_pool(tuple(constraints), census.resources, domain, state.room.empty())
-    tier, age = Tier(Purpose.OWED, gang.lowest_priority), min(pod.created for pod in placed)
-    state.reserve(Reservation(gang.key, f"gang {gang.key}", tier, age, owed=owed, pool=pool))
+    constraints = dict.fromkeys(pod.shape.constraints for pod in (*placed, *members.pending))
+    domain = Level.of(members.topology).domain_at(state.nodes.get(placed[0].node))
+    on = counted_on(tuple(constraints), members.resources, domain, state.room.empty())
+    title, age = f"gang {gang.key}", min(pod.created for pod in placed)
+    state.reserve(Reservation(gang.key, title, class_, age, unused=unused, unused_on=on))
 
 
 def draw(state: State, gang: Gang, member: Pod) -> None:
-    """One more member has been bound; this spares a large gang a review for each."""
-    if debt := state.reservations.get(gang.key, Purpose.OWED):
-        state.reserve(replace(debt, owed=remainder(debt.owed, [member.shape])))
+    """One more member has been bound; this spares a large gang being reconciled for each."""
+    if held := state.reservations.get(gang.key, Purpose.MIN_RESOURCES):
+        state.reserve(replace(held, unused=remainder(held.unused, [member.shape])))
 
 
-def _unused(state: State, gang: Gang, census: Census) -> Amounts:
-    shapes = [pod.shape for pod in census.pods if pod.takes_room]
-    shapes += [
-        seat.shape for held in state.reservations.of(gang.key) for seat in held.seats.values()
-    ]
+def _unused(members: Members, run: Run, reserved: Iterable[Reservation]) -> Amounts:
+    shapes = [pod.shape for pod in members.pods if pod.takes_room]
+    shapes += [each.shape for held in reserved for each in held.assignments.values()]
     # With a minimum of 1, members come and go, as Spark's executors do. Otherwise each runs once.
-    if census.minimum > 1:
-        shapes += [pod.shape for pod in census.succeeded if pod.uid in gang.finished]
-    return remainder(census.resources, shapes)
+    if members.minimum > 1:
+        shapes += [pod.shape for pod in members.succeeded if pod.uid in run.succeeded]
+    return remainder(members.resources, shapes)

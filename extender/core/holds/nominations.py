@@ -3,36 +3,35 @@
 from extender.core.api.effects import Wake
 from extender.core.api.naming import gang_key
 from extender.core.api.records import Pod, Ref
-from extender.core.gangs.members import Census
-from extender.core.reservations.precedence import Purpose, Tier
-from extender.core.reservations.reservations import Reservation, Seat
-from extender.core.state.memory import Gang
+from extender.core.gangs.gang import Gang
+from extender.core.gangs.members import Members
+from extender.core.reservations.precedence import Purpose, ReservationClass
+from extender.core.reservations.reservation import Assignment, Reservation
 from extender.core.state.state import State
 
 
-def follow_nomination(state: State, pod: Pod) -> None:
+def follow(state: State, pod: Pod) -> None:
     """Keep the same room in our model."""
     if not (pod.nominated and pod.pending):
         state.cancel(pod.uid, Purpose.NOMINATION)
         return
     title = f"pod {gang_key(pod.namespace, pod.name)}"
-    seats = {pod.uid: Seat(pod.nominated, pod.shape)}
-    tier = Tier(Purpose.NOMINATION, pod.priority)
-    state.reserve(Reservation(pod.uid, title, tier, pod.created, seats))
+    assignments = {pod.uid: Assignment(pod.nominated, pod.shape)}
+    class_ = ReservationClass(Purpose.NOMINATION, pod.priority)
+    state.reserve(Reservation(pod.uid, title, class_, pod.created, assignments))
 
 
-def follow_members(state: State, census: Census) -> None:
+def follow_members(state: State, members: Members) -> None:
     """A member that waits for its gang has room through a plan or not at all."""
-    for pod in (*census.pending, *census.foreign):
-        if pod.uid in census.waiting_by_uid:
+    for pod in (*members.pending, *members.foreign):
+        if pod.uid in members.waiting_by_uid:
             state.cancel(pod.uid, Purpose.NOMINATION)
         else:
-            follow_nomination(state, state.cluster.latest(pod))
+            follow(state, state.cluster.latest(pod))
 
 
-def withdraw(state: State, gang: Gang, census: Census) -> None:
+def withdraw(state: State, gang: Gang, members: Members) -> None:
     """Without a plan, a member's nomination would hold room in kube-scheduler for nothing."""
-    for pod in census.waiting:
-        if state.cluster.latest(pod).nominated and pod.uid not in gang.withdrawn:
-            gang.withdrawn.add(pod.uid)
-            state.effects.append(Wake(Ref.to(pod), nominate=""))
+    for pod in members.waiting:
+        if state.cluster.latest(pod).nominated and gang.told.withdraw_nomination(pod):
+            state.emit(Wake(Ref.to(pod), nominate=""))

@@ -8,74 +8,48 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from extender.core.api.effects import Filtered, Wake
 from extender.core.api.naming import gang_keys
-from extender.core.api.records import Amounts, Pod, Ref
+from extender.core.api.records import Pod
 from extender.core.fit.free import Free
 from extender.core.fit.ledger import Mask
-from extender.core.fit.rules import needs
+from extender.core.fit.shortage import part_taken
 from extender.core.gangs import refusals
-from extender.core.gangs.refusals import Refusal
-from extender.core.placement.place import PACK, fill
-from extender.core.plans.offers import is_complete
-from extender.core.reservations.precedence import Asker, Purpose
-from extender.core.reservations.reservations import Reservation
-from extender.core.state.memory import KeptOut
+from extender.core.gangs.refusal import Refusal
+from extender.core.placement.level import Level
+from extender.core.reservations.displacement import are_peers
+from extender.core.reservations.precedence import Purpose, Requester, ReservationClass
+from extender.core.reservations.reservation import Reservation
 from extender.core.state.state import State
-
-TIMER = ""
-"""The key of this module's reminder; no gang has it."""
-
-_RECALL_AFTER = 0.25
-_MAX_NOMINATIONS = 8
 
 
 class Bounds:
-    """Where one such pod must not go."""
+    """Where one such pod must not go. It is false if the pod may go anywhere."""
 
     def __init__(self, state: State, pod: Pod) -> None:
-        self.state, self.pod = state, pod
-        self.key = next(iter(gang_keys(pod)), "")
-        debt = state.reservations.get(self.key, Purpose.OWED)
-        owed = dict(debt.owed) if debt else {}
-        self.beyond_debt: Amounts = tuple(
-            (resource, amount - owed.get(resource, 0))
-            for resource, amount in needs(pod.shape)
-            if amount > owed.get(resource, 0)
-        )
-        is_executor = bool(self.key) and pod.owner is not None and pod.owner.kind == "Pod"
-        underway = is_executor or self.beyond_debt != needs(pod.shape)
+        self.pod = pod
+        self._state = state
+        self._key = key = next(iter(gang_keys(pod)), "")
+        own = state.reservations.get(key, Purpose.MIN_RESOURCES)
+        self._paid_for = own.unused if own else ()
+        is_executor = bool(key) and pod.owner is not None and pod.owner.kind == "Pod"
+        underway = is_executor or bool(own and part_taken(pod.shape, dict(own.unused)))
         ends = state.now + pod.lifetime if pod.lifetime else None
-        self.asker = Asker(pod.uid, pod.priority, pod.created, underway=underway, ends=ends)
-        self.topology = state.gangs[self.key].topology.required if self.key else ""
+        self._requester = Requester(pod.uid, pod.priority, pod.created, False, underway, ends)
+        self._required = state.gangs[key].summary.topology.required if key else ""
 
     def __bool__(self) -> bool:
-        return bool(self.state.reservations or self.topology)
+        return bool(self._state.reservations or self._required)
 
     def view(self) -> Free:
-        reservations, asker = self.state.reservations, self.asker
-        return reservations.free(lambda tier: tier.keeps_out(asker), self.lifted())
-
-    def lifted(self) -> list[Reservation]:
-        """Its own nomination and, if it has waited long, the plans of gangs that came after it.
-
-        Gangs are planned the moment room comes free, so a stream of them would starve it.
-        """
-        state, pod = self.state, self.pod
-        lifted, after = state.reservations.of(pod.uid), state.settings.reserve_after
-        if pod.refusal is not None and after is not None and state.now >= pod.created + after:
-            plans = state.reservations.made_for(Purpose.PLAN)
-            lifted += [p for p in plans if p.tier.priority == pod.priority and p.age > pod.created]
-        return lifted
+        return self._state.reservations.free(self._keeps_out, self._lifted())
 
     def barred(self, free: Free) -> Mask:
-        barred = self.state.reservations.nodes(lambda tier: tier.keeps_out(self.asker))
+        barred = self._state.reservations.nodes(self._keeps_out)
         if barred.any():
             barred &= free.space(self.pod.shape) == 0
-        for nodes, limit in free.allowances(self.beyond_debt):
-            if not limit:
-                barred |= nodes
-        return barred | self._outside_domain() if self.topology else barred
+        if free.unused:
+            barred |= free.exhausted(self.pod.shape, self._paid_for)
+        return barred | ~self._in_domain() if self._required else barred
 
     def passing(self, offered: Sequence[str]) -> Sequence[str]:
         if not self:
@@ -83,87 +57,44 @@ class Bounds:
         barred = self.barred(self.view())
         if not barred.any():
             return offered
-        names = set(self.state.nodes.names_at(np.flatnonzero(barred)))
+        names = set(self._state.nodes.names_at(np.flatnonzero(barred)))
         return [node for node in offered if node not in names]
 
+    def usable(self) -> Mask:
+        """The nodes that have room for the pod and would pass."""
+
+        def work_out() -> Mask:
+            free = self.view()
+            return (free.capacity(self.pod.shape) > 0) & ~self.barred(free)
+
+        if self._required or self._lifted():
+            return work_out()
+        classes = self._state.reservations.classes(self._keeps_out)
+        return self._state.worked_out((self.pod.shape, self._paid_for, classes), work_out)
+
     def refusal(self, offered: Sequence[str]) -> Refusal:
-        nodes = self.state.nodes.named(offered)
-        if self.topology:
-            nodes &= ~self._outside_domain()
+        nodes = self._state.nodes.named(offered)
+        if self._required:
+            nodes &= self._in_domain()
             if not nodes.any():
-                return refusals.outside_domain(self.key, self.topology)
-        return refusals.reserved(self.state.reservations.holders(self.asker, nodes))
+                return refusals.outside_domain(self._key, self._required)
+        return refusals.reserved(self._state.reservations.holders(self._requester, nodes))
 
-    def _outside_domain(self) -> Mask:
-        nodes = self.state.nodes
-        if anchors := self.state.cluster.nodes_of(self.key):
-            return ~nodes.in_domains_of(self.topology, anchors)
-        return nodes.by_label(self.topology).among([None])
+    def _keeps_out(self, class_: ReservationClass) -> bool:
+        return class_.keeps_out(self._requester)
 
+    def _lifted(self) -> list[Reservation]:
+        """Its own nomination and, if it has waited long, the plans of gangs that came after it.
 
-def filter_nodes(state: State, pod: Pod, offered: Sequence[str]) -> Filtered:
-    bounds = Bounds(state, pod)
-    passing = bounds.passing(offered)
-    before = state.memory.kept_out.pop(pod.uid, None)
-    if passing or not offered:
-        return Filtered(passing)
-    kept = KeptOut(Ref.to(pod), nominated=before.nominated if before else ())
-    if is_complete(pod, offered):
-        kept.nodes = tuple(offered)
-    else:
-        kept.was_sampled = True
-        state.timers.remind(TIMER, state.now + _RECALL_AFTER)
-    state.memory.kept_out[pod.uid] = kept
-    return bounds.refusal(offered).reply()
+        Gangs are planned the moment room comes free, so a stream of them would starve it.
+        """
+        state, pod = self._state, self.pod
+        lifted, after = state.reservations.of(pod.uid), state.settings.reserve_after
+        if pod.refusal is not None and after is not None and state.now >= pod.created + after:
+            plans = state.reservations.made_for(Purpose.PLAN)
+            lifted += [p for p in plans if are_peers(p.class_, pod) and p.age > pod.created]
+        return lifted
 
-
-def recall_kept_out(state: State, pod: Pod) -> None:
-    """After a restart, the pod's own condition tells that we had refused it."""
-    if pod.uid in state.memory.kept_out or not refusals.refused_for_reservation(pod):
-        return
-    if pod.pending and state.is_ours(pod):
-        state.memory.kept_out[pod.uid] = KeptOut(Ref.to(pod))
-        state.agenda.kept_out = True
-
-
-def wake_kept_out(state: State) -> None:
-    """Wake each refused pod that would now pass on a node with room for it."""
-    for uid, kept in state.memory.kept_out.items():
-        pod = state.cluster.find(kept.pod.namespace, kept.pod.name, uid)
-        if kept.woken or pod is None or _waits_for_gang(state, pod):
-            continue
-        usable = _usable(Bounds(state, pod))
-        if not usable.any():
-            continue
-        if kept.was_sampled:
-            _nominate(state, kept, pod, usable)
-        elif kept.nodes is None or usable[state.nodes.rows(kept.nodes)].any():
-            kept.woken = True
-            state.effects.append(Wake(kept.pod))
-
-
-def _waits_for_gang(state: State, pod: Pod) -> bool:
-    return any(not state.has_started_for(key, pod) for key in gang_keys(pod))
-
-
-def _usable(bounds: Bounds) -> Mask:
-    state, asker = bounds.state, bounds.asker
-
-    def work_out() -> Mask:
-        free = bounds.view()
-        return (free.capacity(bounds.pod.shape) > 0) & ~bounds.barred(free)
-
-    if bounds.topology or bounds.lifted():
-        return work_out()
-    tiers = state.reservations.tiers(lambda tier: tier.keeps_out(asker))
-    return state.worked_out((bounds.pod.shape, bounds.beyond_debt, tiers), work_out)
-
-
-def _nominate(state: State, kept: KeptOut, pod: Pod, usable: Mask) -> None:
-    """The next sample might miss the usable nodes as the last one did."""
-    if len(kept.nominated) < _MAX_NOMINATIONS:
-        untried = usable & ~state.nodes.named(kept.nominated)
-        capacity = (untried if untried.any() else usable).astype(np.int64)
-        (node,) = state.nodes.names_at(fill(pod.shape, 1, state.room.free(), capacity, PACK))
-        kept.nominated, kept.woken = (*kept.nominated, node), True
-        state.effects.append(Wake(kept.pod, node))
+    def _in_domain(self) -> Mask:
+        anchors = tuple(set(self._state.cluster.nodes_of(self._key)))
+        return Level(self._required, anchors=anchors).permitted(self._state.nodes)

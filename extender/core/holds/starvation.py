@@ -1,10 +1,9 @@
 """Holding room for a gang that has been overtaken.
 
-That is one which has waited `reserve_after` and would fit but for pods that came after it and do
-not outrank it. Holding for a gang that older work blocks anyway would only leave nodes idle.
+That is one which has waited `reserve_after` and would fit but for pods that came after it and may
+not displace it. Holding for a gang that older work blocks anyway would only leave nodes idle.
 """
 
-from collections import Counter
 from math import inf
 
 import numpy as np
@@ -12,47 +11,49 @@ import numpy as np
 from extender.core.api.effects import Step
 from extender.core.api.records import Pod
 from extender.core.fit.free import Free
-from extender.core.fit.room import Share
-from extender.core.fit.rules import needs
+from extender.core.fit.room import Room
+from extender.core.fit.shortage import Lack
+from extender.core.gangs.gang import Gang
 from extender.core.placement.demand import Demand, Layout
-from extender.core.placement.place import least_blocked, place
+from extender.core.placement.place import place
+from extender.core.placement.strategy import least_blocked
 from extender.core.plans import planning
 from extender.core.queues.queue import Entry
-from extender.core.reservations.precedence import Purpose, Tier
-from extender.core.state.memory import Gang
+from extender.core.reservations.displacement import Overtakers, Rank, may_displace
+from extender.core.reservations.precedence import Purpose, ReservationClass
 from extender.core.state.state import State
 
 _MAX_HOLDS = 32
 _SECONDS_A_POD = 1 / 50_000
 
 
-def hold(state: State, gang: Gang, entry: Entry, lanes_ahead: int) -> bool:
+def hold(state: State, gang: Gang, entry: Entry, classes_ahead: int) -> bool:
     """Reserve the room that later pods will leave, if that is enough."""
     before = state.reservations.get(gang.key, Purpose.OVERTAKEN)
-    if before is None and lanes_ahead >= _MAX_HOLDS and not _has_its_turn(state, gang):
+    if before is None and classes_ahead >= _MAX_HOLDS and not _has_its_turn(state, gang):
         return False
     if place(entry.demand, state.room.empty()) is None:
         return False
-    asker, later = state.asker(entry), Share(entry.priority, entry.age)
-    passing = [
+    requester, later = state.requester(entry), Overtakers(Rank.of(entry), entry.age)
+    own_and_later = [
         each
         for each in state.reservations
         if each.holder == gang.key
-        or (each.age > entry.age and each.tier.priority <= entry.priority)
+        or (each.age > entry.age and not may_displace(each.class_, entry))
     ]
-    now = state.reservations.free(lambda tier: tier.keeps_out(asker), passing)
-    then = now.plus(state.room.share(later)).without(state.leavers(gang.key))
-    if entry.split:
-        then.vacate(filter(later.includes, state.census(gang.key).placed), -1)
+    now = state.reservations.free(lambda class_: class_.keeps_out(requester), own_and_later)
+    then = now.plus(state.room.taken_by(later)).without(state.terminating_pods(gang.key))
+    if entry.underway:
+        then.put_back(filter(later.includes, state.members(gang.key).placed))
     layout = place(entry.demand, then, least_blocked(entry.demand, now, then))
     if layout is None:
         return False
 
-    due = _could_start(state, entry.demand, layout, now, later)
-    if before is not None and before.tier.due > state.now:
-        due = min(due, before.tier.due)  # Or each borrower would put the start off for the next.
-    tier = Tier(Purpose.OVERTAKEN, entry.priority, entry.age, due)
-    state.reserve(planning.reservation(state, gang, tier, entry.age, layout))
+    due = _could_start(state.room, entry.demand, layout, now, later)
+    if before is not None and before.class_.due > state.now:
+        due = min(due, before.class_.due)  # Or each borrower would put the start off for the next.
+    class_ = ReservationClass(Purpose.OVERTAKEN, entry.priority, entry.age, due)
+    planning.reserve(state, gang, class_, entry.age, layout)
     if before is None:
         message = f"gang {gang.key}: overtaken by later pods; holding room as they leave"
         state.report(gang.key, Step.HOLDING, message)
@@ -60,34 +61,31 @@ def hold(state: State, gang: Gang, entry: Entry, lanes_ahead: int) -> bool:
 
 
 def _has_its_turn(state: State, gang: Gang) -> bool:
-    """The first look for a gang visits every pod, so those far back in line get theirs in turn."""
+    """The first look for a gang visits every pod, so those far back get theirs in turn."""
     if sum(1 for _ in state.reservations.made_for(Purpose.OVERTAKEN)) >= _MAX_HOLDS:
         return False
-    if gang.hold_turn is None:
-        pause = len(state.cluster.pods) * _SECONDS_A_POD
-        gang.hold_turn = max(state.memory.last_hold_turn, state.now) + pause
-        state.memory.last_hold_turn = gang.hold_turn
-    if not state.has_come(gang.key, gang.hold_turn):
+    turn = gang.search.hold_turn
+    if turn is None:
+        turn = state.activity.next_hold_turn(state.now, len(state.cluster.pods) * _SECONDS_A_POD)
+        gang.search.await_turn(turn)
+    if not state.has_come(gang.key, turn):
         return False
-    gang.hold_turn = None
+    gang.search.take_turn()
     return True
 
 
-def _could_start(state: State, demand: Demand, layout: Layout, now: Free, later: Share) -> float:
+def _could_start(room: Room, demand: Demand, layout: Layout, now: Free, later: Overtakers) -> float:
     """The latest deadline among the pods that it has to wait for; 0 if none has one."""
-    short = demand.seated(layout, now)
-    resources = {name for kind in demand.kinds for name, _ in needs(kind.shape)}
+    overbooked, shapes = demand.added(layout, now), [each.shape for each in demand.pod_sets]
     due = 0.0
     for row in np.unique(np.concatenate(layout)).tolist():
-        tenants = state.room.tenants(state.nodes.names[row]).values()
-        if not any(pod.lifetime for pod in tenants):
+        pods = room.pods_on(room.nodes.names[row]).values()
+        if not any(pod.lifetime for pod in pods):
             continue
-        lacking = +Counter({name: -int(short[name][row]) for name in resources})
-        awaited = (pod for pod in tenants if later.includes(pod))
-        for pod in sorted(awaited, key=lambda pod: (_end(pod), pod.uid)):
-            freed = Counter(dict(needs(pod.shape)))
-            if lacking & freed:
-                lacking -= freed
+        lack = Lack.of_those_in(shapes, overbooked, row)
+        for pod in sorted(filter(later.includes, pods), key=lambda pod: (_end(pod), pod.uid)):
+            if lack.is_eased_by(pod):
+                lack = lack.without([pod])
                 due = max(due, _end(pod)) if pod.lifetime else due
     return due
 

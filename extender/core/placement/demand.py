@@ -1,25 +1,30 @@
-"""What a gang needs placed, with no names in it: gangs of equal demand fit or fail together."""
+"""What a gang needs placed, with no pod's name in it: gangs of equal demand fit or fail together.
 
-from collections import Counter
-from collections.abc import Sequence
-from typing import TypeAlias
+A demand is a tree. Each part has a minimum, a topology level, and pod sets, which it may divide
+among children. The root is the gang, and a Volcano role is a child of it.
+"""
 
-from extender.core.api.records import Amounts, Constraints, Shape, Topology, Value
+from collections.abc import Iterator, Sequence
+from typing import Self, TypeAlias
+
+from msgspec.structs import replace
+
+from extender.core.api.records import Amounts, Constraints, Shape, Unjudged, Value
 from extender.core.fit.free import Free
 from extender.core.fit.ledger import Column
-from extender.core.fit.node_set import Pool, choose_pool, domain_of
-from extender.core.fit.rules import remainder
+from extender.core.fit.shortage import remainder
+from extender.core.placement.level import Level
+from extender.core.placement.node_set import NodeSet, counted_on
 
 Layout: TypeAlias = list[Column]
-"""For each kind of a demand, the node row of each member that is placed."""
+"""For each pod set of a demand, the node row of each member that is placed."""
 
 
-class Kind(Value, frozen=True):
+class PodSet(Value, frozen=True):
     """Members that can stand in for each other."""
 
     shape: Shape
     count: int
-    role: str = ""
     ruled_out: tuple[str, ...] = ()
     """Nodes that kube-scheduler would not offer them."""
 
@@ -30,64 +35,96 @@ class Kind(Value, frozen=True):
         return capacity
 
 
-class Demand(Value, frozen=True, cache_hash=True):
-    """Any `need` of the members will do, if they meet the minimum of each role."""
+class Part(Value, frozen=True):
+    """Any `minimum` of its members will do, if each child has its own."""
 
-    kinds: tuple[Kind, ...]
+    minimum: int
+    pod_sets: tuple[int, ...]
+    """Positions in the demand, those of its children included. No two children have the same."""
+    level: Level = Level()
+    children: "tuple[Part, ...]" = ()
+    name: str = ""
+
+    def walk(self) -> Iterator["Part"]:
+        """Parents before their children."""
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    def is_met_by(self, counts: Sequence[int]) -> bool:
+        if sum(map(counts.__getitem__, self.pod_sets)) < self.minimum:
+            return False
+        return all(child.is_met_by(counts) for child in self.children)
+
+    def top_up(self, counts: list[int], limits: Sequence[int]) -> None:
+        """Raise the counts to what the children ask for, and then to the minimum."""
+        for child in self.children:
+            child.top_up(counts, limits)
+        left = self.minimum - sum(map(counts.__getitem__, self.pod_sets))
+        for index in self.pod_sets:
+            more = max(min(limits[index] - counts[index], left), 0)
+            counts[index] += more
+            left -= more
+
+
+class Demand(Value, frozen=True, cache_hash=True):
+    pod_sets: tuple[PodSet, ...]
     """The most wanted first."""
-    need: int
-    roles: tuple[tuple[str, int], ...] = ()
-    topology: Topology = Topology()
-    anchors: tuple[str, ...] = ()
-    """Nodes where the gang already is, if it has a topology."""
+    root: Part
     resources: Amounts = ()
     """`minResources`, which must be free for the gang to start."""
 
+    @classmethod
+    def for_all(cls, pod_sets: Sequence[PodSet], level: Level = Level()) -> Self:  # noqa: B008
+        members = sum(each.count for each in pod_sets)
+        return cls(tuple(pod_sets), Part(members, tuple(range(len(pod_sets))), level))
+
+    @property
+    def minimum(self) -> int:
+        return self.root.minimum
+
     @property
     def constraints(self) -> tuple[Constraints, ...]:
-        return tuple(dict.fromkeys(kind.shape.constraints for kind in self.kinds))
+        return tuple(dict.fromkeys(each.shape.constraints for each in self.pod_sets))
 
     @property
-    def unjudged(self) -> tuple[str, ...]:
-        return tuple(sorted({words for kind in self.kinds for words in kind.shape.unjudged}))
+    def unjudged(self) -> tuple[Unjudged, ...]:
+        return tuple(sorted({kind for each in self.pod_sets for kind in each.shape.unjudged}))
 
-    def met_by(self, counts: Sequence[int]) -> bool:
-        """Whether placing this many of each kind is enough."""
-        if sum(counts) < self.need:
-            return False
-        return all(
-            sum(n for kind, n in zip(self.kinds, counts, strict=True) if kind.role == role) >= least
-            for role, least in self.roles
-        )
+    def with_minimum(self, minimum: int) -> Self:
+        return replace(self, root=replace(self.root, minimum=minimum))
+
+    def capacities(self, free: Free) -> list[Column]:
+        return [each.capacity(free) for each in self.pod_sets]
+
+    def reach(self, capacities: Sequence[Column]) -> list[int]:
+        """How many of each pod set would fit if it had the room to itself."""
+        pairs = zip(self.pod_sets, capacities, strict=True)
+        return [min(each.count, int(capacity.sum())) for each, capacity in pairs]
+
+    def is_met_by(self, counts: Sequence[int]) -> bool:
+        """Whether placing this many of each pod set is enough."""
+        return self.root.is_met_by(counts)
 
     def choose(self, at_most: Sequence[int] | None = None) -> list[int]:
-        """How many of each kind to place: what the roles ask for, then the most wanted."""
-        limits = [kind.count for kind in self.kinds] if at_most is None else at_most
-        roles = Counter(dict(self.roles))
-        counts = []
-        for kind, limit in zip(self.kinds, limits, strict=True):
-            counts.append(min(limit, roles[kind.role]))
-            roles[kind.role] -= counts[-1]
-        left = self.need - sum(counts)
-        for index, limit in enumerate(limits):
-            more = max(min(limit - counts[index], left), 0)
-            counts[index] += more
-            left -= more
+        """How many of each pod set to place: what the parts ask for, the most wanted first."""
+        counts = [0] * len(self.pod_sets)
+        self.root.top_up(counts, at_most or [each.count for each in self.pod_sets])
         return counts
 
-    def rest(self, layout: Layout, free: Free) -> tuple[Amounts, Pool]:
+    def unused(self, layout: Layout, free: Free) -> tuple[Amounts, NodeSet]:
         """What `minResources` asks for beyond the members as laid out, and on which nodes."""
-        pairs = zip(self.kinds, layout, strict=True)
-        owed = remainder(self.resources, (kind.shape for kind, rows in pairs for _ in rows))
-        if not owed:
-            return (), Pool()
+        pairs = zip(self.pod_sets, layout, strict=True)
+        unused = remainder(self.resources, (each.shape for each, rows in pairs for _ in rows))
+        if not unused:
+            return (), NodeSet()
         first = free.nodes.records[next(rows[0] for rows in layout if len(rows))]
-        domain = domain_of(first, self.topology)
-        return owed, choose_pool(self.constraints, self.resources, domain, free)
+        domain = self.root.level.domain_at(first)
+        return unused, counted_on(self.constraints, self.resources, domain, free)
 
-    def seated(self, layout: Layout, free: Free) -> Free:
+    def added(self, layout: Layout, free: Free) -> Free:
         """The view with the members in it."""
         trial = free.trial()
-        for kind, rows in zip(self.kinds, layout, strict=True):
-            trial.take(kind.shape, rows)
+        for each, rows in zip(self.pod_sets, layout, strict=True):
+            trial.add(each.shape, rows)
         return trial

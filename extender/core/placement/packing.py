@@ -15,15 +15,13 @@ import numpy as np
 
 from extender.core.fit.free import Free
 from extender.core.fit.ledger import Column
-from extender.core.fit.rules import needs
+from extender.core.fit.shortage import Vector, as_vectors
 from extender.core.placement.demand import Demand, Layout
 
 Counts: TypeAlias = tuple[int, ...]
-"""Members of each kind."""
-Vector: TypeAlias = tuple[int, ...]
-"""An amount of each resource."""
+"""Members of each pod set."""
 Bin: TypeAlias = tuple[Vector, Counts]
-"""A node: its room, and how many of each kind it could take if that were the only kind."""
+"""A node: its room, and how many of each pod set it could take if that were the only one."""
 
 _MAX_LOADS = 512
 
@@ -42,14 +40,11 @@ class Effort:
 def search(
     demand: Demand, free: Free, capacities: Sequence[Column], effort: Effort
 ) -> Layout | None:
-    wants = [dict(needs(kind.shape)) for kind in demand.kinds]
-    resources = sorted({resource for want in wants for resource in want})
-    vectors = tuple(tuple(want.get(resource, 0) for resource in resources) for want in wants)
-    capacity = np.minimum(np.array(capacities).T, [kind.count for kind in demand.kinds])
+    capacity = np.minimum(np.array(capacities).T, [each.count for each in demand.pod_sets])
     usable = np.flatnonzero(capacity.any(axis=1))
     # Roomy nodes first: they end the search soonest.
     rows = usable[np.argsort(-capacity[usable].sum(axis=1), kind="stable")]
-    room = np.array([free[resource][rows] for resource in resources]).T
+    vectors, room = as_vectors([each.shape for each in demand.pod_sets], free, rows)
     # Room that no load could use is left out, so that a change in it is no new question.
     room = np.clip(room, 0, capacity[rows] @ np.array(vectors, np.float64)).astype(np.int64)
     bins = tuple(zip(map(tuple, room.tolist()), map(tuple, capacity[rows].tolist()), strict=True))
@@ -57,10 +52,10 @@ def search(
     loads, effort.left = _solve(demand, vectors, bins, effort.left)
     if loads is None:
         return None
-    by_kind = np.array(loads, np.int64).T
-    counts = demand.choose(by_kind.sum(axis=1).tolist())
+    by_pod_set = np.array(loads, np.int64).T
+    counts = demand.choose(by_pod_set.sum(axis=1).tolist())
     used = rows[: len(loads)]
-    return [np.repeat(used, each)[:count] for each, count in zip(by_kind, counts, strict=True)]
+    return [np.repeat(used, each)[:count] for each, count in zip(by_pod_set, counts, strict=True)]
 
 
 @lru_cache(maxsize=16)
@@ -79,7 +74,7 @@ def _solve(
 
 
 class _Search:
-    """Prefers loads that waste little or, `evenly`, that use up every kind at the same pace."""
+    """Prefers loads that waste little or, `evenly`, that use up every pod set at the same pace."""
 
     def __init__(
         self,
@@ -91,7 +86,7 @@ class _Search:
     ) -> None:
         self.demand, self.vectors, self.bins = demand, vectors, bins
         self.effort, self.evenly = effort, evenly
-        self.counts = tuple(kind.count for kind in demand.kinds)
+        self.counts = tuple(each.count for each in demand.pod_sets)
         self.room_from = _sums_from([room for room, _ in bins], len(vectors[0]))
         self.capacity_from = _sums_from([capacity for _, capacity in bins], len(vectors))
         self._loads: dict[Bin, list[Counts]] = {}
@@ -112,7 +107,7 @@ class _Search:
                 continue
             path.append(load)
             depth, placed = len(path), tuple(map(add, before, load))
-            if self.demand.met_by(placed):
+            if self.demand.is_met_by(placed):
                 return path
             if (depth, placed) not in seen and self._within_reach(depth, placed):
                 seen.add((depth, placed))
@@ -122,9 +117,9 @@ class _Search:
     def _within_reach(self, depth: int, placed: Counts) -> bool:
         """Whether the nodes from here on could be enough, if members did not compete for them."""
         reach = list(map(min, self.counts, map(add, placed, self.capacity_from[depth])))
-        if not self.demand.met_by(reach):
+        if not self.demand.is_met_by(reach):
             return False
-        missing = self.demand.need - sum(placed)
+        missing = self.demand.minimum - sum(placed)
         left = [most - done for most, done in zip(reach, placed, strict=True)]
         by_resource = zip(zip(*self.vectors, strict=True), self.room_from[depth], strict=True)
         return all(_least_total(amounts, left, missing) <= room for amounts, room in by_resource)
@@ -137,12 +132,12 @@ class _Search:
             self._loads[key] = self._full_loads(*key)
         if not self.evenly:
             return iter(self._loads[key])
-        # This node's share of each kind is in proportion to its capacity for it.
+        # This node's part of each pod set is in proportion to its capacity for it.
         from_here = zip(left, capacity, self.capacity_from[depth], strict=True)
-        shares = [count * here / max(total, 1) for count, here, total in from_here]
+        parts = [count * here / max(total, 1) for count, here, total in from_here]
 
         def shortfall(load: Counts) -> float:
-            return fsum(max(s - n, 0) / s for s, n in zip(shares, load, strict=True) if s)
+            return fsum(max(s - n, 0) / s for s, n in zip(parts, load, strict=True) if s)
 
         return iter(sorted(self._loads[key], key=shortfall))
 

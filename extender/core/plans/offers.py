@@ -9,10 +9,11 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 
 from extender.core.api.records import Pod
-from extender.core.gangs.members import Census
-from extender.core.plans.wakes import SAMPLE
-from extender.core.state.memory import Gang, RuledOut
+from extender.core.gangs.gang import Gang
 from extender.core.state.state import State
+
+SAMPLE = 100
+"""kube-scheduler offers every feasible node, unless it has found at least this many."""
 
 _KEPT_FOR = 60.0
 
@@ -22,46 +23,26 @@ def is_complete(pod: Pod, offered: Sequence[str]) -> bool:
     return len(offered) < SAMPLE and list(offered) != [pod.nominated]
 
 
-def ruled_out(gang: Gang, uid: str) -> tuple[str, ...]:
-    learnt = gang.ruled_out.get(uid)
-    return learnt.nodes if learnt else ()
-
-
 def note_offered(state: State, gang: Gang, pod: Pod, offered: Collection[str]) -> None:
-    learnt = gang.ruled_out.get(pod.uid)
+    learnt = gang.lessons.ruled_out.get(pod.uid)
     if learnt is not None:
-        _keep(state, gang, pod, set(learnt.nodes).difference(offered), learnt.until)
+        _rule_out(state, gang, pod, set(learnt.nodes).difference(offered), learnt.until)
 
 
 def note_not_offered(
     state: State, gang: Gang, pod: Pod, offered: Sequence[str], missing: Iterable[str] = ()
 ) -> None:
-    nodes = {*ruled_out(gang, pod.uid), *missing}
+    nodes = {*gang.lessons.nodes_ruled_out(pod.uid), *missing}
     if is_complete(pod, offered):
         # Room that is reserved may be parked on, and is then rightly missing from the offer.
         free = state.reservations.free(lambda _: True)
         nodes.update(state.nodes.names_at(np.flatnonzero(free.capacity(pod.shape))))
-    until = max(state.now, gang.rests_until) + _KEPT_FOR
-    _keep(state, gang, pod, nodes.difference(offered), until)
+    until = max(state.now, gang.backoff.until) + _KEPT_FOR
+    _rule_out(state, gang, pod, nodes.difference(offered), until)
 
 
-def forget_expired(state: State, gang: Gang, census: Census) -> None:
-    gang.ruled_out = {
-        uid: learnt
-        for uid, learnt in gang.ruled_out.items()
-        if learnt.until > state.now and uid in census.waiting_by_uid
-    }
-    if gang.ruled_out:
-        state.timers.remind(gang.key, min(learnt.until for learnt in gang.ruled_out.values()))
-
-
-def _keep(state: State, gang: Gang, pod: Pod, nodes: Collection[str], until: float) -> None:
-    names = tuple(sorted(nodes))
-    if names != ruled_out(gang, pod.uid) and gang.plan is None:
-        state.agenda.reviews.add(gang.key)
-    if names:
-        # Like members learn the same, and it can be thousands of names.
-        same = (learnt.nodes for learnt in gang.ruled_out.values() if learnt.nodes == names)
-        gang.ruled_out[pod.uid] = RuledOut(next(same, names), until)
-    else:
-        gang.ruled_out.pop(pod.uid, None)
+def _rule_out(state: State, gang: Gang, pod: Pod, nodes: Collection[str], until: float) -> None:
+    before = gang.lessons.nodes_ruled_out(pod.uid)
+    gang.lessons.rule_out(pod.uid, nodes, until)
+    if gang.plan is None and gang.lessons.nodes_ruled_out(pod.uid) != before:
+        state.work.reconcile(gang.key)

@@ -1,94 +1,107 @@
-"""The pods that a preemptor of one priority may evict, and in which combinations.
+"""The pods that one preemptor may evict, and in which combinations.
 
-A loner, or a member beyond its gang's minimum, can go alone. Any other member goes only with its
-whole gang. Quotas say how many may go from one disruption budget, gang or role.
+A pod in no gang, or a member beyond its gang's minimum, can go alone. Any other member goes only
+with its whole gang.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from functools import cache
-from typing import Self
 
 from extender.core.api.naming import gang_keys
-from extender.core.api.records import Pod, Shape
-from extender.core.preemption.eviction import Quota, budget_quotas, is_immune, overdrawn
+from extender.core.api.records import Pod
+from extender.core.fit.shortage import InTheWay
+from extender.core.gangs.members import Members
+from extender.core.preemption.allowances import Allowance, Draws, overdraws
+from extender.core.preemption.eviction import budgets
+from extender.core.reservations.displacement import Displaceable, Rank, Ranked
 from extender.core.state.state import State
 
 
-class Prey:
-    def __init__(self, state: State, priority: int, own_gang: str = "") -> None:
-        self._state, self._priority, self._own_gang = state, priority, own_gang
-        self._spare = cache(self._count_spare)
+class Candidates:
+    def __init__(self, state: State, preemptor: Ranked, own_gang: str = "") -> None:
+        self._state, self._own_gang = state, own_gang
+        self._displaceable = Displaceable(Rank.of(preemptor))
+        self._budgets = budgets(state)
+        self._spare = cache(lambda key: _spare(state.members(key)))
+        self._draws: dict[tuple[str, bool], Draws] = {}
         self.whole = cache(self._whole)
-        self._quotas: dict[tuple[str, bool], Mapping[Quota, int]] = {}
 
-    def on(self, node: str, of_use: Callable[[Shape], bool] = lambda _: True) -> list[Pod]:
-        """The node's tenants that are outranked, the most expendable first."""
-        tenants = (pod for pod in self._state.room.tenants(node).values() if of_use(pod.shape))
-        return sorted(filter(self._is_outranked, tenants), key=expendability)
+    def on(self, node: str, in_the_way: InTheWay | None = None) -> list[Pod]:
+        """The most expendable first."""
+        pods = filter(in_the_way, self._state.room.pods_on(node).values())
+        return sorted(filter(self._may_go, pods), key=expendability)
 
-    def quotas(self, pod: Pod, alone: bool) -> Mapping[Quota, int]:
-        """The quotas that evicting the pod draws on, alone or with its gang, and their sizes."""
-        if (pod.uid, alone) not in self._quotas:
-            of_gangs = (self.gang_quotas(key, pod) for key in gang_keys(pod) if alone)
-            quotas = self._quotas[pod.uid, alone] = budget_quotas(self._state, pod)
-            quotas.update(pair for each in of_gangs for pair in each.items())
-        return self._quotas[pod.uid, alone]
+    def draws(self, pod: Pod, alone: bool) -> Draws:
+        """Of evicting the pod alone, or with its gang."""
+        if (pod.uid, alone) not in self._draws:
+            draws = self._draws[pod.uid, alone] = self._budgets.draws(pod)
+            for key in gang_keys(pod) if alone else ():
+                draws.update(self._draws_on_gang(key, pod))
+        return self._draws[pod.uid, alone]
 
-    def gang_quotas(self, key: str, pod: Pod) -> dict[Quota, int]:
+    def gangs_split_by(self, victims: Iterable[Pod]) -> list[str]:
+        """Those that cannot spare their members among the victims."""
+        draws: dict[str, list[Draws]] = {}
+        for pod in victims:
+            for key in gang_keys(pod) if pod.placed else ():
+                draws.setdefault(key, []).append(self._draws_on_gang(key, pod))
+        return [key for key, each in draws.items() if overdraws(each)]
+
+    def _draws_on_gang(self, key: str, pod: Pod) -> Draws:
         spare = self._spare(key)
-        parts = (Quota("gang", key), Quota("role", f"{key}/{pod.role}"), Quota("pod", pod.uid))
-        return {quota: spare[quota] for quota in parts if quota in spare}
+        role = Allowance("role", f"{key}/{pod.role}")
+        parts = (Allowance("gang", key), role, Allowance("pod", pod.uid))
+        return {each: spare[each] for each in parts if each in spare}
 
-    def _is_outranked(self, pod: Pod) -> bool:
+    def _may_go(self, pod: Pod) -> bool:
         return (
-            pod.priority < self._priority
-            and not (pod.terminating or pod.is_node_agent or is_immune(self._state, pod))
+            self._displaceable.includes(pod)
+            and not self._state.evictions.is_backing_off(pod, self._state.now)
             and self._own_gang not in gang_keys(pod)
         )
 
     def _whole(self, key: str) -> tuple[Pod, ...]:
         """The gang's placed members if it can be evicted whole, else none."""
-        members = tuple(self._state.census(key).placed)
-        can_go = all(map(self._is_outranked, members)) and Tally(self).allows(members, alone=False)
+        members = tuple(self._state.members(key).placed)
+        can_go = all(map(self._may_go, members)) and Tally(self).allows(members, alone=False)
         return members if can_go else ()
-
-    def _count_spare(self, key: str) -> dict[Quota, int]:
-        census = self._state.census(key)
-        placed = census.placed
-        spare = {Quota("gang", key): len(placed) - census.minimum if census.started else 0}
-        roles = Counter(pod.role for pod in placed)
-        spare.update((Quota("role", f"{key}/{role}"), roles[role] - n) for role, n in census.roles)
-        # The rest cannot run without the member that owns them, as a Spark driver does, or that
-        # is the only one of its kind among many, as a Ray head or an MPI launcher is.
-        vital = {pod.owner.uid for pod in placed if pod.owner}
-        shapes = Counter(pod.shape for pod in placed)
-        odd = [pod.uid for pod in placed if shapes[pod.shape] == 1]
-        vital.update(odd if len(odd) == 1 else ())
-        return spare | {Quota("pod", uid): 0 for uid in vital}
 
 
 class Tally:
-    """How much of each quota a set of victims has drawn."""
+    """How much of each allowance a set of victims has drawn."""
 
-    def __init__(self, prey: Prey) -> None:
-        self._prey = prey
-        self._drawn: Counter[Quota] = Counter()
+    def __init__(self, candidates: Candidates, drawn: Counter[Allowance] | None = None) -> None:
+        self._candidates = candidates
+        self._drawn = Counter(drawn)
 
-    def copy(self) -> Self:
-        other = type(self)(self._prey)
-        other._drawn = self._drawn.copy()
-        return other
+    def copy(self) -> "Tally":
+        return Tally(self._candidates, self._drawn)
 
     def allows(self, pods: Iterable[Pod], alone: bool = True) -> bool:
-        draws = [quotas for pod in pods if (quotas := self._prey.quotas(pod, alone))]
-        return not (draws and overdrawn(draws, self._drawn))
+        draws = [each for pod in pods if (each := self._candidates.draws(pod, alone))]
+        return not (draws and overdraws(draws, self._drawn))
 
     def draw(self, pods: Iterable[Pod], alone: bool = True) -> None:
         for pod in pods:
-            self._drawn.update(self._prey.quotas(pod, alone).keys())
+            self._drawn.update(self._candidates.draws(pod, alone).keys())
 
 
 def expendability(pod: Pod) -> tuple[int, int, str]:
     """Lowest priority first, then the youngest, which has the least work to lose."""
     return (pod.priority, -pod.created, pod.uid)
+
+
+def _spare(members: Members) -> dict[Allowance, int]:
+    """How many members can go without the rest of the gang."""
+    key, placed = members.key, members.placed
+    spare = {Allowance("gang", key): len(placed) - members.minimum if members.started else 0}
+    roles = Counter(pod.role for pod in placed)
+    spare.update((Allowance("role", f"{key}/{role}"), roles[role] - n) for role, n in members.roles)
+    # The rest cannot run without the member that owns them, as a Spark driver does, or that is
+    # the one odd shape among many, as a Ray head or an MPI launcher is.
+    vital = {pod.owner.uid for pod in placed if pod.owner}
+    shapes = Counter(pod.shape for pod in placed)
+    odd = [pod.uid for pod in placed if shapes[pod.shape] == 1]
+    vital.update(odd if len(odd) == 1 else ())
+    return spare | {Allowance("pod", uid): 0 for uid in vital}

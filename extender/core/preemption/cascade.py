@@ -1,68 +1,48 @@
-"""A gang that preemption takes below its minimum goes whole.
+"""Cascading eviction: a gang that preemption splits goes whole.
 
-kube-scheduler evicts on one node only, and a round of our own can stop halfway. So every gang
-with a member among the victims is sentenced, and the sentence is carried out if the gang breaks.
+kube-scheduler evicts on one node only, and a round of our own can stop halfway. So every gang with
+a member among the victims is put under threat, which is carried out if the gang is split.
 """
 
 from collections.abc import Iterable
 
-from msgspec.structs import replace
-
 from extender.core.api.naming import gang_keys
 from extender.core.api.records import Pod
-from extender.core.gangs.members import Census
-from extender.core.preemption.eviction import RETRY_AFTER, budgets_allow, evict
-from extender.core.state.memory import Gang, Sentence
+from extender.core.gangs.gang import Gang
+from extender.core.gangs.members import Members
+from extender.core.preemption.eviction import budgets, evict
+from extender.core.reservations.displacement import Ranked, may_displace
 from extender.core.state.state import State
 
-_AWAITED_FOR, _PURSUED_FOR = 30.0, 300.0
 
-
-def pass_on(
-    state: State, victims: Iterable[Pod], preemptor: str, title: str, priority: int
-) -> None:
+def threaten(state: State, victims: Iterable[Pod], key: str, title: str, preemptor: Ranked) -> None:
     by_gang: dict[str, set[str]] = {}
     for pod in victims:
-        for key in gang_keys(pod):
-            by_gang.setdefault(key, set()).add(pod.uid)
-    for key, uids in by_gang.items():
-        if standing := of(state, key):
-            uids.update(standing.victims)
-        placed = state.census(key).placed
-        outranked = tuple(pod.uid for pod in placed if pod.priority < priority)
-        state.gangs[key].sentence = Sentence(
-            preemptor,
-            title,
-            tuple(sorted(uids)),
-            members=outranked if len(outranked) == len(placed) else (),
-            until=state.now + _AWAITED_FOR,
-        )
+        for gang in gang_keys(pod):
+            by_gang.setdefault(gang, set()).add(pod.uid)
+    for gang, uids in by_gang.items():
+        placed = state.members(gang).placed
+        followers = placed if all(may_displace(preemptor, pod) for pod in placed) else []
+        state.gangs[gang].cascade.threaten(key, title, uids, (p.uid for p in followers), state.now)
 
 
-def of(state: State, key: str) -> Sentence | None:
-    sentence = state.gangs[key].sentence
-    return sentence if sentence and state.now < sentence.until else None
-
-
-def carry_out(state: State, gang: Gang, census: Census, is_broken: bool) -> None:
-    sentence = gang.sentence = of(state, gang.key)
-    if sentence is None or not is_broken or gang.plan or not state.may_evict:
+def carry_out(state: State, gang: Gang, members: Members) -> None:
+    gang.cascade.expire(state.now)
+    threat = gang.cascade.threat
+    if threat is None or not gang.run.split_by(members) or gang.plan or not state.may_evict:
         return
-    placed = {pod.uid: pod for pod in census.placed}
-    rest = [placed[uid] for uid in sentence.members if uid in placed]
-    if not rest or all(uid in placed for uid in sentence.victims):
+    placed = {pod.uid: pod for pod in members.placed}
+    rest = [placed[uid] for uid in threat.followers if uid in placed]
+    if not rest or all(uid in placed for uid in threat.victims):
         return
-    if not sentence.is_begun:
-        gang.sentence = replace(sentence, is_begun=True, until=state.now + _PURSUED_FOR)
+    gang.cascade.begin(state.now)
     if may_evict_rest(state, gang, rest):
-        message = f"Evicted with the rest of gang {gang.key} for {sentence.title}"
-        evict(state, sentence.preemptor, rest, message)
+        message = f"Evicted with the rest of gang {gang.key} for {threat.title}"
+        evict(state, threat.preemptor, rest, message)
 
 
 def may_evict_rest(state: State, gang: Gang, rest: Iterable[Pod]) -> bool:
-    """Whether to try now. If not, or if the try fails, the gang is reviewed again in a while."""
-    is_due = state.now >= gang.spared_until
-    if is_due:
-        gang.spared_until = state.now + RETRY_AFTER
-    state.timers.remind(gang.key, gang.spared_until)
-    return is_due and budgets_allow(state, rest)
+    """Whether to try now. If not, or if the try fails, the gang is reconciled again in a while."""
+    is_due = gang.cascade.take_try(state.now)
+    state.timers.remind(gang.key, gang.cascade.next_try)
+    return is_due and budgets(state).allow(rest)

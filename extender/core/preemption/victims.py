@@ -5,8 +5,7 @@ pods first. Every choice is checked by placing the gang, and has no victim to sp
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
 from heapq import heappop, heappush
 from itertools import chain, islice
 from typing import TypeAlias
@@ -14,15 +13,14 @@ from typing import TypeAlias
 import numpy as np
 
 from extender.core.api.naming import gang_keys
-from extender.core.api.records import Pod, Shape
+from extender.core.api.records import Pod
 from extender.core.fit.free import Free
-from extender.core.fit.ledger import Column, Mask
-from extender.core.fit.rules import needs
+from extender.core.fit.shortage import contested
 from extender.core.placement.demand import Demand
-from extender.core.placement.domains import Domains
+from extender.core.placement.domains import nearest_scopes
 from extender.core.placement.place import place
-from extender.core.preemption.candidates import Prey, Tally, expendability
-from extender.core.preemption.node_victims import clear
+from extender.core.preemption.candidates import Candidates, Tally, expendability
+from extender.core.preemption.node_victims import victims_by_node
 
 Unit: TypeAlias = tuple[Pod, ...]
 """Pods that go together."""
@@ -32,9 +30,11 @@ _GANG_SETS_COMPLETED = 16
 _DOMAINS_COMPARED = 16
 
 
-def choose_victims(demand: Demand, free: Free, best_case: Free, prey: Prey) -> list[Pod] | None:
-    """`best_case` is the view with every outranked pod gone."""
-    choice = _Choice(demand, free, best_case, prey)
+def choose_victims(
+    demand: Demand, free: Free, best_case: Free, candidates: Candidates
+) -> list[Pod] | None:
+    """`best_case` is the view with every displaceable pod gone."""
+    choice = _Choice(demand, free, best_case, candidates)
     options: list[list[Pod]] = []
     fewest = 0
     for gangs in islice(choice.gang_sets(), _GANG_SETS_COMPLETED):
@@ -47,15 +47,15 @@ def choose_victims(demand: Demand, free: Free, best_case: Free, prey: Prey) -> l
 
 
 class _Choice:
-    def __init__(self, demand: Demand, free: Free, best_case: Free, prey: Prey) -> None:
-        self.demand, self.free, self.prey = demand, free, prey
+    def __init__(self, demand: Demand, free: Free, best_case: Free, candidates: Candidates) -> None:
+        self.demand, self.free, self.candidates = demand, free, candidates
         self.singles: dict[int, list[Pod]] = {}
         """By node row, the pods that could go alone."""
         gangs: dict[str, Unit] = {}
-        untouched = Tally(prey)
+        untouched = Tally(candidates)
         for row, pods in self._in_the_way(best_case):
             self.singles[row] = [pod for pod in pods if untouched.allows([pod])]
-            gangs.update((key, prey.whole(key)) for pod in pods for key in gang_keys(pod))
+            gangs.update((key, candidates.whole(key)) for pod in pods for key in gang_keys(pod))
         self.gangs = sorted(filter(None, gangs.values()), key=_cost)
         singles = _pods(self.singles.values())
         self._single_uids = {pod.uid for pod in singles}
@@ -76,7 +76,7 @@ class _Choice:
 
     def all_gangs(self) -> list[Unit]:
         """As many as the budgets allow together."""
-        tally, allowed = Tally(self.prey), []
+        tally, allowed = Tally(self.candidates), []
         for unit in self.gangs:
             if tally.allows(unit, alone=False):
                 tally.draw(unit, alone=False)
@@ -85,7 +85,7 @@ class _Choice:
 
     def complete(self, gangs: list[Unit]) -> list[Pod] | None:
         """These gangs and the singles that it takes beside them, less any that can be spared."""
-        tally, whole = Tally(self.prey), _pods(gangs)
+        tally, whole = Tally(self.candidates), _pods(gangs)
         tally.draw(whole, alone=False)
         gone = {pod.uid for pod in whole}
         singles = {
@@ -93,21 +93,21 @@ class _Choice:
         }
         free = self.free.without(whole)
         best_case = free.without(_pods(singles.values()))
-        capacities = [kind.capacity(best_case) for kind in self.demand.kinds]
+        capacities = self.demand.capacities(best_case)
         options = []
-        for nodes in self._scopes(free, capacities):
-            cleared = clear(
+        for nodes in islice(nearest_scopes(self.demand, free, capacities), _DOMAINS_COMPARED):
+            alone = victims_by_node(
                 self.demand, free, [each * nodes for each in capacities], singles, tally
             )
-            options.append(self._needed([*((pod,) for pod in cleared), *gangs], self.free))
-        if not any(options):  # Unlike members, or minResources, can defeat clearing by node.
+            options.append(self._needed([*((pod,) for pod in alone), *gangs], self.free))
+        if not any(options):  # Unlike members, or minResources, can defeat going by node.
             options = [self._needed([*_within(tally, singles.values()), *gangs], self.free)]
         return min((_pods(units) for units in options if units), key=_cost, default=None)
 
     def _might_do(self, gangs: list[Unit]) -> bool:
         pods = _pods(gangs)
         free = self._without_singles.without(p for p in pods if p.uid not in self._single_uids)
-        return Tally(self.prey).allows(pods, alone=False) and bool(place(self.demand, free))
+        return Tally(self.candidates).allows(pods, alone=False) and bool(place(self.demand, free))
 
     def _needed(
         self, units: list[Unit], free: Free, gone: frozenset[str] | set[str] = frozenset()
@@ -125,48 +125,26 @@ class _Choice:
             return None
         trial, needed = free.without(rest(units[:count])), []
         for unit in reversed(units[:count]):
-            trial.vacate(rest([unit]), -1)
+            trial.put_back(rest([unit]))
             if place(self.demand, trial) is None:
-                trial.vacate(rest([unit]))
+                trial.remove(rest([unit]))
                 needed.append(unit)
         return needed[::-1]
 
-    def _scopes(self, free: Free, best_capacities: Sequence[Column]) -> list[Mask]:
-        """With a required topology, the domains that could take the gang and lack the least."""
-        demand, nodes, key = self.demand, free.nodes, self.demand.topology.required
-        if not key:
-            return [nodes.everywhere()]
-        then = Domains(key, nodes, demand, best_capacities)
-        now = Domains(key, nodes, demand, [kind.capacity(free) for kind in demand.kinds])
-        nearest = sorted(then.required(), key=lambda domain: -now.holds[domain])
-        return [then.nodes(domain) for domain in nearest[:_DOMAINS_COMPARED]]
-
     def _in_the_way(self, best_case: Free) -> Iterator[tuple[int, list[Pod]]]:
-        """By row, the outranked pods that take something which the gang lacks there."""
-        demand, free = self.demand, self.free
-        wanted: dict[str, np.ndarray] = {}
-        for kind in demand.kinds:
-            members = np.minimum(kind.capacity(best_case), kind.count).astype(np.float64)
-            for name, amount in needs(kind.shape):
-                wanted[name] = wanted.get(name, 0) + members * amount
-        scarce = {name: (each > 0) & (each > free[name]) for name, each in wanted.items()}
-        pooled = (name for debt in free.debts for name in debt.amounts if name in wanted)
-        for name in chain(pooled, dict(demand.resources)):
-            scarce[name] = free.nodes.everywhere()
-        takes_any = cache(_takes_any)
-        for row in np.flatnonzero(np.any(list(scarce.values()), axis=0)).tolist():
-            names = frozenset(name for name, nodes in scarce.items() if nodes[row])
-            yield row, self.prey.on(free.nodes.names[row], takes_any(names))
+        """By row, the candidates that have something which the gang lacks there."""
+        wanted = (
+            (each.shape, np.minimum(each.capacity(best_case), each.count))
+            for each in self.demand.pod_sets
+        )
+        for row, in_the_way in contested(wanted, self.demand.resources, self.free):
+            yield row, self.candidates.on(self.free.nodes.names[row], in_the_way)
 
 
-def _takes_any(resources: frozenset[str]) -> Callable[[Shape], bool]:
-    return cache(lambda shape: any(name in resources for name, _ in needs(shape)))
-
-
-def _within(tally: Tally, tenants: Iterable[Sequence[Pod]]) -> list[Unit]:
-    """As many as the quotas allow, the most expendable first."""
+def _within(tally: Tally, pods: Iterable[Sequence[Pod]]) -> list[Unit]:
+    """As many as the allowances permit, the most expendable first."""
     tally, allowed = tally.copy(), list[Unit]()
-    for pod in sorted(_pods(tenants), key=expendability):
+    for pod in sorted(_pods(pods), key=expendability):
         if tally.allows([pod]):
             tally.draw([pod])
             allowed.append((pod,))

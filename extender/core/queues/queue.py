@@ -1,20 +1,17 @@
-"""The line of gangs that have their quorum and wait for room.
+"""The queue of gangs that have their quorum and wait for room.
 
-Gangs that ask for the same form a lane. If the first of a lane does not fit, none behind it does,
-so only the heads of lanes are ever tried, however many gangs wait.
+Gangs that ask for the same form an equivalence class. If the first of a class does not fit, none
+behind it does, so only the heads of classes are ever tried, however many gangs wait.
 """
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Hashable, Iterable, Iterator
 from operator import attrgetter
-from typing import TypeAlias
 
 from extender.core.api.records import Value
 from extender.core.placement.demand import Demand
 
-Rank: TypeAlias = tuple[bool, int, int, float, str]
-
-_rank = attrgetter("rank")
+_order = attrgetter("order")
 
 
 class Entry(Value, frozen=True):
@@ -22,9 +19,9 @@ class Entry(Value, frozen=True):
     demand: Demand
     priority: int
     age: int
-    complete_at: float
-    split: bool = False
-    """Left below its minimum with members bound."""
+    quorum_at: float
+    underway: bool = False
+    """It has members bound, which idle until the rest is."""
     preempts: bool = True
     lifetime: int = 0
     """The longest that a member may run; 0 if one has no limit."""
@@ -32,25 +29,26 @@ class Entry(Value, frozen=True):
     evicts_no_more: bool = False
 
     @property
-    def rank(self) -> Rank:
-        return (not self.split, -self.priority, self.age, self.complete_at, self.key)
+    def order(self) -> tuple[bool, int, int, float, str]:
+        return (not self.underway, -self.priority, self.age, self.quorum_at, self.key)
 
     @property
-    def lane(self) -> Hashable:
-        if self.split or self.holds_room:  # Its own reservations give it a view of its own.
+    def equivalence_class(self) -> Hashable:
+        if self.underway or self.holds_room:  # Its own reservations give it a view of its own.
             return self.key
         return (self.demand, self.priority, self.preempts, self.evicts_no_more, self.lifetime)
 
 
-class Line:
-    def __init__(self, entries: Iterable[Entry], untried: set[str]) -> None:
-        self.untried = untried
+class Queue:
+    def __init__(self, entries: Iterable[Entry] = (), untried: Iterable[str] = ()) -> None:
+        self.untried = set(untried)
         """Heads that must be tried even if no room has come free."""
-        self._all = sorted(entries, key=_rank)
-        self._lanes: dict[Hashable, list[Entry]] = {}
+        self._all = sorted(entries, key=_order)
+        self._by_key = {entry.key: entry for entry in self._all}
+        self._classes: dict[Hashable, list[Entry]] = {}
         for entry in self._all:
-            self._lanes.setdefault(entry.lane, []).append(entry)
-        self._heads = [lane[0] for lane in self._lanes.values()]
+            self._classes.setdefault(entry.equivalence_class, []).append(entry)
+        self._heads = [alike[0] for alike in self._classes.values()]
 
     def __iter__(self) -> Iterator[Entry]:
         return iter(self._all)
@@ -58,34 +56,43 @@ class Line:
     def __len__(self) -> int:
         return len(self._all)
 
-    def add(self, entry: Entry) -> None:
-        insort(self._all, entry, key=_rank)
-        lane = self._lanes.setdefault(entry.lane, [])
-        insort(lane, entry, key=_rank)
-        if lane[0] is entry:
-            if len(lane) > 1:
-                self._demote(lane[1])
+    def get(self, key: str) -> Entry | None:
+        return self._by_key.get(key)
+
+    def put(self, entry: Entry) -> None:
+        self.remove(entry.key)
+        alike = self._classes.setdefault(entry.equivalence_class, [])
+        self._by_key[entry.key] = entry
+        insort(self._all, entry, key=_order)
+        insort(alike, entry, key=_order)
+        if alike[0] is entry:
+            if len(alike) > 1:
+                self._demote(alike[1])
             self._promote(entry)
 
-    def remove(self, entry: Entry) -> None:
+    def remove(self, key: str) -> None:
+        entry = self._by_key.pop(key, None)
+        if entry is None:
+            return
         del self._all[self.position(entry)]
-        lane = self._lanes[entry.lane]
-        index = bisect_left(lane, entry.rank, key=_rank)
-        del lane[index]
+        alike = self._classes[entry.equivalence_class]
+        index = bisect_left(alike, entry.order, key=_order)
+        del alike[index]
         if index == 0:
             self._demote(entry)
-            if lane:
-                self._promote(lane[0])
+            if alike:
+                self._promote(alike[0])
             else:
-                del self._lanes[entry.lane]
+                del self._classes[entry.equivalence_class]
 
     def position(self, entry: Entry) -> int:
         """How many gangs are ahead."""
-        return bisect_left(self._all, entry.rank, key=_rank)
+        return bisect_left(self._all, entry.order, key=_order)
 
-    def before(self, entry: Entry) -> Entry | None:
+    def ahead_of(self, entry: Entry, most: int) -> list[Entry]:
+        """The nearest few, in order."""
         position = self.position(entry)
-        return self._all[position - 1] if position else None
+        return self._all[max(position - most, 0) : position]
 
     def heads(self) -> Iterator[Entry]:
         """In order, following the changes that are made meanwhile."""
@@ -93,12 +100,18 @@ class Line:
         while index < len(self._heads):
             head = self._heads[index]
             yield head
-            index = bisect_right(self._heads, head.rank, key=_rank)
+            index = bisect_right(self._heads, head.order, key=_order)
+
+    def try_again(self, keys: Iterable[str]) -> None:
+        self.untried.update(keys)
+
+    def note_all_tried(self) -> None:
+        self.untried.clear()
 
     def _promote(self, entry: Entry) -> None:
-        insort(self._heads, entry, key=_rank)
+        insort(self._heads, entry, key=_order)
         self.untried.add(entry.key)
 
     def _demote(self, entry: Entry) -> None:
-        del self._heads[bisect_left(self._heads, entry.rank, key=_rank)]
+        del self._heads[bisect_left(self._heads, entry.order, key=_order)]
         self.untried.discard(entry.key)

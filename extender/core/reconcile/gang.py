@@ -1,132 +1,138 @@
-"""Bringing one gang up to date after its members, its PodGroup or the time have changed."""
+"""Reconciling one gang, after its members, its PodGroup or the time have changed."""
 
 from extender.core.api.effects import Step
 from extender.core.gangs import refusals
-from extender.core.gangs.members import Census
-from extender.core.gangs.refusals import Refusal
-from extender.core.holds import min_resources as debts
-from extender.core.holds import split
-from extender.core.holds.nominations import follow_members
-from extender.core.plans import barrier, planning
-from extender.core.plans.offers import forget_expired
+from extender.core.gangs.gang import Gang
+from extender.core.gangs.members import Members
+from extender.core.gangs.phase import GangPhase
+from extender.core.gangs.plan import Plan
+from extender.core.gangs.refusal import Refusal
+from extender.core.holds import min_resources, nominations, split
+from extender.core.plans import roster
+from extender.core.plans.giving_up import give_up, time_out
 from extender.core.plans.wakes import wake_started, wake_stragglers
+from extender.core.preemption import cascade
 from extender.core.queues.queue import Entry
 from extender.core.reconcile import status
 from extender.core.reservations.precedence import Purpose
-from extender.core.state.memory import Gang, Plan
 from extender.core.state.state import State
 
 
-def review(state: State, key: str) -> None:
-    census = state.census(key)
+def reconcile(state: State, key: str) -> None:
     gang = state.gangs.get(key)
     if gang is None:
-        gang = state.gangs[key] = Gang(key)
-        split.recall_history(gang, census)
-    _take_stock(state, gang, census)
+        state.put_gang(gang := Gang(key))
+        gang.recall(state.members(key))
+    elif gang.phase is GangPhase.SET_ASIDE:
+        if not state.has_come(key, gang.backoff.until):
+            return
+        gang.lifecycle.enter(GangPhase.UNDECIDED)
+        gang.standing.clear()
+        gang.recall(state.members(key))
+
+    members, before = state.members(key), gang.summary
+    gang.follow(members)
+    had_members = before.placed or before.pending
+    if had_members and not (members.placed or members.pending) and gang.summary.is_ours:
+        state.report(key, Step.ENDED, f"gang {key}: no member is placed or pending")
     if gang.plan is not None:
-        _tend_plan(state, gang, gang.plan, census)
-    forget_expired(state, gang, census)
-    follow_members(state, census)
+        _tend_plan(state, gang, gang.plan, members)
+    gang.lessons.expire(state.now, members.waiting_by_uid)
+    state.timers.remind(key, gang.lessons.next_expiry())
+    nominations.follow_members(state, members)
     if gang.plan is None:
-        _line_up(state, gang, census)
-    wake_started(state, gang, census)
-    status.write(state, gang, census)
-    split.tend(state, gang, census)
-    debts.keep(state, gang, census)
-    if not (census.pods or census.groups):
-        del state.gangs[key]
-        state.timers.cancel(key)
+        _decide_phase(state, gang, members)
+    wake_started(state, gang, members)
+    status.write(state, gang, members)
+    cascade.carry_out(state, gang, members)
+    split.tend(state, gang, members)
+    min_resources.keep(state, gang, members)
+    if not (members.pods or members.groups):
+        state.forget_gang(key)
 
 
-def _take_stock(state: State, gang: Gang, census: Census) -> None:
-    if census.pods:
-        gang.ours = census.is_ours
-    if (gang.placed or gang.pending) and not (census.placed or census.pending) and gang.ours:
-        state.report(gang.key, Step.ENDED, f"gang {gang.key}: no member is placed or pending")
-    gang.minimum, gang.topology, gang.started = census.minimum, census.topology, census.started
-    gang.size, gang.placed, gang.pending = map(len, (census.pods, census.placed, census.pending))
-    pending = {pod.uid for pod in census.pending}
-    gang.told = {uid: told for uid, told in gang.told.items() if uid in pending}
-    gang.absences = {uid: times for uid, times in gang.absences.items() if uid in pending}
-    gang.withdrawn &= pending
-    if not census.waiting:
-        gang.has_evicted = gang.evicts_no_more = False
-    split.count_finished(gang, census)
-    group = census.group
-    if group is not None:
-        was_bound = any(pod.node and pod.created >= group.created for pod in census.pods)
-        if was_bound or group.status.started:
-            gang.ran_as = group.uid
-
-
-def _tend_plan(state: State, gang: Gang, plan: Plan, census: Census) -> None:
-    waiting = census.waiting_by_uid
-    seats = planning.planned(state, plan).seats.items()
-    if any(uid not in waiting or waiting[uid].shape != seat.shape for uid, seat in seats):
-        barrier.give_up(state, gang, "a planned member has gone or changed")
-    elif census.problem or plan.terms != planning.terms(census):
-        barrier.give_up(state, gang, "its PodGroup or its members have changed")
-    elif state.now >= plan.deadline:
-        barrier.time_out(state, gang, plan)
+def _tend_plan(state: State, gang: Gang, plan: Plan, members: Members) -> None:
+    waiting, assignments = members.waiting_by_uid, state.planned(plan).assignments
+    if any(u not in waiting or waiting[u].shape != each.shape for u, each in assignments.items()):
+        give_up(state, gang, "a planned member has gone or changed")
+    elif members.problem or plan.terms != members.terms():
+        give_up(state, gang, "its PodGroup or its members have changed")
+    elif state.has_come(gang.key, plan.deadline):
+        time_out(state, gang, plan)
     else:
-        state.timers.remind(gang.key, plan.deadline)
         wake_stragglers(state, gang, plan)
 
 
-def _line_up(state: State, gang: Gang, census: Census) -> None:
-    """A gang without a plan is in line, or has a refusal, or has no member waiting."""
-    obstacle = census.refusal() if census.waiting else None
-    gang.gathering = 0
-    if obstacle and not (census.placed or census.succeeded):
-        lacking = census.minimum - len(census.waiting)
-        gang.gathering = len(census.pods) if census.problem else max(lacking, 1)
-    if obstacle or not census.waiting:
-        gang.complete_at = None
-    elif gang.complete_at is None:
-        gang.complete_at = _quorum_time(state, census)
-        state.report(gang.key, Step.COMPLETE, f"gang {gang.key}: its minimum of members exists")
-    if gang.complete_at is not None:
-        obstacle = _held_back(state, gang, census)
-    if gang.complete_at is None or obstacle:
-        gang.refusal = obstacle
-        gang.reported = gang.reported if obstacle else ""
-        state.cancel(gang.key, Purpose.PREEMPTION, Purpose.OVERTAKEN)
-        state.line_up(gang, None)
+def _decide_phase(state: State, gang: Gang, members: Members) -> None:
+    """A gang without a plan has no member waiting, or has a refusal, or is in the queue."""
+    if not members.waiting:
+        gang.lifecycle.lose_quorum()
+        gang.standing.clear()
+        has_members = members.placed or members.pending
+        _leave_queue(state, gang, GangPhase.RUNNING if has_members else GangPhase.IDLE)
         return
-    lifetimes = [pod.lifetime for pod in census.waiting]
-    entry = Entry(
+    if obstacle := members.refusal():
+        gang.lifecycle.lose_quorum()
+        _hold_back(state, gang, GangPhase.INCOMPLETE, obstacle, _lacks(members))
+        return
+    quorum_at = gang.lifecycle.quorum_at
+    if quorum_at is None:
+        quorum_at = _quorum_time(members, state.now, state.activity.active_since)
+        gang.lifecycle.reach_quorum(quorum_at)
+        state.report(gang.key, Step.COMPLETE, f"gang {gang.key}: its minimum of members exists")
+    if members.needed > state.settings.max_parked:
+        too_large = refusals.too_large(gang.key, members.needed, state.settings.max_parked)
+        _hold_back(state, gang, GangPhase.INCOMPLETE, too_large)
+    elif not state.has_come(gang.key, gang.backoff.until):
+        backing_off = refusals.backing_off(gang.key, gang.backoff.last_error)
+        _hold_back(state, gang, GangPhase.BACKING_OFF, backing_off)
+    else:
+        state.enqueue(gang, _entry(gang, members, quorum_at))
+
+
+def _hold_back(state: State, gang: Gang, phase: GangPhase, why: Refusal, lacks: int = 0) -> None:
+    gang.standing.set(why)
+    _leave_queue(state, gang, phase, lacks)
+
+
+def _leave_queue(state: State, gang: Gang, phase: GangPhase, lacks: int = 0) -> None:
+    gang.lifecycle.enter(phase, lacks=lacks)
+    state.cancel(gang.key, Purpose.PREEMPTION, Purpose.OVERTAKEN)
+    state.queue.remove(gang.key)
+
+
+def _lacks(members: Members) -> int:
+    """How many members at least must come or change before the gang can be admitted."""
+    if members.placed or members.succeeded:
+        return 0
+    return len(members.pods) if members.problem else max(members.minimum - len(members.waiting), 1)
+
+
+def _entry(gang: Gang, members: Members, quorum_at: float) -> Entry:
+    lifetimes = [pod.lifetime for pod in members.waiting]
+    return Entry(
         gang.key,
-        planning.roster(gang, census).demand,
-        priority=census.waiting[-1].priority,
-        age=_age(gang, census),
-        complete_at=gang.complete_at,
-        split=bool(census.placed),
-        preempts=all(pod.preempts for pod in census.waiting),
+        roster.of_minimum(members, gang.lessons).demand,
+        priority=members.waiting[-1].priority,
+        age=_age(gang, members),
+        quorum_at=quorum_at,
+        underway=bool(members.placed),
+        preempts=all(pod.preempts for pod in members.waiting),
         lifetime=max(lifetimes) if all(lifetimes) else 0,
     )
-    state.line_up(gang, entry)
 
 
-def _held_back(state: State, gang: Gang, census: Census) -> Refusal | None:
-    if census.need > state.settings.max_parked:
-        return refusals.too_large(gang.key, census.need, state.settings.max_parked)
-    if not state.has_come(gang.key, gang.rests_until):
-        return refusals.backing_off(gang.key, gang.setback)
-    return None
-
-
-def _quorum_time(state: State, census: Census) -> float:
+def _quorum_time(members: Members, now: float, active_since: float) -> float:
     """Now or, for a gang that was complete when we came, when its last part was created."""
-    if state.now > state.memory.active_since:
-        return state.now
-    last_member = sorted(pod.created for pod in census.waiting)[census.need - 1]
-    created = max(last_member, census.group.created if census.group else 0)
-    return min(float(created), state.now) if created else state.now
+    if now > active_since:
+        return now
+    last_member = sorted(pod.created for pod in members.waiting)[members.needed - 1]
+    created = max(last_member, members.group.created if members.group else 0)
+    return min(float(created), now) if created else now
 
 
-def _age(gang: Gang, census: Census) -> int:
-    """A PodGroup that is used again must not let each new run jump the line."""
-    if census.group is not None and gang.ran_as != census.group.uid:
-        return census.group.created
-    return min(pod.created for pod in census.waiting)
+def _age(gang: Gang, members: Members) -> int:
+    """A PodGroup that is used again must not let each new run jump the queue."""
+    if members.group is not None and gang.run.ran_as != members.group.uid:
+        return members.group.created
+    return min(pod.created for pod in members.waiting)

@@ -1,86 +1,82 @@
-"""What the members of a gang without a plan are told.
+"""What the members of a gang without a plan are told."""
 
-Each new text costs an API write for every member, so a text stands while only its counts are off.
-"""
+from typing import NamedTuple
 
 from extender.core.api.effects import Step
 from extender.core.api.events import Mode
-from extender.core.fit.node_set import Pool
 from extender.core.gangs import refusals
-from extender.core.gangs.refusals import Refusal
-from extender.core.holds.nominations import withdraw
+from extender.core.gangs.gang import Gang
+from extender.core.gangs.phase import GangPhase
+from extender.core.gangs.refusal import Refusal
+from extender.core.holds import nominations
+from extender.core.placement.node_set import NodeSet
 from extender.core.placement.shortfall import Shortfall, shortfall
+from extender.core.plans import barrier
 from extender.core.plans.wakes import wake_misinformed
 from extender.core.queues.queue import Entry
-from extender.core.reconcile.admission import barrier_has_room
 from extender.core.reservations.precedence import Purpose
-from extender.core.state.memory import Gang
 from extender.core.state.state import State
 
-_RECHECK_AFTER = 1.0
-_RECOUNT_AFTER = 300.0
+_HOLDING = {Purpose.PREEMPTION: refusals.VICTIMS_LEAVING, Purpose.OVERTAKEN: refusals.ROOM_HELD}
 
-_HOLDING = {
-    Purpose.PREEMPTION: "its room is kept while pods terminate",
-    Purpose.OVERTAKEN: "room is being held for it",
-}
+
+class Diagnosis(NamedTuple):
+    lack: Shortfall
+    holders: list[str]
+    """If only reservations are in the way, whose they are."""
 
 
 def tell(state: State, gang: Gang) -> None:
     """Bring the members, and whoever reads the gang's Events, up to date."""
-    census = state.census(gang.key)
-    if gang.plan is None and census.waiting:
-        gang.checked_at = 0.0
-        wake_misinformed(state, gang, census, refusal(state, gang))
-        withdraw(state, gang, census)
+    if gang.phase in (GangPhase.PLANNED, GangPhase.SET_ASIDE):
+        return
+    members = state.members(gang.key)
+    if members.waiting:
+        gang.standing.doubt()
+        wake_misinformed(state, gang, members, refusal(state, gang))
+        nominations.withdraw(state, gang, members)
 
 
 def refusal(state: State, gang: Gang) -> Refusal:
     """The standing refusal of a gang that has waiting members and no plan."""
-    now, standing = state.now, gang.refusal
-    is_dated = gang.worded_at < max(state.memory.nodes_changed_at, now - _RECOUNT_AFTER)
-    if gang.entry and (standing is None or is_dated or now >= gang.checked_at + _RECHECK_AFTER):
-        gang.checked_at = now
-        fresh = why_not(state, gang.entry)
-        if standing is None or is_dated or fresh.gist != standing.gist:
-            gang.refusal, gang.worded_at = fresh, now
-    assert gang.refusal is not None
-    if gang.refusal.gist != gang.reported:
-        gang.reported = gang.refusal.gist
-        state.report(gang.key, Step.WAITING, gang.refusal.text)
-    return gang.refusal
+    standing, entry = gang.standing, state.queue.get(gang.key)
+    times = state.now, state.activity.nodes_changed_at
+    if entry and standing.is_due(*times):
+        standing.renew(why_not(state, entry), *times)
+    assert standing.refusal is not None
+    if standing.take_news():
+        state.report(gang.key, Step.WAITING, standing.refusal.text)
+    return standing.refusal
 
 
 def why_not(state: State, entry: Entry) -> Refusal:
-    """Why a gang in line has no plan, as of now."""
-    key = entry.key
-    if state.memory.mode is Mode.STALE:
+    """Why a gang in the queue has no plan, as of now."""
+    key, minimum = entry.key, entry.demand.minimum
+    if state.activity.mode is Mode.STALE:
         return refusals.stale_cache(key)
     lack, holders = diagnose(state, entry)
-    if lack.fits and not barrier_has_room(state, entry):
+    if lack.fits and not barrier.has_room(state, minimum):
         return refusals.barrier_full(key)
-    notes = [words for purpose, words in _HOLDING.items() if state.reservations.get(key, purpose)]
+    notes = [note for purpose, note in _HOLDING.items() if state.reservations.get(key, purpose)]
     if holders:
         notes.append(refusals.reserved_for(holders))
-    if blockers := state.gangs[key].blocked_by:
-        notes.append(f"split, and blocked by split gang {refusals.listed(blockers)}")
-    if ahead := state.line.before(entry):
-        notes.append(f"gang {ahead.key} is ahead of it")
-    present = len(state.census(key).present)
-    return refusals.no_room(key, present, entry.demand.need, lack, *notes)
+    if blockers := state.gangs[key].losses.blocked_by:
+        notes.append(refusals.blocked_by(blockers))
+    notes += [refusals.behind(ahead.key) for ahead in state.queue.ahead_of(entry, 1)]
+    return refusals.no_room(key, len(state.members(key).present), minimum, lack, *notes)
 
 
-def diagnose(state: State, entry: Entry) -> tuple[Shortfall, list[str]]:
-    """What is short and, if only reservations are in the way, whose they are."""
-    asker, demand, reservations = state.asker(entry), entry.demand, state.reservations
-    tiers = reservations.tiers(lambda tier: tier.keeps_out(asker))
+def diagnose(state: State, entry: Entry) -> Diagnosis:
+    requester, demand, reservations = state.requester(entry), entry.demand, state.reservations
+    classes = reservations.classes(lambda class_: class_.keeps_out(requester))
 
-    def work_out() -> tuple[Shortfall, list[str]]:
-        free = reservations.free_for(asker)
+    def work_out() -> Diagnosis:
+        free = reservations.free_for(requester)
         lack = shortfall(demand, free)
-        if lack.fits or not tiers or not shortfall(demand, state.room.free()).fits:
-            return lack, []
-        return lack, reservations.holders(asker, Pool(demand.constraints).nodes(free))
+        if lack.fits or not classes or not shortfall(demand, state.room.free()).fits:
+            return Diagnosis(lack, [])
+        usable = NodeSet(demand.constraints).nodes(free)
+        return Diagnosis(lack, reservations.holders(requester, usable))
 
     own = entry.key if reservations.of(entry.key) else None
-    return state.worked_out((demand, tiers, own), work_out)
+    return state.worked_out((demand, classes, own), work_out)

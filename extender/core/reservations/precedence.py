@@ -1,9 +1,10 @@
 """Whom a reservation keeps out, and which of two gives way when both no longer fit.
 
-The rule is priority: a reservation keeps out equal and lower. These are the exceptions.
+A reservation keeps out whoever may not displace it. These are the exceptions.
 
-- A split gang is first in line, so no gang takes its plan's room, and it takes room that is only
-  owed or held. Only a gang that could evict it takes the room that waits for its replacement.
+- A gang with members bound is first in the queue, so no gang takes its plan's room, and it takes
+  room that is only unused or held. Only a gang that could evict it takes the room that waits for
+  its replacement.
 - Room held for an overtaken gang is open to whoever came first, will be gone in time, or is work
   that the gang is waiting for.
 """
@@ -11,26 +12,28 @@ The rule is priority: a reservation keeps out equal and lower. These are the exc
 from enum import StrEnum
 
 from extender.core.api.records import Value
+from extender.core.reservations.displacement import are_peers, may_displace
 
 
 class Purpose(StrEnum):
-    # These promise room that is free: with the tenants, they never exceed a node.
+    # These promise room that is free: with the bound pods, they never exceed a node.
     PLAN = "plan"
     REPAIR = "repair"
-    """The plan of a gang that was left below its minimum."""
+    """The plan of a gang that has members bound."""
     REPLACEMENT = "replacement"
-    # These wait for room that tenants may still take.
+    # These wait for room that bound pods may still take.
     NOMINATION = "nomination"
     PREEMPTION = "preemption"
     OVERTAKEN = "overtaken"
     # This is an amount on no node in particular.
-    OWED = "owed"
+    MIN_RESOURCES = "owed"
 
 
-PROMISES = (Purpose.PLAN, Purpose.REPAIR, Purpose.REPLACEMENT)
+PLANS = (Purpose.PLAN, Purpose.REPAIR)
+PROMISES = (*PLANS, Purpose.REPLACEMENT)
 
 
-class Asker(Value, frozen=True):
+class Requester(Value, frozen=True):
     """Who wants room."""
 
     holder: str
@@ -45,7 +48,7 @@ class Asker(Value, frozen=True):
     evicts: bool = False
 
 
-class Tier(Value, frozen=True):
+class ReservationClass(Value, frozen=True):
     """All that decides whom a reservation keeps out."""
 
     purpose: Purpose
@@ -55,38 +58,42 @@ class Tier(Value, frozen=True):
     due: float = 0.0
     """When an overtaken gang could start, if that is known."""
 
-    def keeps_out(self, asker: Asker) -> bool:
-        by_priority = asker.priority <= self.priority
+    def keeps_out(self, requester: Requester) -> bool:
+        stands = not may_displace(requester, self)
         match self.purpose:
             case Purpose.REPAIR:
-                return by_priority or asker.is_gang
+                return stands or requester.is_gang
             case Purpose.REPLACEMENT:
-                return by_priority or (asker.is_gang and not asker.evicts)
-            case Purpose.OWED:
-                return by_priority and not (asker.is_gang and asker.underway)
+                return stands or (requester.is_gang and not requester.evicts)
+            case Purpose.MIN_RESOURCES:
+                return stands and not (requester.is_gang and requester.underway)
             case Purpose.OVERTAKEN:
-                came_first = asker.priority == self.priority and asker.age <= self.age
-                ends_in_time = asker.ends is not None and asker.ends <= self.due
-                return by_priority and not (came_first or ends_in_time or asker.underway)
+                came_first = are_peers(requester, self) and requester.age <= self.age
+                ends_in_time = requester.ends is not None and requester.ends <= self.due
+                return stands and not (came_first or ends_in_time or requester.underway)
             case _:
-                return by_priority
+                return stands
 
-    def must_fit_beside(self, other: "Tier") -> bool:
-        """Whether a promise of this tier is broken if it does not fit beside the other's room."""
+    def deters(self, requester: Requester) -> bool:
+        """A requester that may displace a promise still does so only if it must."""
+        return self.purpose in PROMISES or self.keeps_out(requester)
+
+    def must_fit_beside(self, other: "ReservationClass") -> bool:
+        """Whether a promise of this class is broken if it does not fit beside the other's room."""
         match other.purpose:
             case Purpose.REPAIR:
                 return True
             case Purpose.OVERTAKEN:
                 return False
-            case Purpose.NOMINATION | Purpose.OWED:
-                return other.priority >= self.priority
-            case Purpose.PREEMPTION:  # A preemptor of equal priority has left room for it.
-                return other.priority > self.priority and self.purpose is not Purpose.REPAIR
+            case Purpose.NOMINATION | Purpose.MIN_RESOURCES:
+                return not may_displace(self, other)
+            case Purpose.PREEMPTION:  # A preemptor that is its peer has left room for it.
+                return may_displace(other, self) and self.purpose is not Purpose.REPAIR
             case _:
-                return other.priority >= self.priority and self.purpose is not Purpose.REPAIR
+                return not may_displace(self, other) and self.purpose is not Purpose.REPAIR
 
     @property
     def seniority(self) -> tuple[bool, int, bool]:
-        """Of promises that do not fit together, the lowest gives way."""
+        """The order in which promises that do not fit together are checked, and so give way."""
         purpose = self.purpose
         return (purpose is Purpose.REPAIR, self.priority, purpose is not Purpose.REPLACEMENT)

@@ -1,53 +1,39 @@
-"""Room that is kept for somebody, and whom it is kept from.
+"""All reservations, and the room that they leave to a requester.
 
-Reservations that keep out the same askers are summed in one ledger, so a view of the room costs
-the same for one plan as for a thousand.
+Those of one class are summed in one ledger, so a view of the room costs the same for one plan as
+for a thousand.
 """
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
+from typing import TypeAlias
 
-from msgspec import Struct
-
-from extender.core.api.records import Amounts, Shape, Value
-from extender.core.fit.free import Debt, Free
+from extender.core.api.records import Shape
+from extender.core.fit.free import Free, Unused
 from extender.core.fit.ledger import Column, Ledger, Mask
-from extender.core.fit.node_set import Pool
 from extender.core.fit.room import Room
-from extender.core.fit.rules import POD_SLOTS, needs
-from extender.core.reservations.precedence import Asker, Purpose, Tier
+from extender.core.fit.rules import takes
+from extender.core.fit.rules.resources import POD_SLOTS
+from extender.core.placement.node_set import NodeSet
+from extender.core.reservations.precedence import Purpose, Requester, ReservationClass
+from extender.core.reservations.reservation import Assignment, Reservation
 
-
-class Seat(Value, frozen=True):
-    node: str
-    shape: Shape
-
-
-class Reservation(Struct, omit_defaults=True):
-    """Which room it takes changes only through `Reservations`; whose seat is which may change."""
-
-    holder: str
-    title: str
-    """The holder as messages name it."""
-    tier: Tier
-    age: int
-    seats: dict[str, Seat] = {}
-    """By pod UID."""
-    owed: Amounts = ()
-    pool: Pool = Pool()
+Counts: TypeAlias = Callable[[ReservationClass], bool]
+"""Which classes of reservation a question takes into account."""
 
 
 class Reservations:
-    def __init__(self, room: Room) -> None:
+    def __init__(self, room: Room, reservations: Iterable[Reservation] = ()) -> None:
         self.version = 0
         self._room = room
         self._all: dict[Purpose, dict[str, Reservation]] = {purpose: {} for purpose in Purpose}
-        self._ledgers: dict[Tier, Ledger] = {}
-        self._debts: dict[tuple[Tier, Pool], Counter[str]] = {}
+        for each in reservations:
+            self._all[each.purpose][each.holder] = each
+        self.rebook()
 
     def __bool__(self) -> bool:
-        return bool(self._ledgers or self._debts)
+        return bool(self._ledgers() or self._unused)
 
     def __iter__(self) -> Iterator[Reservation]:
         return self.made_for(*Purpose)
@@ -62,101 +48,119 @@ class Reservations:
         return [made[holder] for made in self._all.values() if holder in made]
 
     def ledgers(self, *purposes: Purpose) -> list[Ledger]:
-        return [ledger for tier, ledger in self._ledgers.items() if tier.purpose in purposes]
+        return [ledger for each, ledger in self._ledgers().items() if each.purpose in purposes]
 
-    def seats(self, *purposes: Purpose) -> int:
+    def pods(self, *purposes: Purpose) -> int:
+        """How many have an assignment."""
         return sum(ledger.totals[POD_SLOTS] for ledger in self.ledgers(*purposes))
 
-    def owes(self, *purposes: Purpose) -> bool:
-        return any(tier.purpose in purposes for tier, _ in self._debts)
+    def keep_unused(self, *purposes: Purpose) -> bool:
+        """Whether any of these holds unused `minResources`."""
+        return any(each.purpose in purposes for each, _ in self._unused)
 
     def add(self, reservation: Reservation) -> None:
-        self._all[reservation.tier.purpose][reservation.holder] = reservation
         self._book(reservation, 1)
+        self._all[reservation.purpose][reservation.holder] = reservation
 
     def remove(self, reservation: Reservation) -> None:
-        del self._all[reservation.tier.purpose][reservation.holder]
         self._book(reservation, -1)
+        del self._all[reservation.purpose][reservation.holder]
 
-    def reseat(self, reservation: Reservation, seats: Mapping[str, Seat]) -> None:
-        old = [reservation.seats[uid] for uid in seats]
-        reservation.seats.update(seats)
-        self._book_seats(reservation.tier, seats.values(), 1)
-        self._book_seats(reservation.tier, old, -1)
+    def move(self, reservation: Reservation, assignments: Mapping[str, Assignment]) -> None:
+        old = [reservation.assignments[uid] for uid in assignments]
+        self._book_assignments(reservation.class_, assignments.values(), 1)
+        self._book_assignments(reservation.class_, old, -1)
+        reservation.reassign(assignments)
+
+    def discard(self, holder: str) -> None:
+        """Drop all of one holder's, trusting nothing that was booked for them."""
+        for made in self._all.values():
+            made.pop(holder, None)
+        self.rebook()
 
     def rebook(self) -> None:
-        """Follow the rows after nodes have come or gone."""
-        self._ledgers.clear()
+        self.version += 1
+        self._rows_version = self._room.rows_version
+        self._by_class: dict[ReservationClass, Ledger] = {}
+        self._unused: dict[tuple[ReservationClass, NodeSet], Counter[str]] = {}
         for reservation in self:
-            self._book_seats(reservation.tier, reservation.seats.values(), 1)
+            self._book(reservation, 1)
 
-    def tiers(self, counts: Callable[[Tier], bool]) -> frozenset[Tier]:
-        return frozenset(filter(counts, (*self._ledgers, *(tier for tier, _ in self._debts))))
+    def classes(self, counts: Counts) -> frozenset[ReservationClass]:
+        return frozenset(filter(counts, (*self._ledgers(), *(each for each, _ in self._unused))))
 
-    def free(self, counts: Callable[[Tier], bool], lifting: Iterable[Reservation] = ()) -> Free:
-        """The room left by tenants and by reservations of the tiers that count, but for some."""
-        room = self._room
-        taken = [ledger for tier, ledger in self._ledgers.items() if counts(tier)]
-        free = Free(room.nodes, room.size, [room.used, *taken])
-        owed: dict[Pool, Counter[str]] = {}
-        for (tier, pool), amounts in self._debts.items():
-            if counts(tier):
-                owed.setdefault(pool, Counter()).update(amounts)
+    def free(self, counts: Counts, lifting: Iterable[Reservation] = ()) -> Free:
+        """The room left by bound pods and by the reservations that count, but for some."""
+        free = self._room.free(
+            *(ledger for each, ledger in self._ledgers().items() if counts(each))
+        )
+        unused: dict[NodeSet, Counter[str]] = {}
+        for (each, node_set), amounts in self._unused.items():
+            if counts(each):
+                unused.setdefault(node_set, Counter()).update(amounts)
         for reservation in lifting:
-            if counts(reservation.tier):
-                for shape, rows in self.rows_by_shape(reservation.seats.values()):
-                    free.take(shape, rows, -1)
-                if reservation.owed:
-                    owed[reservation.pool] -= Counter(dict(reservation.owed))
-        debts = (Debt(pool.nodes(free), amounts) for pool, amounts in owed.items() if amounts)
-        free.debts = sorted(debts, key=lambda debt: debt.nodes.tobytes())
+            if counts(reservation.class_):
+                for shape, rows in self._rows_by_shape(reservation.assignments.values()):
+                    free.add(shape, rows, -1)
+                if reservation.unused:
+                    unused[reservation.unused_on] -= Counter(dict(reservation.unused))
+        if unused:
+            free.keep_free(Unused(on.nodes(free), left) for on, left in unused.items() if left)
         return free
 
-    def free_for(self, asker: Asker) -> Free:
-        return self.free(lambda tier: tier.keeps_out(asker), self.of(asker.holder))
+    def free_for(self, requester: Requester) -> Free:
+        return self.free(lambda each: each.keeps_out(requester), self.of(requester.holder))
 
-    def nodes(self, counts: Callable[[Tier], bool]) -> Mask:
-        """Where the tiers that count have a seat."""
+    def nodes(self, counts: Counts) -> Mask:
+        """Where the reservations that count have an assignment."""
         mask = ~self._room.nodes.everywhere()
-        for tier, ledger in self._ledgers.items():
-            if counts(tier):
+        for each, ledger in self._ledgers().items():
+            if counts(each):
                 mask |= ledger.columns[POD_SLOTS] > 0
         return mask
 
-    def holders(self, asker: Asker, nodes: Mask) -> list[str]:
-        """The titles of the oldest few that keep the asker off any of these nodes."""
-        rivals = (each for each in self if each.holder != asker.holder)
+    def holders(self, requester: Requester, nodes: Mask) -> list[str]:
+        """The titles of the oldest few that keep the requester off any of these nodes."""
+        rivals = (each for each in self if each.holder != requester.holder)
         by_age = sorted(rivals, key=lambda each: (each.age, each.title))
         in_the_way = (
             each.title
             for each in by_age
-            if each.tier.keeps_out(asker) and (self.where(each) & nodes).any()
+            if each.class_.keeps_out(requester) and (self._where(each) & nodes).any()
         )
         return list(dict.fromkeys(islice(in_the_way, 3)))
 
-    def where(self, reservation: Reservation) -> Mask:
-        seated = self._room.nodes.named(seat.node for seat in reservation.seats.values())
-        return seated | reservation.pool.nodes(self._room.empty())
+    def _where(self, reservation: Reservation) -> Mask:
+        assigned = self._room.nodes.named(each.node for each in reservation.assignments.values())
+        return assigned | reservation.unused_on.nodes(self._room.empty())
 
-    def rows_by_shape(self, seats: Iterable[Seat]) -> list[tuple[Shape, Column]]:
+    def _ledgers(self) -> dict[ReservationClass, Ledger]:
+        if self._rows_version != self._room.rows_version:  # Nodes have come or gone.
+            self.rebook()
+        return self._by_class
+
+    def _rows_by_shape(self, assignments: Iterable[Assignment]) -> list[tuple[Shape, Column]]:
         nodes: dict[Shape, list[str]] = {}
-        for seat in seats:
-            nodes.setdefault(seat.shape, []).append(seat.node)
+        for each in assignments:
+            nodes.setdefault(each.shape, []).append(each.node)
         return [(shape, self._room.nodes.rows(names)) for shape, names in nodes.items()]
 
     def _book(self, reservation: Reservation, times: int) -> None:
-        self._book_seats(reservation.tier, reservation.seats.values(), times)
-        if reservation.owed:
-            key = (reservation.tier, reservation.pool)
-            debt = self._debts.setdefault(key, Counter())
-            debt += Counter({resource: amount * times for resource, amount in reservation.owed})
-            if not debt:
-                del self._debts[key]
+        self._book_assignments(reservation.class_, reservation.assignments.values(), times)
+        if reservation.unused:
+            key = (reservation.class_, reservation.unused_on)
+            total = self._unused.setdefault(key, Counter())
+            total += Counter({resource: amount * times for resource, amount in reservation.unused})
+            if not total:
+                del self._unused[key]
 
-    def _book_seats(self, tier: Tier, seats: Iterable[Seat], times: int) -> None:
+    def _book_assignments(
+        self, class_: ReservationClass, assignments: Iterable[Assignment], times: int
+    ) -> None:
+        ledgers = self._ledgers()
         self.version += 1
-        ledger = self._ledgers.setdefault(tier, Ledger(len(self._room.nodes)))
-        for shape, rows in self.rows_by_shape(seats):
-            ledger.add_each(rows, needs(shape), times)
+        ledger = ledgers.setdefault(class_, Ledger(len(self._room.nodes)))
+        for shape, rows in self._rows_by_shape(assignments):
+            ledger.add_each(rows, takes(shape), times)
         if not ledger.columns:
-            del self._ledgers[tier]
+            del ledgers[class_]

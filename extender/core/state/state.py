@@ -1,20 +1,24 @@
-"""What every step of a decision works on: the cache, the memory, the time, the effects so far."""
+"""The parts of the engine's state put together, with the few steps that change two at once."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from extender.core.api.effects import Effect, Report, Step
 from extender.core.api.events import Mode
-from extender.core.api.records import Pod, Record, Ref
+from extender.core.api.records import Pod, Ref
 from extender.core.api.settings import Settings
 from extender.core.cache.cluster import Cluster
-from extender.core.gangs.members import Census
-from extender.core.queues.queue import Entry, Line
-from extender.core.reservations.precedence import Asker, Purpose
-from extender.core.reservations.reservations import Reservation, Reservations
-from extender.core.state.memory import Gang, Memory
+from extender.core.gangs.gang import Gang
+from extender.core.gangs.phase import GangPhase
+from extender.core.gangs.plan import Plan
+from extender.core.queues.queue import Entry, Queue
+from extender.core.reservations.precedence import Purpose, Requester
+from extender.core.reservations.reservation import Reservation
+from extender.core.reservations.reservations import Reservations
+from extender.core.state.member_cache import MemberCache
+from extender.core.state.memory import Memory, Snapshot
 from extender.core.state.timers import Timers
 
 T = TypeVar("T")
@@ -23,66 +27,79 @@ _STUCK_AFTER = 120.0
 
 
 class State:
-    def __init__(self, settings: Settings, records: Iterable[Record], memory: Memory) -> None:
+    def __init__(self, settings: Settings, snapshot: Snapshot) -> None:
+        memory = snapshot.memory.copy()
         self.settings = settings
-        self.memory = memory
         self.now = 0.0
         self.effects: list[Effect] = []
-        self.gangs = memory.gangs
-        self.agenda = memory.agenda
-        self.timers = Timers(memory.timers)
-        self.cluster = Cluster(settings.lookup, memory.ahead)
+        self.errors: list[Exception] = []
+        """Those that the present event has raised and that were contained."""
+        self.cluster = Cluster(settings.lookup, snapshot.records, memory.assumed)
         self.room = self.cluster.room
         self.nodes = self.room.nodes
-        for record in records:
-            self.cluster.load(record)
-        self.reservations = Reservations(self.room)
-        for reservation in memory.reservations:
-            self.reservations.add(reservation)
-        memory.reservations = []
-        entries = (gang.entry for gang in self.gangs.values() if gang.entry)
-        self.line = Line(entries, self.agenda.untried)
-        self.under_review: set[str] = set()
-        """The gangs that the present settling has looked at."""
-        self._censuses: dict[str, Census] = {}
+        self.members = MemberCache(self.cluster, settings.scheduler_names)
+        self.reservations = Reservations(self.room, memory.reservations)
+        self.queue = Queue(memory.queue, memory.untried)
+        self.timers = Timers(memory.timers)
+        self.gangs = memory.gangs
+        self.activity = memory.activity
+        self.work = memory.work
+        self.bind_calls = memory.bind_calls
+        self.kept_out = memory.kept_out
+        self.evictions = memory.evictions
         self._worked_out: dict[Hashable, Any] = {}
         self._worked_out_at = (0, 0)
 
+    def snapshot(self) -> Snapshot:
+        memory = Memory(
+            self.activity,
+            self.cluster.assumed,
+            self.work,
+            self.timers.times,
+            self.gangs,
+            list(self.queue),
+            self.queue.untried,
+            list(self.reservations),
+            self.bind_calls,
+            self.kept_out,
+            self.evictions,
+        )
+        return Snapshot(self.cluster.everything(), memory.copy())
+
+    def begin(self, now: float) -> None:
+        """Of one event."""
+        self.now, self.effects, self.errors = now, [], []
+
+    # Questions.
+
     @property
-    def acting(self) -> bool:
-        return self.memory.mode is Mode.ACTIVE or self.memory.mode is Mode.STALE
+    def has_work(self) -> bool:
+        return self.activity.is_acting and bool(self.work or self.queue.untried)
 
     @property
     def may_evict(self) -> bool:
-        return self.settings.preemption and self.memory.mode is Mode.ACTIVE
+        return self.settings.preemption and self.activity.mode is Mode.ACTIVE
 
     def is_ours(self, pod: Pod) -> bool:
         return pod.scheduler in self.settings.scheduler_names and not pod.native_gang
 
-    def census(self, key: str) -> Census:
-        census = self._censuses.get(key)
-        if census is None:
-            pods, groups = self.cluster.members(key), self.cluster.groups(key)
-            census = Census(key, pods, groups, self.settings.scheduler_names)
-            if census.pending or key in self.under_review:
-                self._censuses[key] = census
-        return census
-
-    def end_reviews(self) -> None:
-        """Only a gang with pending members is asked about again and again."""
-        for key in self.under_review:
-            if key in self._censuses and not self._censuses[key].pending:
-                del self._censuses[key]
-        self.under_review.clear()
-
     def has_started_for(self, key: str, pod: Pod) -> bool:
-        """Without a census where that is certain, since a large gang's is dear."""
+        """Without counting the members where that is certain."""
         gang = self.gangs[key]
-        return gang.started or (not gang.gathering and self.census(key).has_started_for(pod))
+        if gang.summary.started:
+            return True
+        is_held_back = gang.lifecycle.lacks or gang.phase is GangPhase.SET_ASIDE
+        return not is_held_back and self.members(key).has_started_for(pod)
 
-    def recount(self, key: str) -> None:
-        """The gang's pods or PodGroup have changed."""
-        self._censuses.pop(key, None)
+    def planned(self, plan: Plan) -> Reservation:
+        reservation = self.reservations.get(plan.requester.holder, plan.purpose)
+        assert reservation is not None
+        return reservation
+
+    def requester(self, entry: Entry) -> Requester:
+        ends = self.now + entry.lifetime if entry.lifetime else None
+        evicts = entry.preempts and self.settings.preemption
+        return Requester(entry.key, entry.priority, entry.age, True, entry.underway, ends, evicts)
 
     def worked_out(self, question: Hashable, work_out: Callable[[], T]) -> T:
         """An answer that is kept until the room or the reservations change."""
@@ -95,51 +112,55 @@ class State:
         return answer
 
     def has_come(self, key: str, time: float) -> bool:
-        """If the time has not come, the gang is reviewed when it does."""
+        """If the time has not come, the gang is reconciled when it does."""
         if self.now < time:
             self.timers.remind(key, time)
         return self.now >= time
 
-    def leavers(self, key: str) -> list[Pod]:
-        """The terminating tenants that this gang can count on to go. One may be stuck for ever."""
+    def terminating_pods(self, key: str) -> list[Pod]:
+        """Those that this gang can count on to go. One may be stuck for ever."""
         return [
             pod
             for pod in self.room.terminating.values()
             if not (pod.gone_by and self.has_come(key, pod.gone_by + _STUCK_AFTER))
         ]
 
-    def asker(self, entry: Entry) -> Asker:
-        ends = self.now + entry.lifetime if entry.lifetime else None
-        evicts = entry.preempts and self.settings.preemption
-        return Asker(entry.key, entry.priority, entry.age, True, entry.split, ends, evicts)
+    # Steps.
 
-    def line_up(self, gang: Gang, entry: Entry | None) -> None:
-        """Give the gang this place in line, or none."""
-        if gang.entry is not None:
-            self.line.remove(gang.entry)
-        if entry is not None:
-            holds_room = bool(self.reservations.of(gang.key))
-            entry = replace(entry, holds_room=holds_room, evicts_no_more=gang.evicts_no_more)
-            self.line.add(entry)
-        gang.entry = entry
+    def put_gang(self, gang: Gang) -> None:
+        self.gangs[gang.key] = gang
+
+    def forget_gang(self, key: str) -> None:
+        del self.gangs[key]
+        self.queue.remove(key)
+        self.timers.cancel(key)
+
+    def enqueue(self, gang: Gang, entry: Entry) -> None:
+        gang.lifecycle.enter(GangPhase.QUEUED)
+        holds_room, is_spent = bool(self.reservations.of(gang.key)), gang.right_to_preempt.is_spent
+        self.queue.put(replace(entry, holds_room=holds_room, evicts_no_more=is_spent))
 
     def reserve(self, reservation: Reservation) -> None:
         """Put this in place of the holder's reservation for the same purpose."""
-        purpose = reservation.tier.purpose
-        if self.reservations.get(reservation.holder, purpose) == reservation:
+        if self.reservations.get(reservation.holder, reservation.purpose) == reservation:
             return
-        self.cancel(reservation.holder, purpose)
+        self.cancel(reservation.holder, reservation.purpose)
         self.reservations.add(reservation)
-        self.agenda.squeezed = True
+        self.work.see_room_shrink()
 
     def cancel(self, holder: str, *purposes: Purpose) -> None:
         for purpose in purposes:
             if reservation := self.reservations.get(holder, purpose):
                 self.reservations.remove(reservation)
-                self.agenda.grew = True
+                self.work.see_room_grow()
+
+    def emit(self, effect: Effect) -> None:
+        self.effects.append(effect)
+
+    def note_error(self, error: Exception) -> None:
+        self.errors.append(error)
 
     def report(self, key: str, step: Step, message: str, waited: float = 0.0) -> None:
-        census = self.census(key)
-        subject = census.group or next(iter(census.waiting or census.placed), None)
-        about = Ref.to(subject) if subject else None
-        self.effects.append(Report(key, step, message, about, waited))
+        members = self.members(key)
+        subject = members.group or next(iter(members.waiting or members.placed), None)
+        self.emit(Report(key, step, message, Ref.to(subject) if subject else None, waited))

@@ -6,22 +6,22 @@ from math import inf
 
 class Timers:
     def __init__(self, times: dict[str, float]) -> None:
-        self._times = times
+        self.times = times
         self._rebuild()
 
     def remind(self, key: str, at: float) -> None:
-        if key not in self._times or at < self._times[key]:
-            self._times[key] = at
+        if at < self.times.get(key, inf):
+            self.times[key] = at
             heappush(self._heap, (at, key))
-            if len(self._heap) > 2 * len(self._times) + 64:
+            if len(self._heap) > 2 * len(self.times) + 64:
                 self._rebuild()
 
     def cancel(self, key: str) -> None:
-        self._times.pop(key, None)
+        self.times.pop(key, None)
 
     def next(self) -> float:
         heap = self._heap
-        while heap and self._times.get(heap[0][1]) != heap[0][0]:
+        while heap and self.times.get(heap[0][1]) != heap[0][0]:
             heappop(heap)
         return heap[0][0] if heap else inf
 
@@ -29,9 +29,9 @@ class Timers:
         due = []
         while self.next() <= now:
             due.append(heappop(self._heap)[1])
-            del self._times[due[-1]]
+            del self.times[due[-1]]
         return due
 
     def _rebuild(self) -> None:
-        self._heap = [(at, key) for key, at in self._times.items()]
+        self._heap = [(at, key) for key, at in self.times.items()]
         heapify(self._heap)

@@ -1,23 +1,25 @@
-"""The preempt verb: steering kube-scheduler's own preemption, which sees one pod and one node.
+"""Preempt: kube-scheduler's own preemption, which sees one pod and one node, asks where it may.
 
 It may never evict for a member that waits for its gang. For any other pod it is sent to the nodes
-where no gang would break or, failing that, to the one that costs the fewest pods.
+where no gang would be split or, failing that, to the one that costs the fewest pods.
 """
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from extender.core.api.events import Candidate
-from extender.core.api.naming import gang_key, gang_keys
-from extender.core.api.records import Pod
+from extender.core.api.effects import Steered
+from extender.core.api.events import Candidate, PreemptCall
+from extender.core.api.naming import gang_key
+from extender.core.api.records import Pod, Unjudged
+from extender.core.fit.shortage import Lack
+from extender.core.gangs.gang import Gang
 from extender.core.holds.ordinary import Bounds
-from extender.core.plans import barrier
-from extender.core.preemption import cascade as sentences
-from extender.core.preemption.candidates import Prey, Tally
-from extender.core.preemption.eviction import overdrawn
-from extender.core.preemption.node_victims import clear_node
-from extender.core.state.memory import Gang
+from extender.core.plans.giving_up import give_up
+from extender.core.preemption import cascade
+from extender.core.preemption.candidates import Candidates, Tally
+from extender.core.preemption.node_victims import victims_on_node
 from extender.core.state.state import State
+from extender.core.verbs import screening
 
 
 class _Harm(NamedTuple):
@@ -25,92 +27,95 @@ class _Harm(NamedTuple):
 
     budget_violations: int
     strands_members: bool
-    """A gang would break, and the rest of it cannot be evicted."""
-    in_broken_gangs: int
+    """A gang would be split, and the rest of it cannot be evicted."""
+    in_split_gangs: int
 
 
 class _Option(NamedTuple):
     harm: _Harm
     size: int
     node: str
-    candidate: Candidate
+    proposal: Candidate
     victims: Sequence[Pod]
 
 
-def steer(state: State, pod: Pod, candidates: Mapping[str, Candidate]) -> dict[str, Candidate]:
-    parked = {uid: state.gangs[key] for key, uid in state.memory.parked.values()}
-    prey, bounds = Prey(state, pod.priority), Bounds(state, pod)
-    options = []
-    for node, candidate in sorted(candidates.items()):
-        gangs = [parked[uid] for uid in candidate.victims if uid in parked]
-        if gangs and all(uid in parked for uid in candidate.victims):
-            _make_way(state, pod, gangs)
-            return {}
-        if not gangs and (option := _weigh(state, bounds, prey, node, candidate)):
-            options.append(option)
-    if not options:
-        uids = (uid for _, each in sorted(candidates.items()) for uid in each.victims)
-        _make_way(state, pod, [parked[uid] for uid in uids if uid in parked][:1])
-        return {}
-    best = min(options)
-    chosen = [best] if best.harm.in_broken_gangs else [o for o in options if o.harm == best.harm]
+def preempt(state: State, call: PreemptCall) -> Steered:
+    if screening.is_bystander(state, call.pod):
+        return Steered(call.candidates)
+    pod = state.cluster.find(call.pod)
+    if not (state.activity.is_acting and state.is_ours(call.pod) and pod and pod.pending):
+        return Steered()
+    if screening.refusal_on_sight(state, pod) or screening.awaited_gang(state, pod):
+        return Steered()
+    chosen = _Choice(state, pod).among(call.candidates)
     key = gang_key(pod.namespace, pod.name)
-    victims = (victim for option in chosen for victim in option.victims)
-    sentences.pass_on(state, victims, key, f"pod {key}", pod.priority)
-    return {option.node: option.candidate for option in chosen}
+    cascade.threaten(
+        state, (v for option in chosen for v in option.victims), key, f"pod {key}", pod
+    )
+    return Steered({option.node: option.proposal for option in chosen})
 
 
-def _make_way(state: State, pod: Pod, gangs: Sequence[Gang]) -> None:
-    """A parked member's room is had by failing its bind; nobody need be deleted."""
-    for gang in gangs:
-        if gang.plan is not None:
-            reason = f"pod {gang_key(pod.namespace, pod.name)} of higher priority needs its room"
-            barrier.give_up(state, gang, reason, back_off=True)
+class _Choice:
+    def __init__(self, state: State, pod: Pod) -> None:
+        self._state, self._pod = state, pod
+        self._candidates, self._bounds = Candidates(state, pod), Bounds(state, pod)
 
+    def among(self, proposals: Mapping[str, Candidate]) -> list[_Option]:
+        state = self._state
+        parked = {each.uid: state.gangs[each.gang] for each in state.bind_calls.parked.values()}
+        options = []
+        for node, proposal in sorted(proposals.items()):
+            gangs = [parked[uid] for uid in proposal.victims if uid in parked]
+            if gangs and len(gangs) == len(proposal.victims):
+                self._make_way(gangs)
+                return []
+            if not gangs and (option := self._weigh(node, proposal)):
+                options.append(option)
+        if not options:
+            uids = (uid for _, each in sorted(proposals.items()) for uid in each.victims)
+            self._make_way([parked[uid] for uid in uids if uid in parked][:1])
+            return []
+        best = min(options)
+        return [best] if best.harm.in_split_gangs else [o for o in options if o.harm == best.harm]
 
-def _weigh(
-    state: State, bounds: Bounds, prey: Prey, node: str, candidate: Candidate
-) -> _Option | None:
-    """None if the pod would be kept off the node anyway."""
-    tenants, row = state.room.tenants(node), state.nodes.row(node)
-    victims = [tenants[uid] for uid in candidate.victims if uid in tenants]
-    broken = _broken_by(prey, victims)
-    if broken and row is not None and (others := _singles_instead(bounds, prey, row, victims)):
-        victims, broken, candidate = others, [], Candidate(tuple(pod.uid for pod in others))
-    if bounds and row is not None and bounds.barred(bounds.view().without(victims))[row]:
-        return None
-    broken = [key for key in broken if not _is_doomed(state, prey, key)]
-    members = [pod for key in broken for pod in state.census(key).placed]
-    strands = not (all(map(prey.whole, broken)) and Tally(prey).allows(members, alone=False))
-    harm = _Harm(candidate.budget_violations, strands, len(members))
-    return _Option(harm, len(candidate.victims), node, candidate, victims)
+    def _make_way(self, gangs: Sequence[Gang]) -> None:
+        """A parked member's room is had by failing its bind; nobody need be deleted."""
+        name = gang_key(self._pod.namespace, self._pod.name)
+        for gang in gangs:
+            if gang.plan is not None:
+                reason = f"pod {name} of higher priority needs its room"
+                give_up(self._state, gang, reason, back_off=True)
 
+    def _weigh(self, node: str, proposal: Candidate) -> _Option | None:
+        """None if the pod would be kept off the node anyway."""
+        state, candidates, bounds = self._state, self._candidates, self._bounds
+        pods, row = state.room.pods_on(node), state.nodes.row(node)
+        victims = [pods[uid] for uid in proposal.victims if uid in pods]
+        split = candidates.gangs_split_by(victims)
+        if split and row is not None and (others := self._singles_instead(row, victims)):
+            victims, split, proposal = others, [], Candidate(tuple(pod.uid for pod in others))
+        if bounds and row is not None and bounds.barred(bounds.view().without(victims))[row]:
+            return None
+        split = [key for key in split if not self._is_doomed(key)]
+        members = [pod for key in split for pod in state.members(key).placed]
+        can_go = all(map(candidates.whole, split)) and Tally(candidates).allows(
+            members, alone=False
+        )
+        harm = _Harm(proposal.budget_violations, not can_go, len(members))
+        return _Option(harm, len(proposal.victims), node, proposal, victims)
 
-def _broken_by(prey: Prey, victims: Sequence[Pod]) -> list[str]:
-    by_gang: dict[str, list[Pod]] = {}
-    for pod in victims:
-        for key in gang_keys(pod) if pod.placed else ():
-            by_gang.setdefault(key, []).append(pod)
-    return [
-        key
-        for key, pods in by_gang.items()
-        if overdrawn(prey.gang_quotas(key, pod) for pod in pods)
-    ]
+    def _is_doomed(self, key: str) -> bool:
+        """An earlier preemptor is about to split it, so its other members come free anyway."""
+        threat = self._state.gangs[key].cascade.standing(self._state.now)
+        named = [p for p in self._state.members(key).placed if threat and p.uid in threat.victims]
+        is_certain = len({pod.node for pod in named}) == 1
+        return is_certain and bool(self._candidates.gangs_split_by(named))
 
-
-def _is_doomed(state: State, prey: Prey, key: str) -> bool:
-    """An earlier preemptor is about to break it, so its other members come free anyway."""
-    sentence = sentences.of(state, key)
-    named = [pod for pod in state.census(key).placed if sentence and pod.uid in sentence.victims]
-    return len({pod.node for pod in named}) == 1 and bool(_broken_by(prey, named))
-
-
-def _singles_instead(
-    bounds: Bounds, prey: Prey, row: int, victims: Sequence[Pod]
-) -> list[Pod] | None:
-    """Other victims on the same node, if room is all that the pod needs the first ones gone for."""
-    pod = bounds.pod
-    if pod.shape.unjudged or any("pod anti-affinity" in each.shape.unjudged for each in victims):
-        return None
-    tenants = prey.on(bounds.state.nodes.names[row])
-    return clear_node(pod.shape, 1, bounds.view(), row, tenants, Tally(prey))
+    def _singles_instead(self, row: int, victims: Sequence[Pod]) -> list[Pod] | None:
+        """Other victims on the node, if room is all that the pod needs the first ones gone for."""
+        shape = self._pod.shape
+        if shape.unjudged or any(Unjudged.POD_ANTI_AFFINITY in v.shape.unjudged for v in victims):
+            return None
+        lack = Lack.for_more(shape, 1, self._bounds.view(), row)
+        on_node = self._candidates.on(self._state.nodes.names[row])
+        return victims_on_node(lack, on_node, Tally(self._candidates))

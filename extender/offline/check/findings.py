@@ -13,9 +13,8 @@ from extender.core.api.naming import gang_key, gang_keys
 from extender.core.api.records import Group, Node, Pod, Ref
 from extender.core.api.settings import Settings
 from extender.core.engine import Engine
-from extender.core.explain import views
-from extender.core.explain.views import Explanation, GangState
-from extender.core.gangs.members import Census
+from extender.core.explain.pictures import Explanation, GangState
+from extender.core.explain.view import Members
 from extender.offline.manifests import Loaded
 from extender.words import count
 
@@ -82,18 +81,18 @@ def check(loaded: Loaded, overrides: Mapping[str, Any]) -> Findings:
     keys |= {gang_key(group.namespace, group.name) for group in groups}
     evicted_for = {victim.uid: key for key, victims in evictions.items() for victim in victims}
     verdicts = [
-        _verdict(view, engine.state.census(key), evictions.get(key, ()), evicted_for)
+        _verdict(view, engine.view.members(key), evictions.get(key, ()), evicted_for)
         for key in sorted(keys)
-        if (view := views.explain(engine, key, now))
+        if (view := engine.view.explain(key, now))
     ]
     fits = all(verdict.outcome is not Outcome.WAITS for verdict in verdicts)
     return Findings(fits, verdicts, loaded.skipped, [*loaded.notes, *_notes(engine, pods)])
 
 
 def _verdict(
-    view: Explanation, census: Census, victims: Sequence[Ref], evicted_for: Mapping[str, str]
+    view: Explanation, members: Members, victims: Sequence[Ref], evicted_for: Mapping[str, str]
 ) -> Verdict:
-    outcome, reason = _outcome(view, census, evicted_for)
+    outcome, reason = _outcome(view, members, evicted_for)
     return Verdict(
         name=view.name,
         outcome=outcome,
@@ -111,7 +110,7 @@ def _verdict(
 
 
 def _outcome(
-    view: Explanation, census: Census, evicted_for: Mapping[str, str]
+    view: Explanation, members: Members, evicted_for: Mapping[str, str]
 ) -> tuple[Outcome, str]:
     if lost := [evicted_for[each.uid] for each in view.members if each.uid in evicted_for]:
         winners = ", ".join(sorted(set(lost)))
@@ -119,21 +118,21 @@ def _outcome(
     if any(member.planned for member in view.members):
         return Outcome.FITS, ""
     # The engine tells these nothing, because no member of theirs asks it.
-    is_held_back = not census.started and (census.gated or census.foreign)
+    is_held_back = not members.started and (members.gated or members.foreign)
     if view.state is GangState.RUNNING and not is_held_back:
         return Outcome.RUNNING, ""
-    if view.state is GangState.IDLE and not is_held_back and _has_run(census):
+    if view.state is GangState.IDLE and not is_held_back and _has_run(members):
         return Outcome.ENDED, ""
-    refusal = census.refusal()
+    refusal = members.refusal()
     return Outcome.WAITS, view.reason or (refusal.text if refusal else "")
 
 
-def _has_run(census: Census) -> bool:
-    return bool(census.pods) or all(each.status.phase in _ENDED_PHASES for each in census.groups)
+def _has_run(members: Members) -> bool:
+    return bool(members.pods) or all(each.status.phase in _ENDED_PHASES for each in members.groups)
 
 
 def _notes(engine: Engine, pods: Sequence[Pod]) -> Iterator[str]:
-    if not engine.cluster.count(Node):
+    if not engine.view.count(Node):
         yield "the files hold no Node; add the output of `kubectl get nodes -o yaml`"
     others = [pod for pod in pods if pod.pending and not pod.memberships]
     if native := sum(pod.native_gang for pod in others):

@@ -4,9 +4,8 @@ Request bodies carry no times, so no time passes. Every bind that is released su
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import msgspec
 
@@ -25,12 +24,9 @@ from extender.core.api.records import Group, Pod, Record
 from extender.core.api.settings import Settings
 from extender.core.engine import Engine
 from extender.offline.replay.replies import describe
-from extender.protocol.requests import VERBS, verb_of
+from extender.protocol.requests import VERBS, read_call, verb_of
 from extender.protocol.spelling import lower_keys
 from extender.recording.source import UNREADABLE, Source
-
-ReadCall: TypeAlias = Callable[[str, bytes, int], Call]
-"""From a verb, its body and a number for the call. A bad body raises ValueError."""
 
 
 @dataclass(frozen=True)
@@ -45,17 +41,17 @@ class Answered:
 class Capture:
     """The calls in a file, as their line, verb and call. Iterate once."""
 
-    def __init__(self, source: Source, read_call: ReadCall) -> None:
+    def __init__(self, source: Source) -> None:
         self.calls = 0
         self.warnings: list[str] = []
-        self._source, self._read_call = source, read_call
+        self._source = source
 
     def __iter__(self) -> Iterator[tuple[int, str, Call]]:
         source, cut_at = self._source, 0
         for text in source:
             try:
                 verb, body = _split(text)
-                call = self._read_call(verb, body, source.number)
+                call = read_call(verb, body, source.number)
             except UNREADABLE as error:
                 cut_at = source.forgive(error)
                 break

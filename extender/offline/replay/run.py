@@ -129,12 +129,11 @@ class Replay:
         for name, value in self._overrides.items():
             if value != getattr(restart.settings, name):
                 self.summary.changed[name] = getattr(restart.settings, name), value
-        settings, memory = replace(restart.settings, **self._overrides), restart.snapshot.memory
+        settings, snapshot = replace(restart.settings, **self._overrides), restart.snapshot
         if settings != replace(restart.settings, lookup=settings.lookup):
-            # What the state says of each gang was worked out under the recorded settings.
-            memory.agenda.reviews.update(memory.gangs)
+            snapshot = snapshot.under_other_settings()
         try:
-            return Engine(settings, restart.snapshot)
+            return Engine(settings, snapshot)
         except Exception as error:
             raise source.error(f"the engine cannot start from this state: {error!r}") from error
 

@@ -9,8 +9,7 @@ from extender.core.api.events import BindEnded, Event, FilterCall, Mode, Observe
 from extender.core.api.naming import gang_key, gang_keys
 from extender.core.api.records import Group, Pod, Record
 from extender.core.engine import Engine
-from extender.core.explain import views
-from extender.core.explain.advice import Holder
+from extender.core.explain.pictures import Holder
 
 LOOK_AGAIN_AFTER = 10.0
 """Seconds between looks at who holds the room, while the refusal stands. Each visits every pod."""
@@ -75,13 +74,12 @@ class Story:
     def _take_stock(self, engine: Engine) -> None:
         """The recording starts here, perhaps in the middle of the story."""
         is_first, self._engine = self._engine is None, engine
-        cluster = engine.cluster
-        found: list[Record] = [*cluster.groups(self.gang), *cluster.members(self.gang)]
+        found: list[Record] = [*engine.view.groups_of(self.gang), *engine.view.pods_of(self.gang)]
         for record in found:
             self._meet(record, listed=True)
         if not is_first:
             return
-        for view in views.gangs(engine, self._now):
+        for view in engine.view.gangs(self._now):
             self._note_other(view.name)
             if view.name == self.gang:
                 reason = f"; {self._plain(view.reason)}" if view.reason else ""
@@ -150,7 +148,7 @@ class Story:
 
     def _holders(self, engine: Engine) -> list[Holder]:
         self._looked_at = self._now
-        explanation = views.explain(engine, self.gang, self._now)
+        explanation = engine.view.explain(self.gang, self._now)
         return explanation.holders if explanation else []
 
     def _plain(self, message: str) -> str:

@@ -20,7 +20,6 @@ from extender.core.api.effects import Effect, Filtered, Reply, Scored
 from extender.core.api.records import Phase, Pod
 from extender.core.api.settings import Settings
 from extender.core.engine import Engine
-from extender.core.explain import views
 from extender.offline.simulate import records
 from extender.offline.simulate.records import EPOCH
 from extender.offline.simulate.run import Life, Run
@@ -65,7 +64,7 @@ class WithExtender(Run):
     def refusal(self, job: Job) -> str:
         """Why the job is still waiting, in the engine's words."""
         key = records.key(job)
-        explanation = views.explain(self._engine, key, self._engine_time)
+        explanation = self._engine.view.explain(key, self._engine_time)
         assert explanation is not None
         return explanation.reason.removeprefix(f"gang {key}: ")
 

@@ -12,8 +12,7 @@ from extender.core.api.effects import Bind, Effect, Reply, Report, Step
 from extender.core.api.events import Event, ModeChanged
 from extender.core.api.naming import gang_keys
 from extender.core.engine import Engine
-from extender.core.explain import views
-from extender.core.explain.views import GangState, GangView, Usage
+from extender.core.explain.pictures import GangState, GangView, Usage
 
 MAX_GANGS = 5_000
 MAX_SPANS = 200
@@ -98,7 +97,7 @@ class Timeline:
         if engine is not self._engine or isinstance(event, ModeChanged):
             self._engine = engine
             self._take_stock(engine)
-        self._sample(views.usage(engine))
+        self._sample(engine.view.usage())
 
     def _note_report(self, engine: Engine, report: Report) -> None:
         if report.step in _AFTER_STEP:
@@ -110,14 +109,14 @@ class Timeline:
 
     def _note_bind(self, engine: Engine, bind: Bind) -> None:
         """A member is bound only once its gang has started, even if no plan was released."""
-        pod = engine.cluster.find(bind.pod.namespace, bind.pod.name, bind.pod.uid)
+        pod = engine.view.find(bind.pod)
         for gang in gang_keys(pod) if pod else ():
             if gang not in self.rows or self.rows[gang].state != "running":
                 self._enter(engine, gang, "running")
 
     def _take_stock(self, engine: Engine) -> None:
         """Catch up on gangs whose steps were taken out of sight."""
-        seen = {view.name: _state_in(view) for view in views.gangs(engine, self.end)}
+        seen = {view.name: _state_in(view) for view in engine.view.gangs(self.end)}
         for row in self.rows.values():
             if row.gang not in seen:
                 row.enter(None, self.end)
@@ -133,7 +132,7 @@ class Timeline:
                 self.overflowed = True
                 return
             row = self.rows[gang] = Row(gang)
-        row.members = max(row.members, len(engine.cluster.members(gang)))
+        row.members = max(row.members, len(engine.view.pods_of(gang)))
         row.enter(state, self.end)
 
     def _sample(self, usage: Usage) -> None:

@@ -124,7 +124,7 @@ def _plot(timeline: Timeline, resource: str, length: float) -> _Plot:
     xs = [1000 * (at - timeline.start) / length for at, _ in timeline.samples]
     size = [usage.size.get(resource, 0) for _, usage in timeline.samples]
     used = [usage.used.get(resource, 0) for _, usage in timeline.samples]
-    # Room that is held for a gang may still have its last tenants in it.
+    # Room that is held for a gang may still have its last pods in it.
     promised = [
         min(usage.used.get(resource, 0) + usage.reserved.get(resource, 0), whole)
         for whole, (_, usage) in zip(size, timeline.samples, strict=True)

@@ -15,7 +15,6 @@ from flask import Blueprint, Response, request
 from gevent.lock import Semaphore
 
 from extender.core.api.events import Mode
-from extender.core.explain import views
 from extender.server.driver import Driver
 from extender.server.modes import Modes
 from extender.server.tasks import pause
@@ -74,9 +73,9 @@ class _Data:
     def _make(self) -> bytes:
         engine, inactive = self._driver.engine, self._modes.inactive()
         mode, notice = engine.mode, inactive or self._modes.unready()
-        gangs = None if inactive else views.gangs(engine, self._driver.now())
+        gangs = None if inactive else engine.view.gangs(self._driver.now())
         pause()
-        nodes = None if mode is Mode.SYNCING else views.nodes(engine)
+        nodes = None if mode is Mode.SYNCING else engine.view.nodes()
         return msgspec.json.encode({"mode": mode, "notice": notice, "gangs": gangs, "nodes": nodes})
 
 

@@ -59,7 +59,7 @@ class GangList {
     setText(byId("more"), `Show more (${number(found.length - this.#limit)} left)`);
     byId("no-gangs").hidden = found.length > 0;
     const none = all.length ? "No gang matches." : "No gangs.";
-    setText(byId("no-gangs"), this.#gangs ? none : "Only an active extender has a line.");
+    setText(byId("no-gangs"), this.#gangs ? none : "Only an active extender has a queue.");
   }
 
   #place(gangs) {

@@ -55,10 +55,10 @@ def test_gang_that_fits_is_shown_node_by_node(checked):
 
 
 def test_gang_that_does_not_fit_is_told_what_is_short_and_who_holds_it(checked):
-    findings = checked(*NODES, pod("tenant", gpus=3, nodeName="node-1"), *gang("train", 2))
+    findings = checked(*NODES, pod("occupant", gpus=3, nodeName="node-1"), *gang("train", 2))
     [verdict] = findings.gangs
     assert (findings.fits, verdict.short, verdict.plan) == (False, {GPU: 3}, {})
-    assert f"short by: 3 {GPU}\n  held by pod default/tenant: 3 {GPU}" in text(findings)
+    assert f"short by: 3 {GPU}\n  held by pod default/occupant: 3 {GPU}" in text(findings)
 
 
 @pytest.mark.parametrize(

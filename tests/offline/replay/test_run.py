@@ -12,7 +12,7 @@ import pytest
 from extender.recording import memory, writer
 from extender.recording.encoder import EntryEncoder
 from extender.recording.schema.lines import Line
-from tests.core.given import gang, nodes, pod, tenants
+from tests.core.given import gang, nodes, occupants, pod
 from tests.recording.recorded import Recorded, contention, read, replay, report, rewrite
 
 RECORDINGS = Path(__file__).parents[1] / "recordings"
@@ -110,18 +110,18 @@ def test_each_kind_of_decision_is_compared(recording, kind, change, decision, po
 
 
 def test_evictions_are_compared(tmp_path):
-    with Recorded(path := tmp_path / "run.jsonl", nodes(1), tenants(1)) as cluster:
+    with Recorded(path := tmp_path / "run.jsonl", nodes(1), occupants(1)) as cluster:
         cluster.put(gang("urgent", 1, gpus=8, priority=10))
     differences = report(path, "--preemption", "off")["differences"]
     [eviction] = (each for each in differences if each["decision"] == "evict")
-    assert (eviction["pod"], eviction["replayed"]) == ("default/tenant-0", "nothing")
+    assert (eviction["pod"], eviction["replayed"]) == ("default/occupant-0", "nothing")
     assert eviction["reason"] == "only in the recording: gang default/urgent: evicting 1 pod"
 
 
 def test_scores_and_preempt_replies_are_compared(tmp_path):
-    with Recorded(path := tmp_path / "run.jsonl", nodes(2), tenants(1, gpus=4)) as cluster:
+    with Recorded(path := tmp_path / "run.jsonl", nodes(2), occupants(1, gpus=4)) as cluster:
         cluster.put(pod("solo", gpus=1), gang("few", 1, minimum=2)).scores("solo")
-        assert cluster.preempt("few-0", node_0=["tenant-0"]) == {}
+        assert cluster.preempt("few-0", node_0=["occupant-0"]) == {}
 
     def allow(line):
         if line.get("reply", {}).get("type") == "Steered":

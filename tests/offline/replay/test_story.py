@@ -1,5 +1,5 @@
 from extender.core.api.events import Tick
-from tests.core.given import gang, nodes, pod, tenants
+from tests.core.given import gang, nodes, occupants, pod
 from tests.recording.recorded import Recorded, contention, replay, report
 
 
@@ -22,28 +22,28 @@ def test_story_runs_from_creation_to_binding_and_says_who_held_the_room(tmp_path
 
 def test_like_refusals_are_one_chapter_until_the_room_changes_hands(tmp_path):
     path = tmp_path / "run.jsonl"
-    with Recorded(path, nodes(1), tenants(1), gang("a", 1, gpus=8)) as cluster:
+    with Recorded(path, nodes(1), occupants(1), gang("a", 1, gpus=8)) as cluster:
         for _ in range(5):
             cluster.wait(20).filter("a-0")
-        cluster.put(pod("usurper", gpus=8, node="node-0")).delete("tenant-0")
+        cluster.put(pod("usurper", gpus=8, node="node-0")).delete("occupant-0")
         cluster.wait(20).filter("a-0")
     refused = [each for each in story(path, "a") if each["refusals"]]
     assert [(each["refusals"], each["holders"][0]["name"]) for each in refused] == [
-        (5, "pod default/tenant-0"),
+        (5, "pod default/occupant-0"),
         (1, "pod default/usurper"),
     ]
 
 
 def test_part_that_begins_mid_story_says_how_the_gang_stood(tmp_path):
     path = tmp_path / "run.jsonl"
-    with Recorded(path, nodes(1), tenants(1), gang("a", 1, gpus=8), part_bytes=1) as cluster:
+    with Recorded(path, nodes(1), occupants(1), gang("a", 1, gpus=8), part_bytes=1) as cluster:
         cluster.flush()
         cluster.wait(20).send(Tick())
         cluster.send(Tick())
     created, _, found = story(max(tmp_path.iterdir()), "a")
     assert created["time"] == "1970-01-12T13:46:40.000Z"
     assert found["message"].startswith("waiting when the recording starts; 0 of 1 members fit")
-    assert found["holders"][0]["name"] == "pod default/tenant-0"
+    assert found["holders"][0]["name"] == "pod default/occupant-0"
 
 
 def test_unknown_gang_is_exit_2_with_the_names_that_are_close(tmp_path):

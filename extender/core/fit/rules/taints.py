@@ -1,0 +1,48 @@
+"""Taints and tolerations. A cordon is a taint like any other."""
+
+from collections.abc import Iterable, Iterator
+
+from extender.core.api.records import Constraints, Node, Record, Taint, Toleration
+from extender.core.fit.ledger import Mask
+from extender.core.fit.nodes import Grouping, Nodes
+from extender.core.fit.rule import Exclusion, Rule
+from extender.core.fit.selectors import compare
+
+CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
+
+
+class Taints(Rule):
+    def reads(self, record: Record) -> object:
+        return _taints(record) if isinstance(record, Node) else None
+
+    def exclusions(self, constraints: Constraints, nodes: Nodes) -> Iterator[Exclusion]:
+        tainted: Grouping[tuple[Taint, ...]] = nodes.grouped_by(_taints)
+        for taint in dict.fromkeys(taint for taints in tainted.codes for taint in taints):
+            if not tolerates(constraints.tolerations, taint):
+                yield Exclusion(
+                    "a cordon" if taint == CORDON else f"taint {taint.key}",
+                    tainted.among(taints for taints in tainted.codes if taint in taints),
+                )
+
+
+def uncordoned(nodes: Nodes) -> Mask:
+    return nodes.grouped_by(_taints).where(lambda taints: CORDON not in taints)
+
+
+def tolerates(tolerations: Iterable[Toleration], taint: Taint) -> bool:
+    return any(
+        toleration.effect in ("", taint.effect)
+        and toleration.key in ("", taint.key)
+        and _accepts_value(toleration, taint.value)
+        for toleration in tolerations
+    )
+
+
+def _accepts_value(toleration: Toleration, value: str) -> bool:
+    if toleration.operator in ("Gt", "Lt"):
+        return compare(value, toleration.operator, toleration.value)
+    return toleration.operator == "Exists" or toleration.value == value
+
+
+def _taints(node: Node) -> tuple[Taint, ...]:
+    return (*node.taints, CORDON) if node.cordoned else node.taints

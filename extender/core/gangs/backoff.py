@@ -1,0 +1,24 @@
+"""Back-off: after a plan has failed, the gang holds nothing for a while."""
+
+from msgspec import Struct
+
+from extender.backoff import Doubling
+
+_DELAYS = Doubling(first=2.0, longest=300.0)
+
+
+class Backoff(Struct, omit_defaults=True):
+    failures: int = 0
+    until: float = 0.0
+    last_error: str = ""
+
+    def is_on(self, now: float) -> bool:
+        return now < self.until
+
+    def begin(self, error: str, now: float) -> None:
+        self.until, self.last_error = now + _DELAYS.delay(self.failures), error
+        self.failures += 1
+
+    def reset(self) -> None:
+        """What made the gang's plans fail may be gone."""
+        self.failures, self.until = 0, 0.0

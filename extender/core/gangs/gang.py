@@ -1,0 +1,92 @@
+"""All that is remembered of one gang, in parts that only their own methods change."""
+
+from typing import Self
+
+from msgspec import Struct, field
+
+from extender.core.api.records import Dialect, Group, GroupStatus, Topology, Value
+from extender.core.gangs.backoff import Backoff
+from extender.core.gangs.cascade import Cascade
+from extender.core.gangs.lessons import Lessons
+from extender.core.gangs.losses import Losses
+from extender.core.gangs.making_room import RightToPreempt, Search
+from extender.core.gangs.members import Members
+from extender.core.gangs.notices import StandingRefusal, Told
+from extender.core.gangs.phase import GangPhase, Lifecycle
+from extender.core.gangs.plan import Plan
+from extender.core.gangs.run import Run
+
+
+class Summary(Value, frozen=True):
+    """Of its members when it was last reconciled, since counting a large gang's is dear."""
+
+    is_ours: bool = False
+    minimum: int = 0
+    size: int = 0
+    placed: int = 0
+    pending: int = 0
+    topology: Topology = Topology()
+    started: bool = False
+
+    def following(self, members: Members) -> Self:
+        is_ours = members.is_ours if members.pods else self.is_ours
+        counts = len(members.pods), len(members.placed), len(members.pending)
+        return type(self)(is_ours, members.minimum, *counts, members.topology, members.started)
+
+
+class Gang(Struct, omit_defaults=True):
+    key: str
+    summary: Summary = Summary()
+    lifecycle: Lifecycle = field(default_factory=Lifecycle)
+    standing: StandingRefusal = field(default_factory=StandingRefusal)
+    told: Told = field(default_factory=Told)
+    backoff: Backoff = field(default_factory=Backoff)
+    lessons: Lessons = field(default_factory=Lessons)
+    search: Search = field(default_factory=Search)
+    right_to_preempt: RightToPreempt = field(default_factory=RightToPreempt)
+    run: Run = field(default_factory=Run)
+    losses: Losses = field(default_factory=Losses)
+    cascade: Cascade = field(default_factory=Cascade)
+    written: dict[Dialect, GroupStatus] = {}
+    """Status that the watch has not shown yet."""
+
+    @property
+    def phase(self) -> GangPhase:
+        return self.lifecycle.phase
+
+    @property
+    def plan(self) -> Plan | None:
+        return self.lifecycle.plan
+
+    def recall(self, members: Members) -> None:
+        """What happened before we knew of the gang, as far as the API shows it."""
+        self.losses.recall(members)
+        self.run.recall(members)
+
+    def follow(self, members: Members) -> None:
+        self.summary = self.summary.following(members)
+        pending = {pod.uid for pod in members.pending}
+        self.told.keep_only(pending)
+        self.lessons.keep_absences_of(pending)
+        if not members.waiting:
+            self.right_to_preempt.restore()
+        self.run.follow(members)
+
+    def start_afresh(self) -> None:
+        """Its members or its PodGroup have changed."""
+        self.backoff.reset()
+        self.standing.outdate()
+
+    def shown_status(self, group: Group) -> GroupStatus:
+        return self.written.get(group.dialect, group.status)
+
+    def note_status_written(self, group: Group, status: GroupStatus) -> None:
+        self.written[group.dialect] = status
+
+    def see_group(self, group: Group) -> None:
+        self.written.pop(group.dialect, None)
+
+    def set_aside(self, summary: Summary) -> Self:
+        """A gang in its place that keeps nothing which an error may have left half changed."""
+        lifecycle = Lifecycle(GangPhase.SET_ASIDE)
+        return type(self)(self.key, summary, lifecycle, told=self.told, backoff=self.backoff)

@@ -1,0 +1,105 @@
+"""What a gang's members have been told, and what they are to be told now.
+
+Each new text costs an API write for every member, so a text stands while only its counts are off.
+"""
+
+from collections.abc import Set
+
+from msgspec import Struct
+
+from extender.core.api.records import Pod
+from extender.core.gangs import condition
+from extender.core.gangs.refusal import Refusal
+
+_RECHECK_AFTER = 1.0
+_RECOUNT_AFTER = 300.0
+
+
+class StandingRefusal(Struct, omit_defaults=True):
+    refusal: Refusal | None = None
+    worded_at: float = 0.0
+    checked_at: float = 0.0
+    reported: Refusal | None = None
+    """The gist of the latest that the gang's Events show."""
+
+    def is_due(self, now: float, nodes_changed_at: float) -> bool:
+        """Whether to work out again why a gang in the queue has no plan."""
+        return self._is_dated(now, nodes_changed_at) or now >= self.checked_at + _RECHECK_AFTER
+
+    def renew(self, fresh: Refusal, now: float, nodes_changed_at: float) -> None:
+        self.checked_at = now
+        if self._is_dated(now, nodes_changed_at) or (
+            self.refusal and self.refusal.gist != fresh.gist
+        ):
+            self.refusal, self.worded_at = fresh, now
+
+    def doubt(self) -> None:
+        self.checked_at = 0.0
+
+    def outdate(self) -> None:
+        """Even its counts are to be renewed."""
+        self.worded_at = 0.0
+
+    def set(self, refusal: Refusal) -> None:
+        self.refusal = refusal
+
+    def clear(self) -> None:
+        self.refusal = self.reported = None
+
+    def take_news(self) -> bool:
+        """Whether the refusal has not been reported yet."""
+        before, self.reported = self.reported, self.refusal and self.refusal.gist
+        return before != self.reported
+
+    def _is_dated(self, now: float, nodes_changed_at: float) -> bool:
+        return self.refusal is None or self.worded_at < max(nodes_changed_at, now - _RECOUNT_AFTER)
+
+
+class Told(Struct, omit_defaults=True):
+    """The answer that each member last got, or was woken to get. All by UID."""
+
+    refused: dict[str, str] = {}
+    """The refusal's mark."""
+    admitted: set[str] = set()
+    withdrawn: set[str] = set()
+    """Members whose nomination is being cleared."""
+
+    def __contains__(self, uid: str) -> bool:
+        return uid in self.refused or uid in self.admitted
+
+    @property
+    def anybody(self) -> bool:
+        return bool(self.refused or self.admitted)
+
+    def refuse(self, pod: Pod, refusal: Refusal) -> None:
+        self.admitted.discard(pod.uid)
+        self.refused[pod.uid] = refusal.mark
+
+    def admit(self, pod: Pod) -> None:
+        self.refused.pop(pod.uid, None)
+        self.admitted.add(pod.uid)
+
+    def has_refused(self, pod: Pod, key: str) -> bool:
+        """Whether the member waits on a refusal for its gang, perhaps from before a restart."""
+        if pod.uid in self:
+            return pod.uid in self.refused
+        return condition.is_refused_for_gang(pod, key)
+
+    def has_refused_otherwise(self, pod: Pod, key: str, truth: Refusal) -> bool:
+        if pod.uid in self:
+            return self.refused.get(pod.uid) not in (None, truth.mark)
+        return condition.is_refused_for_gang(pod, key) and not condition.shows(pod, key, truth)
+
+    def withdraw_nomination(self, pod: Pod) -> bool:
+        """False if that is under way already."""
+        is_new = pod.uid not in self.withdrawn
+        self.withdrawn.add(pod.uid)
+        return is_new
+
+    def see_nomination_change(self, pod: Pod) -> None:
+        self.withdrawn.discard(pod.uid)
+
+    def keep_only(self, uids: Set[str]) -> None:
+        self.refused = {uid: mark for uid, mark in self.refused.items() if uid in uids}
+        self.admitted &= uids
+        self.withdrawn &= uids

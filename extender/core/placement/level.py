@@ -1,0 +1,75 @@
+"""A topology level: all that "these members stay in one domain" means for the nodes they may use.
+
+A domain is the nodes that share a value of one label. A node without the label is in none.
+"""
+
+from collections.abc import Iterable
+from typing import Self
+
+from extender.core.api.records import Node, Topology, Value
+from extender.core.fit.ledger import Mask
+from extender.core.fit.nodes import Nodes
+
+
+class Domain(Value, frozen=True):
+    key: str
+    value: str
+
+    def nodes(self, nodes: Nodes) -> Mask:
+        return nodes.by_label(self.key).among([self.value])
+
+
+class Level(Value, frozen=True):
+    """It is false if the members may go anywhere."""
+
+    required: str = ""
+    preferred: str = ""
+    anchors: tuple[str, ...] = ()
+    """Nodes where some of the members already are."""
+
+    @classmethod
+    def of(cls, topology: Topology, anchors: Iterable[str] = ()) -> Self:
+        if not (topology.required or topology.preferred):
+            return cls()
+        return cls(topology.required, topology.preferred, tuple(sorted(set(anchors))))
+
+    def __bool__(self) -> bool:
+        return bool(self.required or self.preferred)
+
+    @property
+    def is_one_node(self) -> bool:
+        return self.required == "kubernetes.io/hostname"
+
+    def domain_at(self, node: Node | None) -> Domain | None:
+        """The required domain, if a member is on this node."""
+        value = node.labels.get(self.required) if node else None
+        return None if value is None else Domain(self.required, value)
+
+    def permitted(self, nodes: Nodes) -> Mask:
+        """The nodes on which one more member breaks no requirement."""
+        if not self.required:
+            return nodes.everywhere()
+        if not self.anchors:
+            return ~nodes.by_label(self.required).among([None])
+        return self.around_anchors(self.required, nodes)
+
+    def favoured(self, nodes: Nodes) -> Mask:
+        """The preferred domains that members are in."""
+        return self.around_anchors(self.preferred, nodes) if self.preferred else ~nodes.everywhere()
+
+    def alongside(self, nodes: Nodes) -> Mask:
+        """The nodes that take the members into no other domain, required or preferred."""
+        mask = nodes.everywhere()
+        for key in filter(None, (self.required, self.preferred)):
+            mask &= self.around_anchors(key, nodes)
+        return mask
+
+    def is_broken(self, nodes: Nodes) -> bool:
+        """Whether the anchors are in several required domains, or in none."""
+        found = map(nodes.get, self.anchors) if self.required else ()
+        domains = {self.domain_at(node) for node in found if node is not None}
+        return len(domains) > 1 or None in domains
+
+    def around_anchors(self, key: str, nodes: Nodes) -> Mask:
+        values = {nodes.records[row].labels.get(key) for row in nodes.rows(self.anchors).tolist()}
+        return nodes.by_label(key).among(values - {None})

@@ -1,0 +1,93 @@
+"""From a gang's members to a demand, and from a layout back to an assignment for each member."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from extender.core.api.records import Pod, Shape
+from extender.core.fit.nodes import Nodes
+from extender.core.gangs.lessons import Lessons
+from extender.core.gangs.members import Members
+from extender.core.placement.demand import Demand, Layout, Part, PodSet
+from extender.core.placement.level import Level
+from extender.core.reservations.reservation import Assignment
+
+
+class _Likeness(NamedTuple):
+    shape: Shape
+    role: str
+    ruled_out: tuple[str, ...]
+    absences: int
+
+
+@dataclass(frozen=True)
+class Roster:
+    """A demand with its names: the members of each pod set, in the order they are to be taken."""
+
+    demand: Demand
+    members: Sequence[Sequence[Pod]]
+
+    def assignments(self, nodes: Nodes, layout: Layout) -> dict[str, Assignment]:
+        return {
+            pod.uid: Assignment(node, pod.shape)
+            for pods, rows in zip(self.members, layout, strict=True)
+            for pod, node in zip(pods, nodes.names_at(rows), strict=False)
+        }
+
+
+def of_minimum(members: Members, lessons: Lessons) -> Roster:
+    """All that the gang still needs."""
+    pods = members.waiting
+    absences = lessons.absences if len(pods) > members.needed else {}
+    if absences:  # Where there is a choice, count on those that have come before.
+        pods = sorted(pods, key=lambda pod: absences.get(pod.uid, 0))
+    alike = _alike(members, pods, lessons.by_member(), absences)
+    root = Part(
+        members.needed,
+        tuple(range(len(alike))),
+        Level.of(members.topology, (pod.node for pod in members.placed)),
+        _roles(members, list(alike)),
+    )
+    resources = () if members.present else members.resources
+    return Roster(Demand(_pod_sets(alike), root, resources), list(alike.values()))
+
+
+def of_each(
+    members: Members,
+    uids: Iterable[str],
+    ruled_out: Mapping[str, tuple[str, ...]],
+    anchors: Iterable[str],
+) -> Roster:
+    """Every one of these members, beside those that are placed or at the anchors."""
+    alike = _alike(members, map(members.waiting_by_uid.__getitem__, uids), ruled_out, {})
+    level = Level.of(members.topology, (*(pod.node for pod in members.placed), *anchors))
+    return Roster(Demand.for_all(_pod_sets(alike), level), list(alike.values()))
+
+
+def _alike(
+    members: Members,
+    pods: Iterable[Pod],
+    ruled_out: Mapping[str, tuple[str, ...]],
+    absences: Mapping[str, int],
+) -> dict[_Likeness, list[Pod]]:
+    alike: dict[tuple[Shape, str, tuple[str, ...], int], list[Pod]] = {}
+    has_roles = bool(members.roles)
+    for pod in pods:
+        role = pod.role if has_roles else ""
+        key = (pod.shape, role, ruled_out.get(pod.uid, ()), absences.get(pod.uid, 0))
+        alike.setdefault(key, []).append(pod)
+    return {_Likeness(*key): each for key, each in alike.items()}
+
+
+def _pod_sets(alike: Mapping[_Likeness, Sequence[Pod]]) -> tuple[PodSet, ...]:
+    return tuple(PodSet(like.shape, len(pods), like.ruled_out) for like, pods in alike.items())
+
+
+def _roles(members: Members, alike: Sequence[_Likeness]) -> tuple[Part, ...]:
+    positions: dict[str, list[int]] = {}
+    for position, like in enumerate(alike):
+        positions.setdefault(like.role, []).append(position)
+    return tuple(
+        Part(minimum, tuple(positions.get(role, ())), name=role)
+        for role, minimum in members.roles_needed
+    )

@@ -1,0 +1,39 @@
+"""PodDisruptionBudgets, judged before the first eviction for a whole set of victims."""
+
+from collections.abc import Iterable
+
+from extender.core.api.naming import gang_key
+from extender.core.api.records import Budget, Pod
+from extender.core.cache.cluster import Cluster
+from extender.core.fit.selectors import selects
+from extender.core.preemption.allowances import Allowance, overdraws
+from extender.core.state.evictions import Evictions
+
+
+class DisruptionBudgets:
+    def __init__(self, cluster: Cluster, evictions: Evictions, now: float) -> None:
+        self._cluster, self._evictions, self._now = cluster, evictions, now
+
+    def draws(self, pod: Pod) -> dict[Allowance, int]:
+        return {
+            Allowance("budget", gang_key(budget.namespace, budget.name)): allowed
+            for budget, allowed in self._over(pod)
+        }
+
+    def allow(self, pods: Iterable[Pod]) -> bool:
+        return not overdraws(map(self.draws, pods))
+
+    def count_evicted(self, pod: Pod) -> None:
+        for budget, allowed in self._over(pod):
+            self._evictions.draw_on(budget, allowed, self._now)
+
+    def _over(self, pod: Pod) -> list[tuple[Budget, int]]:
+        """Each budget that selects the pod, with how many evictions it allows."""
+        budgets = [
+            budget
+            for budget in self._cluster.budgets(pod.namespace)
+            if budget.selector is not None and selects(budget.selector, pod.labels)
+        ]
+        if len(budgets) > 1:  # The Eviction API refuses such a pod.
+            return [(budget, 0) for budget in budgets]
+        return [(budget, self._evictions.allowed_by(budget, self._now)) for budget in budgets]

@@ -1,0 +1,73 @@
+"""How soon a change to one member has its gang reconciled, which visits every member."""
+
+from msgspec.structs import replace
+
+from extender.core.api.records import Phase, Pod
+from extender.core.gangs import condition
+from extender.core.gangs.gang import Gang
+from extender.core.holds import min_resources
+from extender.core.state.state import State
+
+LEISURE = 0.2
+"""Changes that can alter no decision wait this long, to be reconciled together."""
+_LARGE_GANG = 64
+
+
+def note_member(state: State, key: str, old: Pod | None, new: Pod | None) -> None:
+    gang = state.gangs.get(key)
+    if old is not None and new is not None:
+        same = replace(old, version=new.version, refusal=new.refusal, nominated=new.nominated)
+        if same == new:
+            if gang is not None:
+                _note_scheduling(state, gang, old, new)
+            return
+    state.members.recount(key)
+    if not state.activity.is_acting:
+        return
+    if gang is None:
+        state.work.reconcile(key)
+        return
+    if old is not None and old.placed and not (new and new.placed):
+        if new and new.phase is Phase.SUCCEEDED and not new.terminating:
+            gang.run.see_succeed(old)
+        else:
+            gang.losses.lose(old)
+    if _makeup(old) != _makeup(new):
+        gang.start_afresh()
+    if not _can_wait(gang, old, new):
+        state.work.reconcile(key)
+        return
+    state.timers.remind(key, state.now + LEISURE)
+    if gang.lifecycle.lacks:
+        gang.lifecycle.count_arrival()
+    elif new and new.placed and not (old and old.placed):
+        min_resources.draw(state, gang, new)
+
+
+def _note_scheduling(state: State, gang: Gang, old: Pod, new: Pod) -> None:
+    """Only what kube-scheduler writes on a pod has changed."""
+    if old.nominated != new.nominated:
+        gang.told.see_nomination_change(new)
+        if new.nominated and gang.plan is None:
+            state.work.reconcile(gang.key)
+    is_news = old.refusal != new.refusal and new.uid not in gang.told
+    if is_news and condition.is_refused_for_gang(new, gang.key):
+        # The extender before us has refused it.
+        if gang.plan is not None:
+            gang.plan.stragglers.recall(new.uid, state.now)
+        state.timers.remind(gang.key, state.now + LEISURE)
+
+
+def _makeup(pod: Pod | None) -> object:
+    """Its part in the gang. Being bound is no change, or a failing binding would never back off."""
+    return (pod.shape, pod.role, pod.topology) if pod and (pod.pending or pod.placed) else None
+
+
+def _can_wait(gang: Gang, old: Pod | None, new: Pod | None) -> bool:
+    if old and old.placed:
+        if new is None or not new.placed:
+            return False
+        return replace(old, version=new.version, phase=new.phase, started=new.started) == new
+    if gang.summary.size < _LARGE_GANG:
+        return False
+    return gang.summary.started or (gang.lifecycle.lacks > 1 and not (new and new.node))

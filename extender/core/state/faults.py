@@ -1,0 +1,80 @@
+"""We fail closed, so an error about one gang or pod must go no further than that gang or pod.
+
+The gang loses all that was decided for it, as in a restart, and is tried again after a back-off.
+"""
+
+from types import TracebackType
+
+from extender.core.api.effects import Answer, Report, Step
+from extender.core.api.records import Pod, Ref
+from extender.core.gangs import refusals
+from extender.core.gangs.gang import Gang, Summary
+from extender.core.state.state import State
+from extender.words import printable
+
+_MAX_ERROR = 200
+
+
+class Contained:
+    """Ends a block that raises, and sets aside the gang or the pod that the block was about."""
+
+    __slots__ = ("_about", "_state")
+
+    def __init__(self, state: State, about: str | Pod | Ref) -> None:
+        """`about` is a pod, or a gang's key."""
+        self._state, self._about = state, about
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(
+        self, _kind: object, error: BaseException | None, _trace: TracebackType | None
+    ) -> bool:
+        if not isinstance(error, Exception):
+            return False
+        if isinstance(self._about, str):
+            set_aside(self._state, self._about, error)
+        else:
+            _forget_pod(self._state, self._about, error)
+        return True
+
+
+def set_aside(state: State, key: str, error: Exception) -> None:
+    """Only the plainest steps are taken here, since any other may be the one that raises."""
+    state.note_error(error)
+    pods = sorted(state.cluster.pods_of(key), key=lambda pod: pod.name)
+    old = state.gangs.get(key) or Gang(key)
+    summary = Summary(
+        is_ours=any(map(state.is_ours, pods)) or not pods,
+        minimum=old.summary.minimum,
+        size=len(pods),
+        placed=sum(pod.placed for pod in pods),
+        pending=sum(pod.pending for pod in pods),
+    )
+    gang, refusal = old.set_aside(summary), refusals.set_aside(key, describe(error))
+    gang.standing.set(refusal)
+    gang.standing.take_news()
+    gang.backoff.begin(describe(error), state.now)
+    state.put_gang(gang)
+    state.timers.remind(key, gang.backoff.until)
+
+    calls = state.bind_calls.parked_for(key)
+    state.bind_calls.unpark(calls)
+    for call in calls:
+        state.emit(Answer(call, refusal.text))
+    state.queue.remove(key)
+    state.reservations.discard(key)
+    state.work.see_room_grow()
+    subjects = state.cluster.groups(key) or pods
+    about = Ref.to(subjects[0]) if subjects else None
+    state.emit(Report(key, Step.SET_ASIDE, refusal.text, about))
+
+
+def describe(error: Exception) -> str:
+    return printable(f"{type(error).__name__}: {error}"[:_MAX_ERROR])
+
+
+def _forget_pod(state: State, pod: Pod | Ref, error: Exception) -> None:
+    state.note_error(error)
+    state.kept_out.take(pod.uid)
+    state.reservations.discard(pod.uid)

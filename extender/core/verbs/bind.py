@@ -1,0 +1,88 @@
+"""Bind: a member of a gang that has not started is parked, and any other pod is bound at once."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from extender.core.api.effects import Answer
+from extender.core.api.events import BindCall, Mode
+from extender.core.api.naming import gang_keys
+from extender.core.api.records import Pod
+from extender.core.gangs import refusals
+from extender.core.gangs.gang import Gang
+from extender.core.holds.ordinary import Bounds
+from extender.core.plans import barrier, bindings, giving_up
+from extender.core.plans.assignment import Turn
+from extender.core.reconcile import waiting
+from extender.core.reconcile.modes import NOT_ACTING
+from extender.core.state.state import State
+from extender.core.verbs import screening
+
+
+class Parked:
+    """At the barrier. The call is answered when the plan ends."""
+
+
+class InFlight:
+    """The call is answered when the API server has taken the binding, or has not."""
+
+
+class Bound:
+    """To that node, by an earlier call."""
+
+
+@dataclass(frozen=True)
+class Failed:
+    error: str
+
+
+Outcome: TypeAlias = Parked | InFlight | Bound | Failed
+
+
+def bind(state: State, call: BindCall) -> None:
+    match _decide(state, call):
+        case Bound():
+            state.emit(Answer(call.call))
+        case Failed(error):
+            state.emit(Answer(call.call, error))
+
+
+def _decide(state: State, call: BindCall) -> Outcome:
+    binding = state.bind_calls.bindings.get(call.uid)
+    if binding is not None and binding.node == call.node:
+        binding.join(call.call)
+        return InFlight()
+    pod, mode = state.cluster.find(call.pod), state.activity.mode
+    if pod is not None and pod.node == call.node:
+        return Bound()
+    is_bystander = pod is not None and screening.is_bystander(state, pod)
+    if not (state.activity.is_acting or (is_bystander and mode is Mode.SYNCING)):
+        return Failed(NOT_ACTING[mode])
+    if pod is None or not pod.pending:
+        return Failed(screening.why_not_pending(call.pod, pod))
+    if not is_bystander:
+        if refusal := screening.refusal_on_sight(state, pod):
+            return Failed(refusal.text)
+        if gang := screening.awaited_gang(state, pod):
+            return _park(state, gang, pod, call)
+        bounds = Bounds(state, pod)
+        if not bounds.passing([call.node]):
+            return Failed(bounds.refusal([call.node]).text)
+    bindings.begin(state, pod, call.node, [call.call], next(iter(gang_keys(pod)), ""))
+    return InFlight()
+
+
+def _park(state: State, gang: Gang, pod: Pod, call: BindCall) -> Parked | Failed:
+    plan = gang.plan
+    if plan is None:
+        return Failed(waiting.refusal(state, gang).text)
+    if pod.uid in plan.parked:
+        if state.planned(plan).assignments[pod.uid].node != call.node:
+            return Failed(giving_up.start_over(state, gang).text)
+    else:
+        turn = Turn(state, gang, plan, pod)
+        if not turn.join([call.node]):
+            return Failed(refusals.beyond_minimum(gang.key).text)
+        if not turn.move_to([call.node]):
+            return Failed(f"gang {gang.key}: its plan has no room for this member on {call.node}")
+    barrier.park(state, gang, plan, pod, call.call)
+    return Parked()

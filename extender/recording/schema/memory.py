@@ -1,0 +1,97 @@
+"""The `memory` of a `State` line: what the engine knew beyond the records."""
+
+from msgspec import Struct, field
+
+from extender.recording.schema.events import Mode
+from extender.recording.schema.gangs import Gang
+from extender.recording.schema.records import Ref, Value
+from extender.recording.schema.room import Entry, Reservation
+
+
+class Activity(Struct, omit_defaults=True):
+    mode: Mode = Mode.SYNCING
+    active_since: float = 0.0
+    nodes_changed_at: float = 0.0
+    tick_at: float | None = None
+    last_hold_turn: float = 0.0
+
+
+class Unconfirmed(Value, frozen=True):
+    pod: Ref
+    until: float
+
+
+class AssumedPods(Struct, omit_defaults=True):
+    unconfirmed: dict[str, Unconfirmed] = {}
+    newer: set[str] = set()
+    deleted: dict[str, float] = {}
+    bound: set[str] = set()
+    evicted: dict[str, Ref] = {}
+
+
+class WorkQueue(Struct, omit_defaults=True):
+    gangs: set[str] = set()
+    freed: set[str] = set()
+    grew: bool = False
+    shrank: bool = False
+    nodes_changed: bool = False
+    kept_out: bool = False
+
+
+class ParkedCall(Value, frozen=True):
+    gang: str
+    uid: str
+
+
+class Binding(Struct, omit_defaults=True):
+    pod: Ref
+    node: str
+    calls: list[int]
+    gang: str = ""
+
+
+class BindCalls(Struct, omit_defaults=True):
+    parked: dict[int, ParkedCall] = {}
+    bindings: dict[str, Binding] = {}
+    is_crowded: bool = False
+
+
+class Refused(Value, frozen=True):
+    pod: Ref
+    nodes: tuple[str, ...] | None = None
+    was_sampled: bool = False
+    nominated: tuple[str, ...] = ()
+    woken: bool = False
+
+
+class KeptOut(Struct, omit_defaults=True):
+    pods: dict[str, Refused] = {}
+
+
+class EvictionBackoff(Value, frozen=True):
+    failures: int
+    until: float
+
+
+class BudgetLeft(Value, frozen=True):
+    allowed: int
+    until: float
+
+
+class Evictions(Struct, omit_defaults=True):
+    backoffs: dict[str, EvictionBackoff] = {}
+    budgets_left: dict[str, BudgetLeft] = {}
+
+
+class Memory(Struct, omit_defaults=True):
+    activity: Activity = field(default_factory=Activity)
+    assumed: AssumedPods = field(default_factory=AssumedPods)
+    work: WorkQueue = field(default_factory=WorkQueue)
+    timers: dict[str, float] = {}
+    gangs: dict[str, Gang] = {}
+    queue: list[Entry] = []
+    untried: set[str] = set()
+    reservations: list[Reservation] = []
+    bind_calls: BindCalls = field(default_factory=BindCalls)
+    kept_out: KeptOut = field(default_factory=KeptOut)
+    evictions: Evictions = field(default_factory=Evictions)
