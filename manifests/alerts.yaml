@@ -11,6 +11,13 @@ groups:
           description: >-
             Their members hold room and can do no work. `gang-extender gangs` names them, and
             `gang-extender explain` says what each lacks.
+      - alert: GangSetAside
+        expr: sum by (job) (increase(gang_extender_gangs_set_aside_total[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A gang made the extender raise an error, and is not being scheduled
+          description: >-
+            Other gangs go on. `gang-extender gangs` names it, and the log has the traceback.
       - alert: GangExtenderCacheStale
         expr: gang_extender_cache_age_seconds > 60
         for: 1m

@@ -14,6 +14,7 @@ from testbed.objects import apart, members, nodes, pod, pod_group, priority_clas
 from testbed.rig import Rig
 
 FOLDER = Path(__file__).parent / "recordings" / __version__
+RELEASED = ("0.1.0",)
 
 
 def first_half(rig):
@@ -44,6 +45,8 @@ def second_half(rig, train):
 
 
 def main():
+    if FOLDER.name in RELEASED:
+        raise SystemExit(f"{FOLDER.name} is released; raise the version first")
     with Rig(record=True) as rig:
         for crd in crds.ALL:
             rig.install_crd(crd)

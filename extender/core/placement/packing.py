@@ -49,7 +49,8 @@ def search(
     room = np.clip(room, 0, capacity[rows] @ np.array(vectors, np.float64)).astype(np.int64)
     bins = tuple(zip(map(tuple, room.tolist()), map(tuple, capacity[rows].tolist()), strict=True))
 
-    loads, effort.left = _solve(demand, vectors, bins, effort.left)
+    loads, left = _solve(demand, vectors, bins, effort.left)
+    effort.spend(effort.left - left)
     if loads is None:
         return None
     by_pod_set = np.array(loads, np.int64).T

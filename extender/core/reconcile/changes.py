@@ -9,6 +9,7 @@ from extender.core.api.naming import gang_key, gang_keys
 from extender.core.api.records import Budget, Group, Pod, Record
 from extender.core.fit import rules
 from extender.core.fit.room import footprint
+from extender.core.gangs.phase import GangPhase
 from extender.core.holds import kept_out, nominations
 from extender.core.reconcile.member_changes import LEISURE, note_member
 from extender.core.reservations.precedence import Purpose
@@ -25,6 +26,8 @@ def follow_nodes(state: State) -> None:
     state.activity.see_nodes_change(state.now)
     state.work.see_room_grow()
     for gang in state.gangs.values():
+        if gang.phase is GangPhase.SET_ASIDE:  # Or each node would cost a traceback and an Event.
+            continue
         if gang.backoff.is_on(state.now):
             state.work.reconcile(gang.key)
         gang.backoff.reset()
