@@ -27,7 +27,7 @@ from extender.objects.errors import Unreadable
 from extender.objects.problems import Problems, shown
 
 Int32: TypeAlias = Annotated[int, Meta(ge=-(2**31), lt=2**31)]
-Int64: TypeAlias = Annotated[int, Meta(ge=-(2**63), lt=2**63 - 1)]
+Int64: TypeAlias = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 Time: TypeAlias = Annotated[datetime, Meta(tz=True)]
 
 _EPOCH = datetime(1970, 1, 1)

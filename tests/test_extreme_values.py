@@ -1,0 +1,338 @@
+"""Whatever numbers, times and names a user writes, nothing breaks and other gangs are bound.
+
+Objects go the whole way: decoders, engine, views, recording, and the bodies of the API writes.
+"""
+
+import json
+from collections import Counter
+from functools import partial
+from itertools import count
+from math import inf
+
+import msgspec
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from extender.core.api import effects, events
+from extender.core.api.records import Dialect, Phase, Pod
+from extender.core.api.settings import Settings
+from extender.core.engine import Engine
+from extender.kube.writes import Writes
+from extender.objects.budgets import decode_budget
+from extender.objects.dialects.kueue import TOTAL_COUNT
+from extender.objects.dialects.labels_alone import MIN_AVAILABLE
+from extender.objects.groups import GROUP_APIS, decode_group
+from extender.objects.nodes import decode_node
+from extender.objects.pods import decode_pod
+from extender.recording.encoder import EntryEncoder, encode_state
+from testbed import objects
+from tests.objects.written import container, raw
+
+MAX_STATE_BYTES = 64_000
+NOW = 1_800_000_000.0
+LONG_NODE = "n" * 253
+DECODERS = {
+    ("v1", "Pod"): decode_pod,
+    ("v1", "Node"): decode_node,
+    ("policy/v1", "PodDisruptionBudget"): decode_budget,
+} | {
+    (api.api_version, "PodGroup"): partial(decode_group, dialect)
+    for dialect, api in GROUP_APIS.items()
+}
+
+
+def mostly(usual, extreme):
+    """A gang that is extreme in everything is refused at once, and reaches little of the engine."""
+    return st.sampled_from([*usual] * (2 * len(extreme) // len(usual)) + extreme)
+
+
+def some_of(**fields):
+    return st.fixed_dictionaries({}, optional=fields)
+
+
+INT32 = [-(2**31), -1, 0, 2_000_000_000, 2**31 - 1]
+INT64 = [*INT32, -(2**63), 2**31, 2**63 - 1]
+counts = st.sampled_from([1, 2, *INT32])
+minimums = mostly([1, 2], INT32)
+stated_minimums = mostly([1, 2], [*INT64, 10**9 - 1, 10**62]).map(str)
+QUANTITIES = ["0", "1n", "8Ei", "1e30", "1e-30", str(2**63 - 1)]
+requests = some_of(**dict.fromkeys(["cpu", "memory", objects.GPU], mostly(["1"], QUANTITIES)))
+times = st.sampled_from(
+    [
+        "2027-01-15T08:00:00Z",
+        "9999-12-31T23:59:59-01:00",
+        "0001-01-01T00:00:00+14:00",
+        "1969-12-31T23:59:59Z",
+        "1970-01-01T00:00:00Z",
+    ]
+)
+metadata = some_of(
+    creationTimestamp=times,
+    resourceVersion=st.sampled_from([1, 10**18 - 1, 2**63 - 1, 2**64, 10**100]).map(str),
+    generation=st.sampled_from([1, 2**63 - 1]),
+)
+group_statuses = some_of(
+    phase=st.sampled_from(["Pending", "Scheduling", "Running", "Finished", "Completed", "Failed"]),
+    running=counts,
+    succeeded=counts,
+    failed=counts,
+    scheduleStartTime=times,
+)
+
+
+@st.composite
+def extreme_nodes(draw):
+    nodes = [objects.node("node-0"), objects.node(LONG_NODE, labels={objects.HOSTNAME: "n" * 63})]
+    amounts = mostly(["2", "8"], QUANTITIES)
+    room = some_of(**dict.fromkeys(["cpu", "memory", "pods", objects.GPU], amounts))
+    for node in nodes:
+        node["metadata"] |= draw(metadata)
+        node["status"]["allocatable"] |= draw(room)
+    return nodes
+
+
+@st.composite
+def extreme_pods(draw, name):
+    """One to three like pods, of which the first may be on a node already."""
+    spec = draw(some_of(priority=counts, activeDeadlineSeconds=st.sampled_from([1, *INT64])))
+    spec["containers"] = [container(**draw(requests)), container("second", **draw(requests))]
+    size = draw(st.integers(1, 3))
+    pods = [objects.pod(f"{name}-{index}".ljust(253, "p"), **spec) for index in range(size)]
+    for pod in pods:
+        pod["metadata"] |= draw(metadata)
+    if draw(st.booleans()):
+        pods[0]["spec"]["nodeName"] = draw(st.sampled_from(["node-0", LONG_NODE]))
+        pods[0]["metadata"] |= draw(some_of(deletionTimestamp=times))
+        phase = draw(mostly(["Running"], ["Succeeded", "Failed"]))
+        pods[0]["status"] = {"phase": phase, "startTime": draw(times)}
+    return pods
+
+
+@st.composite
+def extreme_workload(draw, letter):
+    """A gang in any dialect, or ordinary pods."""
+    name, pods = letter * 63, draw(extreme_pods(letter))
+    groups, labels, annotations = [], {}, {}
+    match draw(st.sampled_from([Dialect.PLUGINS, Dialect.VOLCANO, *Dialect, None])):
+        case Dialect.PLUGINS:
+            groups = [objects.pod_group(name, draw(minimums))]
+            labels = {objects.GROUP_LABEL: name}
+        case Dialect.LEGACY:
+            groups = [objects.legacy_group(name, draw(minimums))]
+            labels = {"pod-group.scheduling.sigs.k8s.io": name}
+        case Dialect.VOLCANO:
+            name, roles = letter * 253, draw(some_of(worker=minimums, ps=counts))
+            groups = [objects.volcano_group(name, draw(minimums), minTaskMember=roles)]
+            annotations = {"scheduling.k8s.io/group-name": name, "volcano.sh/task-spec": "worker"}
+        case Dialect.LABELS:
+            labels = {"pod-group.scheduling.sigs.k8s.io/name": name}
+            labels[MIN_AVAILABLE] = draw(stated_minimums)
+        case Dialect.KUEUE:
+            labels = {"kueue.x-k8s.io/pod-group-name": name}
+            annotations = {TOTAL_COUNT: draw(stated_minimums)}
+    for group in groups:
+        group["metadata"] |= draw(metadata)
+        group["spec"] |= draw(some_of(scheduleTimeoutSeconds=counts, minResources=requests))
+        group["status"] = draw(group_statuses)
+    return groups + [objects.annotated(objects.labelled(pod, labels), annotations) for pod in pods]
+
+
+@st.composite
+def extreme_budgets(draw):
+    status = draw(some_of(disruptionsAllowed=counts, observedGeneration=st.sampled_from(INT64)))
+    spec = {"selector": {}, "minAvailable": 2**31 - 1}
+    budget = objects.resource("policy/v1", "PodDisruptionBudget", "b" * 253, spec=spec)
+    budget["metadata"] |= draw(metadata)
+    return [budget | {"status": status}]
+
+
+extreme_clusters = st.tuples(
+    extreme_nodes(), *map(extreme_workload, "abc"), st.just([]) | extreme_budgets()
+).map(lambda parts: [item for part in parts for item in part])
+
+
+def ordinary_gang(gpus):
+    """With nodes that no extreme pod tolerates."""
+    taint = {"key": "own", "effect": "NoSchedule"}
+    stay = {"nodeSelector": {"pool": "own"}, "tolerations": [taint | {"operator": "Exists"}]}
+    return [
+        *(objects.node(f"own-{n}", gpus, labels={"pool": "own"}, taints=[taint]) for n in "01"),
+        objects.pod_group("ordinary", 2),
+        *objects.members("ordinary", 2, gpus=gpus, cpu="64", **stay),
+    ]
+
+
+def decode(items):
+    return [DECODERS[item["apiVersion"], item["kind"]](raw(item)) for item in items]
+
+
+def fail(error):
+    raise error
+
+
+class RecordingClient:
+    def __init__(self):
+        self.bodies = []
+
+    def call(self, method, path, body, lean=False):
+        self.bodies.append(json.loads(json.dumps(body, allow_nan=False)))
+        return b"{}"
+
+
+class Cluster:
+    """kube-scheduler and the server, as far as the engine can tell."""
+
+    def __init__(self, settings):
+        self.engine = Engine(settings, on_error=fail)
+        self.client = RecordingClient()
+        self.binds = Counter()
+        self._writes, self._encoder = Writes(self.client), EntryEncoder()
+        self._now, self._tick_at, self._numbers = NOW, inf, count(1)
+        self._evicted = set()
+
+    def send(self, event):
+        reply, asked = self.engine.handle(event, self._now)
+        self._encoder.encode(next(self._numbers), self._now, event, reply, asked, None)
+        for outcome in [self._perform(effect) for effect in asked]:
+            if outcome:
+                self.send(outcome)
+        return reply
+
+    def _perform(self, effect):
+        match effect:
+            case effects.Bind(pod, node):
+                self._writes.bind(pod, node)
+                self.binds[pod.name] += 1
+                return events.BindEnded(pod.uid)
+            case effects.Verify(gang):
+                return events.Verified(gang)
+            case effects.Wake(pod, nominate):
+                self._writes.wake(pod, nominate)
+            case effects.Evict(_, victims, message):
+                for victim in victims:
+                    self._writes.evict(victim)
+                    self._writes.event(victim, "Preempted", message)
+                    self._evicted.add(victim.uid)
+            case effects.WriteStatus(group, status):
+                self._writes.status(group, status)
+            case effects.Report(_, step, message, about) if about:
+                self._writes.event(about, step, message)
+            case effects.SetTimer(at):
+                self._tick_at = at
+        return None
+
+    def pods(self):
+        return self.engine.view.records(Pod)
+
+    def schedule(self, nodes):
+        """Tries each pending pod once."""
+        self.send(events.Observed(gone=[pod for pod in self.pods() if pod.uid in self._evicted]))
+        chosen = {}
+        for pod in self.pods():
+            if pod.pending and (node := self._try(pod, nodes)):
+                chosen[pod.name] = replace(pod, node=node, phase=Phase.RUNNING, started=int(NOW))
+        self.send(events.Observed(put=[pod for name, pod in chosen.items() if self.binds[name]]))
+
+    def _try(self, pod, nodes):
+        selector = pod.shape.constraints.selector
+        offered = [node for node in nodes if node.startswith("own-") == bool(selector)]
+        passed = self.send(events.FilterCall(pod, offered)).nodes
+        if not passed:
+            victims = {
+                node: events.Candidate(tuple(each.uid for each in self.pods() if each.node == node))
+                for node in offered
+            }
+            self.send(events.PreemptCall(pod, victims))
+            return None
+        scores = self.send(events.PrioritizeCall(pod, passed)).scores
+        node = max(passed, key=lambda name: scores.get(name, 0))
+        self.send(events.BindCall(next(self._numbers), pod.namespace, pod.name, pod.uid, node))
+        return node
+
+    def wait(self, seconds):
+        self._now += seconds
+        if self._tick_at <= self._now:
+            self._tick_at = inf
+            self.send(events.Tick())
+
+    def inspect(self):
+        view = self.engine.view
+        gangs = view.gangs(self._now)
+        msgspec.json.encode([gangs, [view.explain(gang.name, self._now) for gang in gangs]])
+        view.usage()
+        view.nodes()
+        assert sum(map(len, encode_state(self.engine.snapshot(), 0))) < MAX_STATE_BYTES
+
+
+@settings(max_examples=150)
+@given(extreme_clusters, st.booleans())
+@example(
+    [
+        objects.node("node-0"),
+        objects.volcano_group("odd", 2_000_000_000)
+        | {"status": {"phase": "Running", "succeeded": 2_000_000_000}},
+        objects.volcano_pod("odd-0", "odd", nodeName="node-0") | {"status": {"phase": "Running"}},
+        objects.volcano_pod("odd-1", "odd"),
+    ],
+    False,
+)
+@example(
+    [
+        objects.node("node-0"),
+        objects.pod_group("odd", 1)
+        | {"status": {"scheduleStartTime": "9999-12-31T23:59:59-01:00"}},
+        *objects.members("odd", 1),
+    ],
+    False,
+)
+def test_extreme_values_break_nothing_and_stop_no_other_gang(items, evict_broken):
+    cluster = Cluster(
+        Settings(volcano_status=True, evict_broken_after=60 if evict_broken else None)
+    )
+    # Without GPUs, since a `minResources` that names them reaches past taints: see the next test.
+    ordinary = ordinary_gang(gpus=0)
+    nodes = [item["metadata"]["name"] for item in items + ordinary if item["kind"] == "Node"]
+
+    def run(*pauses):
+        for seconds in pauses:
+            cluster.schedule(nodes)
+            cluster.wait(seconds)
+            cluster.inspect()
+
+    cluster.send(events.Observed(put=decode(items)))
+    cluster.send(events.ModeChanged(events.Mode.ACTIVE))
+    # Long enough for barriers to time out, and for room to be held for a gang that waits.
+    run(1, 700)
+
+    cluster.send(events.Observed(put=decode(ordinary)))
+    run(1, 1)
+    assert (cluster.binds["ordinary-0"], cluster.binds["ordinary-1"]) == (1, 1)
+
+    done = [replace(pod, phase=Phase.SUCCEEDED) for pod in cluster.pods() if pod.placed]
+    cluster.send(events.Observed(put=done))
+    run(1)
+    cluster.send(events.Observed(gone=cluster.pods()))
+    run(700)
+
+
+@pytest.mark.xfail(
+    strict=True, raises=AssertionError, reason="it is reserved on every node that has the device"
+)
+def test_min_resources_that_no_cluster_has_keeps_no_gang_off_its_own_nodes():
+    odd = [
+        objects.node("node-0"),
+        objects.pod_group("odd", 1, minResources={objects.GPU: "1e30"}),
+        objects.pod("odd-0", "odd", nodeName="node-0"),
+    ]
+    cluster = Cluster(Settings())
+    cluster.send(events.Observed(put=decode(odd + ordinary_gang(gpus=8))))
+    cluster.send(events.ModeChanged(events.Mode.ACTIVE))
+    cluster.schedule(["own-0", "own-1"])
+    assert cluster.binds == {"ordinary-0": 1, "ordinary-1": 1}
+
+
+def test_largest_64_bit_number_is_no_problem():
+    [pod] = decode([objects.pod("p", activeDeadlineSeconds=2**63 - 1)])
+    assert (pod.lifetime, pod.problem) == (2**63 - 1, "")
