@@ -12,6 +12,7 @@ from extender.core.gangs.members import standings
 from extender.core.gangs.phase import GangPhase
 from extender.core.queues.queue import Entry, Queue
 from extender.core.reconcile.waiting import diagnose, why_not
+from extender.core.state.faults import is_unreadable
 from extender.core.state.state import State
 
 _MOST_AHEAD = 5
@@ -43,6 +44,8 @@ def count_by_state(gangs: Iterable[Gang]) -> dict[GangState, int]:
 
 
 def explain(state: State, key: str, now: float) -> Explanation | None:
+    if is_unreadable(state, key):
+        return Explanation(**asdict(_view(state.gangs[key], None, None, now)))
     members = state.members(key)
     if not (members.pods or members.groups):
         return None
@@ -71,6 +74,9 @@ def explain(state: State, key: str, now: float) -> Explanation | None:
 
 def _view(gang: Gang, entry: Entry | None, place: int | None, now: float) -> GangView:
     plan, quorum_at, refusal = gang.plan, gang.lifecycle.quorum_at, gang.standing.refusal
+    reason = refusal.text if refusal else ""
+    if plan and plan.stragglers.wake_error:
+        reason = f"gang {gang.key}: a wake failed: {plan.stragglers.wake_error}"
     return GangView(
         gang.key,
         _state_of(gang),
@@ -80,7 +86,7 @@ def _view(gang: Gang, entry: Entry | None, place: int | None, now: float) -> Gan
         waited=None if quorum_at is None else max(now - quorum_at, 0.0),
         place=place,
         priority=entry.priority if entry else plan.requester.priority if plan else None,
-        reason=refusal.text if refusal else "",
+        reason=reason,
     )
 
 

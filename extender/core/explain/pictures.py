@@ -55,19 +55,19 @@ class Holder(Struct, frozen=True):
 
 
 class Explanation(GangView, frozen=True):
-    members: list[MemberView]
-    fit: int | None
+    members: list[MemberView] = []
+    fit: int | None = None
     """While in the queue: how many members of the minimum fit, the placed ones included."""
-    short: dict[str, int]
+    short: dict[str, int] = {}
     """The least that the nodes would have to gain; cpu in millicores."""
-    ruled_out: dict[str, int]
+    ruled_out: dict[str, int] = {}
     """Constraints that keep a member off nodes with room for it, and off how many."""
-    unjudged: list[str]
-    ahead: list[str]
+    unjudged: list[str] = []
+    ahead: list[str] = []
     """The nearest few gangs before it in the queue."""
-    holders: list[Holder]
+    holders: list[Holder] = []
     """Who has the most of what is short, on the nodes that the gang may use."""
-    suggestions: list[str]
+    suggestions: list[str] = []
     """Each of these alone would start it."""
 
 

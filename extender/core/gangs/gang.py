@@ -87,6 +87,15 @@ class Gang(Struct, omit_defaults=True):
         self.written.pop(group.dialect, None)
 
     def set_aside(self, summary: Summary) -> Self:
-        """A gang in its place that keeps nothing which an error may have left half changed."""
-        lifecycle = Lifecycle(GangPhase.SET_ASIDE)
-        return type(self)(self.key, summary, lifecycle, told=self.told, backoff=self.backoff)
+        """A gang in its place with no plan, which keeps only what the API cannot tell again."""
+        self.right_to_preempt.see_plan_fail()
+        return type(self)(
+            self.key,
+            summary,
+            Lifecycle(GangPhase.SET_ASIDE),
+            told=self.told,
+            backoff=self.backoff,
+            right_to_preempt=self.right_to_preempt,
+            run=self.run,
+            cascade=self.cascade,
+        )

@@ -4,13 +4,14 @@ Only `release` lets a waiting member through, and only with every member of its 
 """
 
 from extender.core.api.effects import Answer, Step, Verify
-from extender.core.api.records import Pod
+from extender.core.api.records import Pod, Ref
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.phase import GangPhase
 from extender.core.gangs.plan import Plan
 from extender.core.plans import bindings
 from extender.core.plans.giving_up import give_up
 from extender.core.reservations.precedence import PLANS
+from extender.core.state.bind_calls import Binding
 from extender.core.state.state import State
 from extender.words import count
 
@@ -46,7 +47,10 @@ def release(state: State, key: str) -> None:
         return
     plan, held, waiting = gang.plan, state.planned(gang.plan), state.members(key).waiting_by_uid
     # All are looked up first, so that an error here binds none.
-    released = [(waiting[u], held.assignments[u].node, calls) for u, calls in plan.parked.items()]
+    released = [
+        Binding(Ref.to(waiting[uid]), held.assignments[uid].node, calls, key)
+        for uid, calls in plan.parked.items()
+    ]
     waited = state.now - (gang.lifecycle.quorum_at or state.now)
     state.report(
         key, Step.RELEASED, f"gang {key}: binding {count(len(released), 'member')}", waited
@@ -58,6 +62,5 @@ def release(state: State, key: str) -> None:
     gang.lifecycle.enter(GangPhase.RUNNING)
     gang.lifecycle.lose_quorum()
     gang.run.begin_under(plan.terms.group)
-    for pod, node, calls in released:
-        state.bind_calls.unpark(calls)
-        bindings.begin(state, pod, node, calls, key)
+    state.bind_calls.unpark(plan.calls)
+    bindings.begin(state, released)

@@ -1,17 +1,22 @@
 """A binding, from the moment that the pod is assumed bound to the API server's last word."""
 
+from collections.abc import Sequence
+
 from extender.core.api.effects import Answer, Bind, Step
-from extender.core.api.records import Pod, Ref
 from extender.core.state.bind_calls import Binding
 from extender.core.state.faults import Contained
 from extender.core.state.state import State
 
 
-def begin(state: State, pod: Pod, node: str, calls: list[int], gang: str = "") -> None:
-    ref = Ref.to(pod)
-    state.bind_calls.begin(Binding(ref, node, calls, gang))
-    state.emit(Bind(ref, node))
-    state.cluster.assume_bound(pod, node)
+def begin(state: State, bindings: Sequence[Binding]) -> None:
+    """All are under way before any is assumed, so an error that this leads to cannot part them."""
+    pods = [state.cluster.find(each.pod) for each in bindings]
+    for each in bindings:
+        state.bind_calls.begin(each)
+        state.emit(Bind(each.pod, each.node))
+    for pod, each in zip(pods, bindings, strict=True):
+        assert pod is not None
+        state.cluster.assume_bound(pod, each.node)
 
 
 def end(state: State, uid: str, error: str) -> None:

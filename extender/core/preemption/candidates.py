@@ -6,7 +6,7 @@ with its whole gang.
 
 from collections import Counter
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 
 from extender.core.api.naming import gang_keys
 from extender.core.api.records import Pod
@@ -15,6 +15,7 @@ from extender.core.gangs.members import Members
 from extender.core.preemption.allowances import Allowance, Draws, overdraws
 from extender.core.preemption.eviction import budgets
 from extender.core.reservations.displacement import Displaceable, Rank, Ranked
+from extender.core.state.faults import is_unreadable
 from extender.core.state.state import State
 
 
@@ -25,6 +26,7 @@ class Candidates:
         self._budgets = budgets(state)
         self._spare = cache(lambda key: _spare(state.members(key)))
         self._draws: dict[tuple[str, bool], Draws] = {}
+        self._is_unreadable = cache(partial(is_unreadable, state))
         self.whole = cache(self._whole)
 
     def on(self, node: str, in_the_way: InTheWay | None = None) -> list[Pod]:
@@ -39,6 +41,10 @@ class Candidates:
             for key in gang_keys(pod) if alone else ():
                 draws.update(self._draws_on_gang(key, pod))
         return self._draws[pod.uid, alone]
+
+    def can_weigh(self, pod: Pod) -> bool:
+        """Whether it is known what evicting the pod would do to its gang."""
+        return not (pod.memberships and any(map(self._is_unreadable, gang_keys(pod))))
 
     def gangs_split_by(self, victims: Iterable[Pod]) -> list[str]:
         """Those that cannot spare their members among the victims."""
@@ -59,6 +65,7 @@ class Candidates:
             self._displaceable.includes(pod)
             and not self._state.evictions.is_backing_off(pod, self._state.now)
             and self._own_gang not in gang_keys(pod)
+            and self.can_weigh(pod)
         )
 
     def _whole(self, key: str) -> tuple[Pod, ...]:

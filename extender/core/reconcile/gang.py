@@ -28,7 +28,7 @@ def reconcile(state: State, key: str) -> None:
             return
         gang.lifecycle.enter(GangPhase.UNDECIDED)
         gang.standing.clear()
-        gang.recall(state.members(key))
+        gang.losses.recall(state.members(key))
 
     members, before = state.members(key), gang.summary
     gang.follow(members)

@@ -1,14 +1,17 @@
 """We fail closed, so an error about one gang or pod must go no further than that gang or pod.
 
-The gang loses all that was decided for it, as in a restart, and is tried again after a back-off.
+The gang loses its plan, its room and its place in the queue, and is tried again after a back-off.
 """
 
 from types import TracebackType
 
+from msgspec.structs import replace
+
 from extender.core.api.effects import Answer, Report, Step
 from extender.core.api.records import Pod, Ref
 from extender.core.gangs import refusals
-from extender.core.gangs.gang import Gang, Summary
+from extender.core.gangs.gang import Gang
+from extender.core.gangs.phase import GangPhase
 from extender.core.state.state import State
 from extender.words import printable
 
@@ -44,9 +47,9 @@ def set_aside(state: State, key: str, error: Exception) -> None:
     state.note_error(error)
     pods = sorted(state.cluster.pods_of(key), key=lambda pod: pod.name)
     old = state.gangs.get(key) or Gang(key)
-    summary = Summary(
+    summary = replace(
+        old.summary,
         is_ours=any(map(state.is_ours, pods)) or not pods,
-        minimum=old.summary.minimum,
         size=len(pods),
         placed=sum(pod.placed for pod in pods),
         pending=sum(pod.pending for pod in pods),
@@ -68,6 +71,17 @@ def set_aside(state: State, key: str, error: Exception) -> None:
     subjects = state.cluster.groups(key) or pods
     about = Ref.to(subjects[0]) if subjects else None
     state.emit(Report(key, Step.SET_ASIDE, refusal.text, about))
+
+
+def is_unreadable(state: State, key: str) -> bool:
+    """Whether even counting the gang's members raises, which must not be laid at another's door."""
+    gang = state.gangs.get(key)
+    if gang is not None and gang.phase is GangPhase.SET_ASIDE:
+        try:
+            state.members(key)
+        except Exception:  # It was reported when the gang was set aside.
+            return True
+    return False
 
 
 def describe(error: Exception) -> str:

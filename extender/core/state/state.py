@@ -86,10 +86,11 @@ class State:
     def has_started_for(self, key: str, pod: Pod) -> bool:
         """Without counting the members where that is certain."""
         gang = self.gangs[key]
+        if gang.phase is GangPhase.SET_ASIDE:  # Its summary is not kept up to date.
+            return gang.summary.started and len(self.cluster.nodes_of(key)) >= gang.summary.minimum
         if gang.summary.started:
             return True
-        is_held_back = gang.lifecycle.lacks or gang.phase is GangPhase.SET_ASIDE
-        return not is_held_back and self.members(key).has_started_for(pod)
+        return not gang.lifecycle.lacks and self.members(key).has_started_for(pod)
 
     def planned(self, plan: Plan) -> Reservation:
         reservation = self.reservations.get(plan.requester.holder, plan.purpose)

@@ -14,6 +14,7 @@ from extender.core.plans import barrier, bindings, giving_up
 from extender.core.plans.assignment import Turn
 from extender.core.reconcile import waiting
 from extender.core.reconcile.modes import NOT_ACTING
+from extender.core.state.bind_calls import Binding
 from extender.core.state.state import State
 from extender.core.verbs import screening
 
@@ -67,7 +68,8 @@ def _decide(state: State, call: BindCall) -> Outcome:
         bounds = Bounds(state, pod)
         if not bounds.passing([call.node]):
             return Failed(bounds.refusal([call.node]).text)
-    bindings.begin(state, pod, call.node, [call.call], next(iter(gang_keys(pod)), ""))
+    key = next(iter(gang_keys(pod)), "")
+    bindings.begin(state, [Binding(call.pod, call.node, [call.call], key)])
     return InFlight()
 
 

@@ -91,6 +91,8 @@ class _Choice:
         state, candidates, bounds = self._state, self._candidates, self._bounds
         pods, row = state.room.pods_on(node), state.nodes.row(node)
         victims = [pods[uid] for uid in proposal.victims if uid in pods]
+        if not all(map(candidates.can_weigh, victims)):
+            return None
         split = candidates.gangs_split_by(victims)
         if split and row is not None and (others := self._singles_instead(row, victims)):
             victims, split, proposal = others, [], Candidate(tuple(pod.uid for pod in others))

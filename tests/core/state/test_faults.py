@@ -3,12 +3,14 @@
 import pytest
 
 from extender.core.api.effects import Report, Step
-from extender.core.api.events import WriteFailed
-from extender.core.api.records import Dialect, GroupStatus, Ref
+from extender.core.api.events import Observed, WriteFailed
+from extender.core.api.records import Dialect, GroupStatus, Phase, Ref
+from extender.core.gangs.members import Members
+from extender.core.holds import split
 from extender.core.holds.ordinary import Bounds
 from extender.core.plans import barrier, planning
-from extender.core.reconcile import status
-from tests.core.given import Cluster, gang, given, group, members, nodes, occupants, pod, urgent
+from extender.core.reconcile import changes, status
+from tests.core.given import Cluster, gang, given, group, members, nodes, occupants, on, pod, urgent
 
 
 @pytest.fixture
@@ -72,6 +74,53 @@ def test_gang_that_is_set_aside_can_still_be_preempted(sabotage):
     assert cluster.put(urgent(1)).evicted() == ["bad-0", "bad-1"]
 
 
+def test_error_while_a_gang_is_released_does_not_part_it(monkeypatch, errors):
+    cluster = given(nodes(3), gang("bad", 3, gpus=8)).schedule("bad-0", "bad-1")
+    monkeypatch.setattr(changes, "note_member", lambda *_: 1 / 0)
+    assert len(cluster.schedule("bad-2").bound()) == 3
+    assert [cluster.answer(f"bad-{index}") for index in range(3)] == ["", "", ""]
+
+
+def test_gang_that_is_set_aside_does_not_evict_again_on_each_try(sabotage):
+    sabotage(planning, "reserve", "urgent")
+    cluster = given(nodes(1), occupants(1), urgent(1))
+    assert cluster.evicted() == ["occupant-0"]
+    cluster.send(Observed(put=[pod("again", gpus=8, node="node-0")], gone=occupants(1)))
+    assert cluster.wait(600).evicted() == []
+
+
+def test_gang_that_was_set_aside_still_knows_which_members_had_succeeded(sabotage):
+    cluster = given(nodes(2), gang("bad", 2, on=on(0, 1)))
+    cluster.change("bad-0", phase=Phase.SUCCEEDED).delete("bad-0")
+    mend = sabotage(split, "tend", "bad")
+    cluster.change("bad-1", phase=Phase.RUNNING).wait(1)
+    mend()
+    assert cluster.wait(60).explain("bad").state == "running"
+
+
+def test_started_gang_that_is_set_aside_takes_more_members_but_starts_no_new_run(sabotage):
+    cluster = given(nodes(2), gang("bad", 2, on=on(0, 1)))
+    sabotage(status, "write", "bad")
+    assert cluster.put(pod("extra", "bad")).filter("extra").nodes == on(0, 1)
+    assert cluster.delete("bad-0", "bad-1").filter("extra").cause == "SetAside"
+
+
+def test_gang_whose_members_cannot_be_counted_is_passed_over_by_preemptors(monkeypatch, errors):
+    read_terms = Members._read_terms
+
+    def broken(self, live):
+        return 1 / 0 if self.key == "default/bad" else read_terms(self, live)
+
+    monkeypatch.setattr(Members, "_read_terms", broken)
+    cluster = given(
+        nodes(2), occupants(1), gang("bad", 1, gpus=8, on=on(1)), pod("solo", priority=1)
+    )
+    steered = cluster.preempt("solo", node_0=["occupant-0"], node_1=["bad-0"])
+    assert steered == {"node_0": ["occupant-0"]}
+    assert cluster.put(urgent(1)).evicted() == ["occupant-0"]
+    assert "ZeroDivisionError" in cluster.explain("bad").reason
+
+
 def test_gang_that_is_set_aside_leaves_nothing_behind(sabotage):
     sabotage(planning, "reserve", "bad")
     records = gang("bad", 2)
@@ -109,6 +158,7 @@ def test_denied_wake_is_reported_on_the_gang_and_named_when_its_plan_times_out()
     cluster = given(nodes(2), gang("train", 2, timeout=10))
     cluster.send(WriteFailed(Ref.to(cluster.pod("train-0")), "denied by policy"))
     assert cluster.take(Report)[-1].message.endswith("cannot wake pod train-0: denied by policy")
+    assert "a wake failed: denied by policy" in cluster.explain("train").reason
     assert "a wake failed: denied by policy" in cluster.wait(10.5).filter("train-0").refusal
 
 
