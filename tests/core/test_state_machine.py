@@ -1,24 +1,28 @@
 """Pods, nodes and groups come and go, calls come in any order, bindings fail and time passes.
 
 Throughout: no node is promised beyond its room, no bind is released below a gang's minimum, no
-reservation outlives its gang, and an engine that was restored from a snapshot and finds members
-by selector decides the same. In the end every gang that fits is released, and nothing is left.
+reservation outlives its gang, no eviction breaks a budget, an extender that is stale or on standby
+keeps still, and an engine that was restored from a snapshot and finds members by selector decides
+the same. In the end every gang that fits beside held room is released, and nothing is left.
 """
 
 import random
 from collections import Counter
+from functools import cache
 
 import pytest
 from msgspec import json
 from msgspec.structs import replace
 
 from extender.core.api import events
+from extender.core.api.events import Mode
 from extender.core.api.records import Phase, Topology
 from extender.core.api.settings import Placement, Settings
-from tests.core.given import RACK, amounts, group, node, pod
+from tests.core.given import GPU, RACK, amounts, budget, group, node, pod
 from tests.core.world import World
 
 GANGS = "abcd"
+SEEDS = range(60)
 
 
 class Chaos:
@@ -29,13 +33,24 @@ class Chaos:
             Settings(
                 placement=dice.choice(list(Placement)),
                 reserve_after=dice.choice([None, 3.0]),
-                preemption=dice.random() < 0.5,
+                preemption=dice.random() < 0.8,
                 evict_broken_after=dice.choice([None, None, 8.0]),
                 max_parked=dice.choice([5, 100]),
             )
         )
         for _ in range(3):
             self.put_node()
+        if seed % 2:
+            self.fill()
+
+    def fill(self):
+        """Take the free GPUs with work that anybody may evict."""
+        for name in self.world.nodes:
+            for _ in range(self.world.free(name, released=True)[GPU] // 4):
+                self.serial += 1
+                labels = {"guarded": self.dice.choice(["yes", "no", "no"])}
+                filler = pod(f"p{self.serial}", gpus=4, node=name, priority=-1, labels=labels)
+                self.world.put(filler)
 
     def step(self):
         weights = {
@@ -43,6 +58,7 @@ class Chaos:
             self.add_gang: 3, self.add_pod: 5, self.end_pod: 5, self.filter: 22, self.bind: 22,
             self.stray_bind: 1, self.world.verify: 10, self.write_binding: 10, self.hang_up: 1,
             self.wait: 5, self.world.replace_twin: 2, self.world.restart: 0.5,
+            self.preempt: 3, self.evict: 5, self.switch: 2, self.put_budget: 0.5, self.fill: 1,
         }  # fmt: skip
         self.dice.choices(list(weights), list(weights.values()))[0]()
 
@@ -68,6 +84,8 @@ class Chaos:
             topology=dice.choice([Topology()] * 4 + [Topology(RACK), Topology("", RACK)]),
             resources=dice.choice([()] * 5 + [amounts(cpu=6)]),
         )
+        if terms.minimum > 1 and dice.random() < 0.2:
+            terms = replace(terms, roles=(("head", 1), ("worker", 1)))
         self.world.put(terms)
         return terms
 
@@ -88,7 +106,22 @@ class Chaos:
             fields["node"] = dice.choice(sorted(self.world.nodes))
         details = {"gpus": dice.choice([0, 2, 2, 4, 8]), "cpu": dice.choice([1, 1, 3])}
         run, created = dice.choice([None, "one", "two"]), int(self.world.now)
-        self.world.put(pod(f"p{self.serial}", gang, run=run, created=created, **details, **fields))
+        new = pod(f"p{self.serial}", gang, run=run, created=created, **details, **fields)
+        labels = {**new.labels, "guarded": dice.choice(["yes", "no", "no"])}
+        self.world.put(replace(new, labels=labels, role=dice.choice(["head", "worker"])))
+
+    def put_budget(self):
+        self.world.put(budget(self.dice.randrange(3), guarded="yes"))
+
+    def switch(self):
+        self.world.switch(self.dice.choice([Mode.ACTIVE] * 6 + [Mode.STALE, Mode.STANDBY]))
+
+    def preempt(self):
+        self.pick(self.world.schedulable(), self.world.preempt)
+
+    def evict(self):
+        if self.world.evictions:
+            self.world.evict(stops_at=self.dice.choice([None, None, 0, 1]))
 
     def end_pod(self):
         def end(item):
@@ -103,7 +136,8 @@ class Chaos:
 
     def filter(self):
         hidden = self.dice.choice([()] * 5 + [("node-0", "node-1")])
-        self.pick(self.world.schedulable(), lambda name: self.world.filter(name, hidden))
+        is_sample = self.dice.random() < 0.2
+        self.pick(self.world.schedulable(), lambda name: self.world.filter(name, hidden, is_sample))
 
     def bind(self):
         self.pick(self.world.chosen, self.world.bind)
@@ -124,8 +158,9 @@ class Chaos:
         self.world.wait(self.dice.choice([0.03, 0.3, 0.3, 1.5, 4]))
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_invariants_hold_whatever_happens(seed):
+@cache
+def play(seed):
+    """How often each kind of thing has happened."""
     chaos = Chaos(seed)
     world = chaos.world
     for _ in range(300):
@@ -135,16 +170,26 @@ def test_invariants_hold_whatever_happens(seed):
             world.check_holders()
 
     world.run(700)
-    held_on_purpose = Counter(each.purpose for each in world.engine._state.reservations)
-    if not held_on_purpose.keys() & {"owed", "overtaken"}:
-        assert list(world.gangs_left_waiting()) == []
+    assert list(world.gangs_left_waiting()) == []
     assert not world.open_calls
 
-    for record in [*world.pods.values(), *world.groups.values()]:
+    for record in [*world.pods.values(), *world.groups.values(), *world.budgets.values()]:
         world.delete(record)
     world.wait(700)
     memory = json.decode(json.encode(world.engine.snapshot().memory))
     assert leftovers(memory) == []
+    return world.seen
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_invariants_hold_whatever_happens(seed):
+    assert play(seed)["FilterCall"]
+
+
+def test_the_seeds_reach_what_is_rare():
+    seen = sum(map(play, SEEDS), Counter())
+    rare = ("Evict", "EvictionFailed", "victims of kube-scheduler", "liveness beside held room")
+    assert [each for each in rare if not seen[each]] == []
 
 
 def leftovers(memory):

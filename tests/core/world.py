@@ -9,13 +9,16 @@ from collections import Counter
 from msgspec.structs import replace
 
 from extender.core.api import effects, events
-from extender.core.api.records import Group, Node, Phase, Pod
+from extender.core.api.records import Budget, Group, Node, Phase, Pod
 from extender.core.api.settings import Lookup
 from extender.core.engine import Engine, Snapshot
+from extender.core.plans.offers import SAMPLE
 from extender.core.reservations.precedence import PROMISES
 from extender.recording import memory as stored_memory
 from extender.recording.schema.lines import VERSION
 from tests.core.given import GPU, RACK, START
+
+ELSEWHERE = [f"elsewhere-{index}" for index in range(SAMPLE)]
 
 
 def engine(settings, snapshot=None):
@@ -32,7 +35,10 @@ def asks(pod):
 class World:
     def __init__(self, settings):
         self.now = float(START)
-        self.nodes, self.groups, self.pods = {}, {}, {}
+        self.nodes, self.groups, self.pods, self.budgets = {}, {}, {}, {}
+        self.mode = events.Mode.ACTIVE
+        self.evictions = []
+        self.seen = Counter()
         self.engine = engine(settings)
         self.twin = engine(replace(settings, lookup=Lookup.SELECTOR))
         self.tick_at = None
@@ -49,6 +55,8 @@ class World:
     def send(self, event):
         reply, caused = self.engine.handle(event, self.now)
         assert (reply, caused) == self.twin.handle(event, self.now)
+        self.seen.update(type(each).__name__ for each in (event, *caused))
+        self._check_mode(caused)
         self._check_release([each for each in caused if isinstance(each, effects.Bind)])
         for effect in caused:
             self._perform(effect)
@@ -64,10 +72,14 @@ class World:
         self.queue.update(pod.name for pod, _ in self.open_calls.values())
         self.open_calls, self.verifications, self.bindings, self.tick_at = {}, [], {}, None
         self.engine, self.twin = engine(self.engine.settings), engine(self.twin.settings)
-        self.send(
-            events.Observed([*self.nodes.values(), *self.groups.values(), *self.pods.values()])
-        )
-        self.send(events.ModeChanged(events.Mode.ACTIVE))
+        self.evictions = []
+        tables = (self.nodes, self.groups, self.budgets, self.pods)
+        self.send(events.Observed([each for table in tables for each in table.values()]))
+        self.switch(events.Mode.ACTIVE)
+
+    def switch(self, mode):
+        self.mode = mode
+        self.send(events.ModeChanged(mode))
 
     def wait(self, seconds):
         until = self.now + seconds
@@ -87,6 +99,17 @@ class World:
             self.put(replace(pod, node=node, refusal=None, nominated=""))
         self.send(events.BindEnded(uid, error if pod else "not found"))
 
+    def evict(self, stops_at=None):
+        """The oldest round, which the API server may stop at one of its victims."""
+        wanted = self.evictions.pop(0)
+        for index, victim in enumerate(wanted.victims):
+            if index == stops_at:
+                spared = tuple(each.uid for each in wanted.victims[index:])
+                self.send(events.EvictionFailed(wanted.gang, spared, "denied"))
+                return
+            if victim.name in self.pods:
+                self.put(replace(self.pods[victim.name], terminating=True))
+
     def _perform(self, effect):
         match effect:
             case effects.SetTimer():
@@ -103,8 +126,8 @@ class World:
                     self.queue.add(pod.name)
                     self._retry_unfit()
             case effects.Evict():
-                for victim in effect.victims:
-                    self.put(replace(self.pods[victim.name], terminating=True))
+                self._check_budgets([self.pods[each.name] for each in effect.victims])
+                self.evictions.append(effect)
 
     # The API server's side.
 
@@ -125,7 +148,9 @@ class World:
         self.send(events.Observed(gone=[record]))
 
     def _table(self, record):
-        return {Pod: self.pods, Node: self.nodes, Group: self.groups}[type(record)]
+        return {Pod: self.pods, Node: self.nodes, Group: self.groups, Budget: self.budgets}[
+            type(record)
+        ]
 
     # kube-scheduler's side.
 
@@ -137,13 +162,18 @@ class World:
             if pod.pending and pod.uid not in busy and name not in self.chosen
         )
 
-    def filter(self, name, hidden=()):
-        """`hidden` are nodes that fail a constraint which the engine cannot see."""
+    def filter(self, name, hidden=(), is_sample=False):
+        """`hidden` are nodes that fail a constraint which the engine cannot see, or that a sample
+        has missed. A sample is filled up with nodes that the engine does not know."""
         pod = self.pods[name]
         self.queue.discard(name)
         offer = [node for node in sorted(self.nodes) if node not in hidden and self.fits(pod, node)]
+        offer = [*ELSEWHERE, *offer] if offer and is_sample else offer
         reply = self.send(events.FilterCall(pod, offer)) if offer else effects.Filtered(refusal="")
         assert set(reply.nodes) <= set(offer)
+        if reply.nodes and reply.nodes[-1] in ELSEWHERE:
+            self.queue.add(name)
+            return
         if reply.nodes:
             self.chosen[name] = reply.nodes[-1]
             return
@@ -151,6 +181,24 @@ class World:
             self.queue.add(name)
         if not reply.error:
             self.put(replace(self.pods[name], refusal=reply.marked_refusal or "no node fits"))
+
+    def preempt(self, name):
+        """Propose every pod of lower priority, parked ones too, on each node that has some."""
+        pod, proposals = self.pods[name], {}
+        parked = [(other, node) for other, node in self.open_calls.values()]
+        for other, node in [*parked, *((p, p.node) for p in self.pods.values() if p.placed)]:
+            if other.priority < pod.priority:
+                proposals.setdefault(node, {})[other.uid] = None
+        candidates = {node: events.Candidate(tuple(uids)) for node, uids in proposals.items()}
+        steered = self.send(events.PreemptCall(pod, candidates)).candidates
+        assert steered.keys() <= candidates.keys()
+        for node, chosen in sorted(steered.items())[:1]:
+            assert not (pod.memberships and self.need(pod.memberships[0].name, pod))
+            for victim in [each for each in self.pods.values() if each.uid in chosen.victims]:
+                assert victim.priority < pod.priority
+                assert self.where(victim) == node or victim.ended
+                self.seen["victims of kube-scheduler"] += 1
+                self.put(replace(victim, terminating=True))
 
     def bind(self, name, node=None):
         pod, node = self.pods[name], self.chosen.pop(name, node)
@@ -161,7 +209,10 @@ class World:
     def run(self, seconds):
         """Let everything that can happen by itself happen."""
         until = self.now + seconds
+        self.switch(events.Mode.ACTIVE)
         while self.now < until:
+            while self.evictions:
+                self.evict()
             for pod in [each for each in self.pods.values() if each.terminating]:
                 self.delete(pod)
             for name in [*self.chosen, *sorted(self.queue & set(self.schedulable()))]:
@@ -213,18 +264,35 @@ class World:
     def placed(self, name):
         return [pod for pod in self.members(name) if self.where(pod) and not pod.terminating]
 
+    def need(self, name, pod, beside=()):
+        """How many members the gang is short of, as far as this one is concerned."""
+        done = [
+            each
+            for each in self.members(name)
+            if each.phase is Phase.SUCCEEDED and not each.terminating and pod.owner
+            if each.owner == pod.owner
+        ]
+        have, terms = [*self.placed(name), *done, *beside], self.groups[name]
+        roles = Counter(dict(terms.roles)) - Counter(each.role for each in have)
+        return max(terms.minimum - len(have), roles.total())
+
+    def _check_mode(self, caused):
+        kinds = {type(each) for each in caused}
+        if self.mode is not events.Mode.ACTIVE:
+            assert not kinds & {effects.Evict, effects.WriteStatus}
+            assert effects.Step.PLANNED not in {getattr(each, "step", "") for each in caused}
+        if self.mode is events.Mode.STANDBY:
+            assert not kinds & {effects.Bind, effects.Wake}
+
+    def _check_budgets(self, victims):
+        for each in self.budgets.values():
+            assert sum(pod.labels.get("guarded") == "yes" for pod in victims) <= each.allowed
+
     def _check_release(self, binds):
         released = [self.pods[bind.pod.name] for bind in binds]
         for pod in (each for each in released if each.memberships):
             name = pod.memberships[0].name
-            done = [
-                each
-                for each in self.members(name)
-                if each.phase is Phase.SUCCEEDED and not each.terminating and pod.owner
-                if each.owner == pod.owner
-            ]
-            count = len(self.placed(name)) + len(released) + len(done)
-            assert count >= self.groups[name].minimum, f"{pod.name} released below the minimum"
+            assert not self.need(name, pod, released), f"{pod.name} released below the minimum"
             if self.groups[name].topology.required:
                 known = [self.nodes[bind.node] for bind in binds if bind.node in self.nodes]
                 assert len({node.labels[RACK] for node in known}) <= 1
@@ -245,15 +313,27 @@ class World:
             assert any(pod.pending or pod.placed for pod in self.members(name)), reservation
 
     def gangs_left_waiting(self):
-        """Gangs of which enough members would fit, one after another, in the room that is free."""
+        """Gangs of which enough members would fit, one after another, in room that nobody holds."""
         for name, group in self.groups.items():
             pending = [pod for pod in self.members(name) if pod.pending]
             need = group.minimum - len(self.placed(name))
-            if 0 < need <= len(pending) and not group.topology.required and not group.resources:
-                free = {n: self.free(n) for n, node in self.nodes.items() if not node.cordoned}
+            is_simple = not (group.topology.required or group.resources or group.roles)
+            if 0 < need <= len(pending) and is_simple:
+                free = self._room_beside_holds(name)
                 pending.sort(key=lambda pod: asks(pod)[GPU])
                 if all(_place_first_fit(pod, free) for pod in pending[:need]):
                     yield name
+
+    def _room_beside_holds(self, name):
+        free = {n: self.free(n) for n, node in self.nodes.items() if not node.cordoned}
+        for held in self.engine._state.reservations:
+            if held.holder != f"default/{name}":
+                self.seen["liveness beside held room"] += 1
+                for each in held.assignments.values():
+                    free.get(each.node, Counter()).subtract(asks(each))
+                for left in free.values():  # It is on no node in particular, so assume the worst.
+                    left.subtract(dict(held.unused))
+        return free
 
 
 def _place_first_fit(pod, free):
