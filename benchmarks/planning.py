@@ -53,7 +53,10 @@ def main():
         own, requester = state.reservations.of(gang.key), gang.plan.requester
 
         def work():
-            needed = roster.of_minimum(state.members(gang.key), gang.lessons)
+            counted = state.members(gang.key)
+            needed = roster.of_minimum(
+                counted, counted.situations(state.room.neighbours), gang.lessons
+            )
             layout = planning.lay_out(state.reservations, needed.demand, requester, [], PACK)
             assert len(needed.assignments(state.nodes, layout)) == SIZE
 

@@ -12,7 +12,7 @@ from typing import Protocol
 
 from msgspec import Raw
 
-from extender.core.api.records import Node, Record
+from extender.core.api.records import Record
 from extender.kube.client import Client
 from extender.kube.errors import NO_REPLY, ApiError
 from extender.kube.health import Health, jitter
@@ -171,7 +171,9 @@ class Reflector:
             log.error("%s: skipped an object that broke its decoder: %r", self.resource, error)
             return None
         if record.problem:
-            name = record.name if isinstance(record, Node) else f"{record.namespace}/{record.name}"
+            name = "/".join(
+                filter(None, (getattr(record, part, "") for part in ("namespace", "name")))
+            )
             log.warning("%s: %s: %s", self.resource, name, record.problem)
         return record
 

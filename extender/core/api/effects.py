@@ -84,6 +84,14 @@ class WriteStatus(Value, frozen=True, tag=True):
     status: GroupStatus
 
 
+class Deallocate(Value, frozen=True, tag=True):
+    """Clear the allocation of a ResourceClaim, unless the claim has changed since this version."""
+
+    gang: str
+    claim: Ref
+    version: int
+
+
 class Step(StrEnum):
     """The turns in a gang's story."""
 
@@ -125,4 +133,6 @@ class SetTimer(Value, frozen=True, tag=True):
     at: float
 
 
-Effect: TypeAlias = Bind | Answer | Verify | Wake | Evict | WriteStatus | Report | SetTimer
+Effect: TypeAlias = (
+    Bind | Answer | Verify | Wake | Evict | WriteStatus | Deallocate | Report | SetTimer
+)

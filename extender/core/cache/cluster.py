@@ -4,7 +4,7 @@ Every change reaches the handler before the method that made it returns.
 """
 
 from collections.abc import Callable, Collection, Iterable
-from typing import Any, TypeAlias, TypeVar, cast, get_args
+from typing import Any, TypeAlias, TypeVar, cast
 
 from msgspec.structs import replace
 
@@ -13,17 +13,18 @@ from extender.core.api.naming import gang_keys, split_key
 from extender.core.api.records import (
     GROUP_DIALECTS,
     Budget,
+    DeviceClaim,
     Group,
-    Node,
     Pod,
     Record,
     Ref,
 )
-from extender.core.api.settings import Lookup
+from extender.core.api.settings import Lookup, Settings
 from extender.core.cache.assumed import AssumedPods
+from extender.core.cache.claims.resolver import Resolver, as_written
 from extender.core.cache.membership import GANG_INDEX, members
 from extender.core.cache.store import PodStore
-from extender.core.cache.tables import NodeTable, Table
+from extender.core.cache.tables import Table, Tables
 from extender.core.fit.room import Room
 
 R = TypeVar("R", bound=Record)
@@ -33,21 +34,15 @@ Handler: TypeAlias = Callable[[Record | None, Record | None], None]
 
 
 class Cluster:
-    def __init__(self, lookup: Lookup, records: Iterable[Record], assumed: AssumedPods) -> None:
-        self.pods = PodStore({GANG_INDEX: gang_keys} if lookup is Lookup.INDEX else None)
-        self.room = Room()
-        self.assumed = assumed
-        self._tables: dict[type, Table[Any]] = {
-            kind: NodeTable(self.room) if kind is Node else Table()
-            for kind in get_args(Record)
-            if kind is not Pod
-        }
+    def __init__(self, settings: Settings, records: Iterable[Record], assumed: AssumedPods) -> None:
+        self.pods = PodStore({GANG_INDEX: gang_keys} if settings.lookup is Lookup.INDEX else None)
+        self.room = Room(self._pods_in, lambda resource: self._resolver.stock(resource))
+        self.assumed = AssumedPods()
+        self._tables = Tables(self.room)
+        self._resolver: Resolver = Resolver(self._tables, self.pods, self.room, settings.profiles)
         self._changed: Handler = lambda _old, _new: None
-        for record in records:
-            if isinstance(record, Pod):
-                self._put_pod(record)
-            else:
-                self._tables[type(record)].put(record)
+        self.observe(Observed(put=list(records)), 0.0)
+        self.assumed = assumed
 
     def subscribe(self, handler: Handler) -> None:
         self._changed = handler
@@ -70,6 +65,12 @@ class Cluster:
     def budgets(self, namespace: str) -> Collection[Budget]:
         return self._tables[Budget].in_namespace(namespace)
 
+    def device_claim(self, namespace: str, name: str) -> DeviceClaim | None:
+        return self._tables[DeviceClaim].get(namespace, name)
+
+    def users_of(self, claim: DeviceClaim) -> list[Pod]:
+        return self._resolver.users_of(claim)
+
     def find(self, wanted: Pod | Ref) -> Pod | None:
         pod = self.pods.get(wanted.namespace, wanted.name)
         return pod if pod is not None and pod.uid == wanted.uid else None
@@ -82,7 +83,7 @@ class Cluster:
         if not isinstance(record, Pod):
             return self._tables[type(record)].get(*record.address) == record
         old = None if record.uid in self.assumed else self.pods.get(record.namespace, record.name)
-        return old is not None and replace(old, version=record.version) == record
+        return old is not None and _is_same(old, record)
 
     def records(self, kind: type[R]) -> list[R]:
         """What the watch of one kind has shown."""
@@ -95,8 +96,7 @@ class Cluster:
         return len(self.pods if kind is Pod else self._tables[kind])
 
     def everything(self) -> list[Record]:
-        others = (record for table in self._tables.values() for record in table.everything())
-        return [*others, *self.pods]
+        return [*self._tables.everything(), *map(as_written, self.pods)]
 
     # The watches.
 
@@ -108,12 +108,14 @@ class Cluster:
         for record in event.put:
             if not isinstance(record, Pod):
                 self._replace(self._tables[type(record)], record, record)
+        self._resolver.refresh()
         for record in event.gone:
             if isinstance(record, Pod) and (pod := self.find(record)):
                 self._delete_pod(pod, now)
         for record in event.put:
             if isinstance(record, Pod):
                 self._observe_pod(record, now)
+        self._resolve_again()
 
     # Ahead of the watches.
 
@@ -126,7 +128,7 @@ class Cluster:
         self.assumed.see_in_call(pod, is_known, now)
         if old is not None and is_known:
             may_change = (old.pending or old.gated) and not old.terminating
-            if not may_change or replace(old, version=pod.version) == pod:
+            if not may_change or _is_same(old, pod):
                 return
         elif old is not None:
             self._delete_pod(old, now)
@@ -168,6 +170,7 @@ class Cluster:
                 table.delete(old)
             else:
                 table.put(new)
+            self._resolver.follow(old, new)
             self._changed(old, new)
 
     def _observe_pod(self, pod: Pod, now: float) -> None:
@@ -189,9 +192,28 @@ class Cluster:
         self._put_pod(pod)
 
     def _put_pod(self, pod: Pod) -> None:
+        self._resolver.follow_pod(self.pods.get(pod.namespace, pod.name), pod)
+        self._store(self._resolver.resolve(pod))
+        self._resolve_again()
+
+    def _store(self, pod: Pod) -> None:
         old = self.pods.put(pod)
         self.room.update(old, pod)
         self._changed(old, pod)
+
+    def _resolve_again(self) -> None:
+        """Those that share a claim with a pod that has changed, or whose claim has."""
+        if not self._resolver.has_work:
+            return
+        for pod in self._resolver.take_stale_pods():
+            if (resolved := self._resolver.resolve(pod)) is not pod:
+                self._store(resolved)
+        for old, new in self._resolver.take_stand_in_changes():
+            self.room.update(old, new)
+            self._changed(old, new)
+
+    def _pods_in(self, namespace: str | None) -> Iterable[Pod]:
+        return self.pods if namespace is None else self.pods.in_namespace(namespace)
 
     def _delete_pod(self, pod: Pod, now: float) -> None:
         self.assumed.see_deleted(pod, now)
@@ -201,7 +223,13 @@ class Cluster:
         self.pods.delete(pod.namespace, pod.name)
         self.room.update(pod, None)
         self.assumed.forget(pod)
+        self._resolver.follow_pod(pod, None)
         self._changed(pod, None)
+        self._resolve_again()
+
+
+def _is_same(stored: Pod, written: Pod) -> bool:
+    return replace(stored, version=written.version, shape=stored.shape.as_written) == written
 
 
 def _bound(pod: Pod, node: str) -> Pod:

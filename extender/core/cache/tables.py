@@ -1,9 +1,9 @@
 """The objects of one kind other than pods. A new kind needs nothing here."""
 
-from collections.abc import Collection, Hashable
-from typing import Generic, TypeVar
+from collections.abc import Collection, Hashable, Iterable
+from typing import Any, Generic, TypeVar, get_args
 
-from extender.core.api.records import Node, Record
+from extender.core.api.records import Node, Pod, Readable, Record
 from extender.core.fit.room import Room
 
 R = TypeVar("R", bound=Record)
@@ -51,3 +51,22 @@ class NodeTable(Table[Node]):
     def delete(self, record: Node) -> None:
         super().delete(record)
         self._room.remove_node(record.name)
+
+
+class Tables:
+    def __init__(self, room: Room) -> None:
+        self._tables: dict[type, Table[Any]] = {
+            kind: NodeTable(room) if kind is Node else Table()
+            for kind in get_args(Record)
+            if kind is not Pod
+        }
+
+    def __getitem__(self, kind: type[R]) -> Table[R]:
+        return self._tables[kind]
+
+    def everything(self) -> list[Record]:
+        return [record for table in self._tables.values() for record in table.everything()]
+
+    def has_all(self, kinds: Iterable[type[Record]]) -> bool:
+        """Whether an object of these kinds that is not here does not exist."""
+        return all(self[Readable].get("", kind.__name__) for kind in kinds)

@@ -9,6 +9,10 @@ from msgspec.structs import replace
 from extender.core.api.records import Node
 from extender.core.fit.free import Free
 from extender.core.fit.room import Room
+from extender.core.fit.rules import ties
+from extender.core.fit.rules.devices import OFFERED
+from extender.core.fit.rules.volumes import ATTACHMENTS
+from extender.core.fit.stock import Pools, Stock
 from extender.core.gangs.members import Members
 from extender.core.placement.demand import Demand
 from extender.core.placement.domains import best_scope
@@ -64,10 +68,27 @@ def _models(room: Room, demand: Demand, free: Free, lack: Shortfall) -> list[Nod
     return [room.nodes.records[row] for row in sorted(sizes.values())[:_MODELS_TRIED]]
 
 
+def _of_a_new_node(room: Room, like: Node) -> Stock:
+    """It has the devices and attach limits of its like, but none of the volumes."""
+
+    def stock(resource: str) -> Pools | None:
+        pools = room.free().stock(resource)
+        if pools is None:
+            return None
+        comes_with_it = resource.startswith((OFFERED, ATTACHMENTS))
+        return Pools.of_each_node(pools.by_node[room.nodes.rows([like.name])] * comes_with_it)
+
+    return stock
+
+
 def _copies_needed(room: Room, demand: Demand, lack: Shortfall, node: Node) -> int:
     """How many new nodes like this one make up for the shortfall; 0 if none would."""
-    model = Room()
+    keys = {tie.key for each in demand.pod_sets for tie in ties(each.shape)}
+    if not all(map(room.nodes.are_singled_out_by, keys)):
+        return 0  # It would depend on the domains that the new nodes are in.
+    model = Room(stock=_of_a_new_node(room, node))
     model.put_node(node)
+    model.put_devices(node.name, room.devices_of(node.name))
     for pod in room.pods_on(node.name).values():
         if pod.is_node_agent:
             model.add(pod)

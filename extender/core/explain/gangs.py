@@ -65,7 +65,7 @@ def explain(state: State, key: str, now: float) -> Explanation | None:
         fit=len(members.present) + lack.fit if lack else None,
         short=dict(lack.short) if lack else {},
         ruled_out=dict(lack.ruled_out) if lack else {},
-        unjudged=sorted({kind.value for pod in members.pending for kind in pod.shape.unjudged}),
+        unjudged=sorted({kind.value for pod in members.pending for kind in pod.shape.all_unjudged}),
         ahead=[each.key for each in state.queue.ahead_of(entry, _MOST_AHEAD)] if entry else [],
         holders=holders(state, entry, lack) if entry and lack else [],
         suggestions=suggestions(state, members, entry, lack),

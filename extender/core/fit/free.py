@@ -13,8 +13,10 @@ from extender.core.api.records import Amounts, Constraints, Pod, Shape
 from extender.core.fit import rules
 from extender.core.fit.ledger import Column, Ledger, Mask
 from extender.core.fit.nodes import Nodes
+from extender.core.fit.presence import Added, Gone, Presence, Removed, Selection
 from extender.core.fit.rule import Exclusion
 from extender.core.fit.rules import takes
+from extender.core.fit.stock import Pools, Stock
 
 FULL = 1000
 """The fullness of a node that has nothing left."""
@@ -31,8 +33,17 @@ class Unused(NamedTuple):
 
 
 class Free:
-    def __init__(self, nodes: Nodes, size: Ledger, taken: Sequence[Ledger] = ()) -> None:
+    def __init__(
+        self,
+        nodes: Nodes,
+        size: Ledger,
+        stock: Stock,
+        present: Presence,
+        taken: Sequence[Ledger] = (),
+    ) -> None:
         self.nodes = nodes
+        self.stock = stock
+        self.present = present
         self.unused: Sequence[Unused] = ()
         self._size = size
         self._taken = taken
@@ -54,9 +65,20 @@ class Free:
 
     def size(self, resource: str) -> Column:
         column = self._size.columns.get(resource)
-        if column is None:
-            return np.full(len(self.nodes), rules.made_up_size(resource), np.int64)
-        return column
+        if column is not None:
+            return column
+        pools = self.stock(resource)
+        if pools is not None and not pools.is_shared:
+            return pools.by_node
+        return np.full(len(self.nodes), rules.made_up_size(resource), np.int64)
+
+    def used(self, resource: str) -> Column:
+        return self.size(resource) - self[resource]
+
+    def left(self, resource: str) -> Column:
+        """What each node can still draw on, if need be together with others."""
+        pools = self.stock(resource)
+        return pools.left(self.used(resource)) if pools and pools.is_shared else self[resource]
 
     # Other views.
 
@@ -65,10 +87,11 @@ class Free:
         trial._detach()
         return trial
 
-    def plus(self, ledger: Ledger) -> Self:
-        """The view if this room came free."""
+    def without_all(self, selection: Selection, taken: Ledger) -> Self:
+        """The view if these pods, which take that room, were gone."""
         trial = self.trial()
-        trial._give(ledger)
+        trial._give(taken)
+        trial.present.change(Gone(selection))
         return trial
 
     def without(self, pods: Iterable[Pod]) -> Self:
@@ -81,10 +104,18 @@ class Free:
 
     def add(self, shape: Shape, rows: Column, times: int = 1) -> None:
         """Put one pod on each mention of a row."""
+        self.lift(shape, rows, -times)
+        if not shape.is_plain:
+            self.present.change(Added(shape, rows, times))
+
+    def lift(self, shape: Shape, rows: Column, times: int = 1) -> None:
+        """Give back reserved room."""
         for resource, amount in takes(shape):
-            np.subtract.at(self[resource], rows, amount * times)
+            np.add.at(self[resource], rows, amount * times)
 
     def remove(self, pods: Iterable[Pod], times: int = 1) -> None:
+        pods = list(pods)
+        self.present.change(Removed(pods, times))
         for pod in pods:
             row = self.nodes.row(pod.node)
             if row is not None:
@@ -107,27 +138,57 @@ class Free:
         count = np.full(len(self.nodes), _MAX_CAPACITY, np.int64)
         for resource, amount in takes(shape):
             np.minimum(count, self[resource] // amount, out=count)
+        for limit in () if shape.is_plain else rules.limits(shape, self):
+            np.minimum(count, limit, out=count)
         return np.maximum(count, 0, out=count)
 
+    def permitted(self, shape: Shape) -> Mask:
+        """The nodes that the pod may use if they have room, and if it comes at the right time."""
+        mask = self.allowed(shape.constraints)
+        for barrier in () if shape.is_plain else rules.barriers(shape, self):
+            mask = mask & ~barrier.nodes
+        return mask
+
+    def open(self, shape: Shape) -> Mask:
+        """The nodes for which now is the right time."""
+        mask = self.nodes.everywhere()
+        for gate in () if shape.is_plain else rules.gates(shape, self):
+            mask &= ~gate.nodes
+        return mask
+
     def capacity(self, shape: Shape) -> Column:
-        """How many pods of this shape each node can take."""
-        return self.space(shape) * self.allowed(shape.constraints)
+        """At most this many pods of this shape on each node; exact if they have no ties."""
+        return self.space(shape) * self.permitted(shape)
+
+    def takes_next(self, shape: Shape) -> Mask:
+        """What kube-scheduler would offer one such pod."""
+        return (self.capacity(shape) > 0) & self.open(shape)
+
+    def shared_pools(self, shape: Shape) -> dict[str, Pools]:
+        """Of the stock that the pod takes from, what several nodes draw on together."""
+        found = (
+            ((name, self.stock(name)) for name, _ in shape.resolved.takes) if shape.resolved else ()
+        )
+        return {name: pools for name, pools in found if pools and pools.is_shared}
 
     def bears(self, shape: Shape) -> Mask:
-        """Where a pod of this shape that is in the view already may stay."""
-        has_room: Mask = np.all([self[resource] >= 0 for resource, _ in takes(shape)], axis=0)
-        return has_room & self.allowed(shape.constraints)
+        """Where a pod of this shape may stay. Its room is in the view, but it is not present."""
+        has_room: Mask = np.all([self.left(resource) >= 0 for resource, _ in takes(shape)], axis=0)
+        return has_room & self.permitted(shape)
 
     def is_overdrawn_by(self, ledger: Ledger) -> bool:
         """Whether some of this room, which is in the view already, is not there."""
-        return any((self[name][each > 0] < 0).any() for name, each in ledger.columns.items())
+        return any((self.left(name)[each > 0] < 0).any() for name, each in ledger.columns.items())
 
     def exclusions(self, shape: Shape) -> Iterator[Exclusion]:
-        return rules.exclusions(shape.constraints, self.nodes)
+        yield from rules.exclusions(shape.constraints, self.nodes)
+        if not shape.is_plain:
+            yield from rules.barriers(shape, self)
+            yield from rules.gates(shape, self)
 
     def fullness(self, shape: Shape) -> Column:
         """0 to FULL for each node: in the devices that the pod asks for, else in cpu or memory."""
-        devices = [resource for resource, _ in shape.requests if rules.is_device(resource)]
+        devices = [resource for resource, _ in takes(shape) if rules.is_device(resource)]
         fullness = np.zeros(len(self.nodes))
         for resource in devices or ("cpu", "memory"):
             size = self.size(resource)
@@ -175,6 +236,7 @@ class Free:
         return tuple((resource, gap) for resource, gap in gaps if gap > 0)
 
     def _detach(self) -> None:
+        self.present = self.present.copy()
         self._columns = {resource: column.copy() for resource, column in self._columns.items()}
 
     def _give(self, ledger: Ledger) -> None:

@@ -16,6 +16,9 @@ from extender.core.fit.ledger import Column, Mask
 
 T = TypeVar("T", bound=Hashable)
 
+EACH_NODE = ""
+"""As the key of a label: every node has it, with its own name for a value."""
+
 
 class Grouping(Generic[T]):
     """Nodes by a property, so that a rule is judged once a value instead of once a node."""
@@ -41,6 +44,7 @@ class Nodes:
     def __init__(self) -> None:
         self.names: list[str] = []
         self.records: list[Node] = []
+        self.version = 0
         self.by_name = lru_cache(1)(lambda: Grouping[str | None](self.names))
         self.by_label = lru_cache(64)(self._by_label)
         self.grouped_by = lru_cache(4)(self._grouped_by)
@@ -77,6 +81,27 @@ class Nodes:
     def everywhere(self) -> Mask:
         return np.ones(len(self), bool)
 
+    def labelled(self, key: str) -> Mask:
+        grouping = self.by_label(key)
+        labelled: Mask = grouping.of_row != grouping.codes.get(None, -1)
+        return labelled
+
+    def domain_ids(self, key: str) -> Column:
+        """A number for each domain, and one of its own for each node that is in none."""
+        return np.where(self.labelled(key), self.by_label(key).of_row, -1 - np.arange(len(self)))
+
+    def are_singled_out_by(self, key: str) -> bool:
+        """Whether no two nodes have the same value of the label."""
+        values = self.by_label(key).codes
+        return len(values) - (None in values) == int(self.labelled(key).sum())
+
+    def sharing_a_domain(self, key: str, nodes: Mask) -> Mask:
+        """The nodes that have the same value of this label as one of these."""
+        grouping = self.by_label(key)
+        chosen = np.zeros(len(grouping.codes), bool)
+        chosen[grouping.of_row[nodes & self.labelled(key)]] = True
+        return chosen[grouping.of_row]
+
     def kept(self, work_out: Callable[[T, Self], Mask], about: T) -> Mask:
         """A mask that is worked out once until a node changes."""
         mask: Mask = self._kept(work_out, about)
@@ -95,11 +120,14 @@ class Nodes:
         self._forget()
 
     def _by_label(self, key: str) -> Grouping[str | None]:
+        if key == EACH_NODE:
+            return self.by_name()
         return Grouping(node.labels.get(key) for node in self.records)
 
     def _grouped_by(self, value_of: Callable[[Node], Hashable]) -> Grouping[Any]:
         return Grouping(map(value_of, self.records))
 
     def _forget(self) -> None:
+        self.version += 1
         for cached in (self.by_name, self.by_label, self.grouped_by, self._kept):
             cached.cache_clear()

@@ -1,35 +1,39 @@
 """What each node has and what the pods on it take, kept up to date. It knows no reservations."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Mapping
-from typing import Protocol
+from collections.abc import Collection, Iterable, Mapping
 
-from extender.core.api.records import Node, Pod, Shape
+from extender.core.api.records import Amounts, Node, Pod, Shape
 from extender.core.fit.free import Free
 from extender.core.fit.ledger import Ledger
+from extender.core.fit.neighbours import Neighbours, PodsIn
 from extender.core.fit.nodes import Nodes
+from extender.core.fit.presence import Gone, Presence, Reserved, Selection
 from extender.core.fit.rules import takes
+from extender.core.fit.stock import Stock
 
 # Each subtotal makes every binding a little dearer.
 _MAX_SUBTOTALS = 96
 
 
-class Selection(Hashable, Protocol):
-    """Some of the bound pods. It may look only at what is in a pod's `footprint`."""
-
-    def includes(self, pod: Pod) -> bool: ...
+class _Everyone:
+    def includes(self, pod: Pod) -> bool:
+        return True
 
 
 def footprint(pod: Pod | None) -> tuple[object, ...]:
     """All that decides where in the books a pod stands; nothing if it takes no room."""
     if pod is None or not pod.node or pod.ended:
         return ()
-    return pod.node, pod.shape, pod.terminating, pod.priority, pod.created, pod.owner
+    return pod.node, pod.shape, pod.terminating, pod.priority, pod.created, pod.owner, pod.labels
 
 
 class Room:
-    def __init__(self) -> None:
+    def __init__(self, pods_in: PodsIn = lambda _: (), stock: Stock = lambda _: None) -> None:
         self.nodes = Nodes()
+        self.neighbours = Neighbours(pods_in)
+        self._stock = stock
+        self._devices: dict[str, Amounts] = {}
         self.size = Ledger(0)
         self.used = Ledger(0)
         self.version = 0
@@ -54,6 +58,7 @@ class Room:
                 ledger.insert_row(row)
             for pod in self.pods_on(node.name).values():
                 self._book(pod, 1)
+            self.size.add(row, self._devices.get(node.name, ()))
         else:
             self.size.add(row, old.allocatable, -1)
         self.size.add(row, node.allocatable)
@@ -66,6 +71,23 @@ class Room:
             self.nodes.delete(row)
             for ledger in self._ledgers():
                 ledger.delete_row(row)
+
+    def put_devices(self, node: str, amounts: Amounts) -> None:
+        """What the node has by way of claims, beside its `allocatable`."""
+        self.version += 1
+        old, row = self._devices.pop(node, ()), self.nodes.row(node)
+        if amounts:
+            self._devices[node] = amounts
+        if row is not None:
+            self.size.add(row, old, -1)
+            self.size.add(row, amounts)
+
+    def devices_of(self, node: str) -> Amounts:
+        return self._devices.get(node, ())
+
+    def see_change(self) -> None:
+        """To the stock, or to a namespace."""
+        self.version += 1
 
     def update(self, old: Pod | None, new: Pod | None) -> None:
         """Follow a change to one pod."""
@@ -84,6 +106,7 @@ class Room:
         self._pods.setdefault(pod.node, {})[pod.uid] = pod
         if pod.terminating:
             self.terminating[pod.uid] = pod
+        self.neighbours.add(pod)
         self._population += 1
         self._priorities[pod.priority] += 1
         self._book(pod, 1)
@@ -94,6 +117,7 @@ class Room:
         if not pods:
             del self._pods[pod.node]
         self.terminating.pop(pod.uid, None)
+        self.neighbours.remove(pod)
         self._population -= 1
         self._priorities[pod.priority] -= 1
         if not self._priorities[pod.priority]:
@@ -109,7 +133,11 @@ class Room:
         """Of the pods that take room."""
         return self._priorities.keys()
 
-    def taken_by(self, selection: Selection) -> Ledger:
+    def without(self, selection: Selection, free: Free) -> Free:
+        """The view if these pods were gone."""
+        return free.without_all(selection, self._taken_by(selection))
+
+    def _taken_by(self, selection: Selection) -> Ledger:
         """The first reading visits every pod; later ones none."""
         self._last_read[selection] = self.version
         if selection not in self._subtotals:
@@ -124,19 +152,22 @@ class Room:
                 ledger.add_each(self.nodes.rows(nodes), takes(shape))
         return self._subtotals[selection]
 
-    def free(self, *also_taken: Ledger) -> Free:
-        return Free(self.nodes, self.size, [self.used, *also_taken])
+    def free(self, also_taken: Iterable[Ledger] = (), reserved: Reserved | None = None) -> Free:
+        present = Presence(self.nodes, self.neighbours, reserved)
+        return Free(self.nodes, self.size, self._stock, present, [self.used, *also_taken])
 
     def empty(self) -> Free:
-        """The cluster as it would be with no pods."""
-        return Free(self.nodes, self.size)
+        """The cluster as it would be with no pods but those that some pod must be near."""
+        present = Presence(self.nodes, self.neighbours, changes=[Gone(_Everyone())])
+        return Free(self.nodes, self.size, self._stock, present)
 
     def may_have_space(self, shape: Shape, node: str) -> bool:
         """Whether the pod's requests alone fit, which is quick to see."""
-        row = self.nodes.row(node)
+        row, ignored = self.nodes.row(node), shape.resolved.ignores if shape.resolved else ()
         return row is not None and all(
             self.size.at(row, resource) - self.used.at(row, resource) >= amount
             for resource, amount in shape.requests
+            if resource not in ignored
         )
 
     def _ledgers(self) -> list[Ledger]:

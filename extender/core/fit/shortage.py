@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from extender.core.api.records import Amounts, Pod, Shape
 from extender.core.fit.free import Free
 from extender.core.fit.ledger import Column, Mask
-from extender.core.fit.rules import takes
+from extender.core.fit.rules import takes, ties
 
 Vector: TypeAlias = tuple[int, ...]
 """An amount of each resource."""
@@ -83,16 +83,38 @@ def contested(
     `anywhere` is wanted on no node in particular, so every node is asked for it.
     """
     total: dict[str, NDArray[np.float64]] = {}
+    pooled: set[str] = set()
     for shape, pods in wanted:
+        pooled.update(free.shared_pools(shape))
         for name, amount in takes(shape):
             total[name] = total.get(name, 0) + pods.astype(np.float64) * amount
     scarce = {name: (each > 0) & (each > free[name]) for name, each in total.items()}
     kept_free = (name for each in free.unused for name in each.amounts if name in total)
     for name in chain(kept_free, dict(anywhere)):
         scarce[name] = free.nodes.everywhere()
+    scarce.update((name, free.used(name) > 0) for name in pooled)
     takes_any = cache(_takes_any)
     for row in np.flatnonzero(np.any(list(scarce.values()), axis=0)).tolist():
         yield row, takes_any(frozenset(name for name, nodes in scarce.items() if nodes[row]))
+
+
+def far_blockers(shape: Shape, free: Free, rows: Column | None = None) -> list[Pod]:
+    """Bound pods that may keep such a pod off a node, or off one of these, wherever they run."""
+    nodes, blockers = free.nodes, list[Pod]()
+    for tie in ties(shape):
+        pods = () if tie.query.is_wanted else free.present.neighbours.pods(tie.query)
+        if pods and rows is not None:
+            near = nodes.sharing_a_domain(tie.key, np.isin(np.arange(len(nodes)), rows))
+            names = set(nodes.names_at(np.flatnonzero(near)))
+            pods = [pod for pod in pods if pod.node in names]
+        blockers += pods
+    return blockers
+
+
+def wanted_near(shape: Shape, free: Free) -> list[Pod]:
+    """The bound pods that such a pod has an affinity to."""
+    wishes = (tie.query for tie in ties(shape) if tie.query.is_wanted)
+    return [pod for query in wishes for pod in free.present.neighbours.pods(query)]
 
 
 def least_to_gain(shape: Shape, count: int, free: Free, usable: Mask) -> Amounts:
@@ -101,6 +123,10 @@ def least_to_gain(shape: Shape, count: int, free: Free, usable: Mask) -> Amounts
     if not len(rows):
         return ()
     amounts = takes(shape)
+    if pools := free.shared_pools(shape):
+        spent = {name for name in pools if not (free.left(name)[rows] > 0).any()}
+        if spent:
+            return tuple((name, amount * count) for name, amount in part_taken(shape, spent))
     if free.space(shape)[rows].any():  # The room is there, but it must stay free.
         return free.lacking(usable, tuple((name, amount * count) for name, amount in amounts))
     left = np.array([np.maximum(free[name][rows], 0) / amount for name, amount in amounts])

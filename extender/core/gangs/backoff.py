@@ -1,5 +1,7 @@
 """Back-off: after a plan has failed, the gang holds nothing for a while."""
 
+from zlib import crc32
+
 from msgspec import Struct
 
 from extender.backoff import Doubling
@@ -15,8 +17,10 @@ class Backoff(Struct, omit_defaults=True):
     def is_on(self, now: float) -> bool:
         return now < self.until
 
-    def begin(self, error: str, now: float) -> None:
-        self.until, self.last_error = now + _DELAYS.delay(self.failures), error
+    def begin(self, error: str, now: float, stagger_by: str = "") -> None:
+        """Gangs that are staggered by different names do not try again in step."""
+        stretch = crc32(f"{self.failures}{stagger_by}".encode()) / 2**32 if stagger_by else 0
+        self.until, self.last_error = now + _DELAYS.delay(self.failures) * (1 + stretch), error
         self.failures += 1
 
     def reset(self) -> None:

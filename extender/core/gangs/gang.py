@@ -67,7 +67,7 @@ class Gang(Struct, omit_defaults=True):
         self.summary = self.summary.following(members)
         pending = {pod.uid for pod in members.pending}
         self.told.keep_only(pending)
-        self.lessons.keep_absences_of(pending)
+        self.lessons.keep_only(pending)
         if not members.waiting:
             self.right_to_preempt.restore()
         self.run.follow(members)
@@ -86,9 +86,9 @@ class Gang(Struct, omit_defaults=True):
     def see_group(self, group: Group) -> None:
         self.written.pop(group.dialect, None)
 
-    def set_aside(self, summary: Summary) -> Self:
+    def set_aside(self, summary: Summary, now: float) -> Self:
         """A gang in its place with no plan, which keeps only what the API cannot tell again."""
-        self.right_to_preempt.see_plan_fail()
+        self.right_to_preempt.see_plan_fail(now)
         return type(self)(
             self.key,
             summary,

@@ -1,6 +1,6 @@
 """What kube-scheduler has shown about members that the model cannot see. All by UID."""
 
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Collection, Container, Iterable, Set
 from math import inf
 
 from msgspec import Struct
@@ -18,6 +18,10 @@ class Lessons(Struct, omit_defaults=True):
     """Nodes that the member was not offered."""
     absences: dict[str, int] = {}
     """How many plans have waited for the member in vain."""
+    shown: dict[str, tuple[str, ...]] = {}
+    """Nodes where kube-scheduler found that it fits, if need be after evictions."""
+    came: set[str] = set()
+    """Members that a failed plan had let through filter."""
 
     def nodes_ruled_out(self, uid: str) -> tuple[str, ...]:
         learnt = self.ruled_out.get(uid)
@@ -56,5 +60,17 @@ class Lessons(Struct, omit_defaults=True):
         for uid in uids:
             self.absences[uid] = self.times_absent(uid) + 1
 
-    def keep_absences_of(self, uids: Container[str]) -> None:
+    def show(self, uid: str, nodes: Iterable[str]) -> bool:
+        """Whether any of them is new."""
+        before = self.shown.get(uid, ())
+        names = tuple(sorted({*before, *nodes}))
+        self.shown[uid] = next((each for each in self.shown.values() if each == names), names)
+        return names != before
+
+    def count_come(self, uids: Iterable[str]) -> None:
+        self.came.update(uids)
+
+    def keep_only(self, uids: Set[str]) -> None:
+        self.came &= uids
+        self.shown = {uid: nodes for uid, nodes in self.shown.items() if uid in uids}
         self.absences = {uid: times for uid, times in self.absences.items() if uid in uids}

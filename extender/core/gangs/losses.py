@@ -31,7 +31,7 @@ class Losses(Struct, omit_defaults=True):
                 self.lose(pod)
 
     def lose(self, pod: Pod) -> None:
-        self.lost[pod.uid] = Loss(pod.name, Assignment(pod.node, pod.shape))
+        self.lost[pod.uid] = Loss(pod.name, Assignment.of(pod, pod.node))
 
     def keep(self, lost: Mapping[str, Loss]) -> None:
         self.lost = dict(lost)

@@ -2,6 +2,10 @@
 
 from msgspec import Struct
 
+from extender.backoff import Doubling
+
+_DELAYS = Doubling(first=60.0, longest=3600.0)
+
 
 class Search(Struct, omit_defaults=True):
     """Looking for victims or for room to hold is dear, so it is paced."""
@@ -25,13 +29,25 @@ class RightToPreempt(Struct, omit_defaults=True):
 
     is_used: bool = False
     is_spent: bool = False
+    in_vain: int = 0
+    """How often a plan has failed after evictions."""
+    resumes_at: float = 0.0
+
+    def is_suspended(self, now: float) -> bool:
+        return self.is_spent or now < self.resumes_at
 
     def use(self, *, is_certain: bool) -> None:
         self.is_used, self.is_spent = True, not is_certain
 
-    def see_plan_fail(self) -> None:
-        """The model was wrong about this gang, so evicting for it again might be in vain again."""
-        self.is_spent = self.is_used
+    def see_plan_fail(self, now: float) -> None:
+        """Something that the model does not see may stop the next plan too."""
+        if self.is_used:
+            self.resumes_at = now + _DELAYS.delay(self.in_vain)
+            self.is_used, self.in_vain = False, self.in_vain + 1
+
+    def see_round_stop(self) -> None:
+        """Half a round is no round."""
+        self.is_used = self.is_spent = False
 
     def restore(self) -> None:
-        self.is_used = self.is_spent = False
+        self.is_used, self.is_spent, self.in_vain, self.resumes_at = False, False, 0, 0.0

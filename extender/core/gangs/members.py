@@ -6,7 +6,20 @@ from enum import StrEnum
 from functools import cached_property
 
 from extender.core.api.naming import split_key
-from extender.core.api.records import GROUP_DIALECTS, Amounts, Group, Phase, Pod, Topology
+from extender.core.api.records import (
+    GROUP_DIALECTS,
+    Amounts,
+    Group,
+    Phase,
+    Pod,
+    Relations,
+    Shape,
+    Topology,
+)
+from extender.core.fit.neighbours import Neighbours
+from extender.core.fit.rules import ties
+from extender.core.fit.situations import Situations
+from extender.core.fit.terms import Labelled
 from extender.core.gangs import refusals
 from extender.core.gangs.plan import Terms
 from extender.core.gangs.refusal import Refusal
@@ -99,6 +112,30 @@ class Members:
     def waiting_by_uid(self) -> dict[str, Pod]:
         return {pod.uid: pod for pod in self.waiting}
 
+    @cached_property
+    def shapes(self) -> set[Shape]:
+        """Of the waiting members."""
+        return {pod.shape for pod in self.waiting}
+
+    @cached_property
+    def relations(self) -> set[Relations]:
+        return {shape.relations for shape in self.shapes if shape.relations}
+
+    @cached_property
+    def order_keys(self) -> list[str]:
+        """The node labels in whose domains it may matter which member comes first."""
+        return sorted({tie.key for each in self.shapes for tie in ties(each) if tie.has_order})
+
+    @cached_property
+    def unready(self) -> list[Pod]:
+        """Waiting members that a claim keeps off every node."""
+        is_any = any(shape.obstacle for shape in self.shapes)
+        return [pod for pod in self.waiting if pod.shape.obstacle] if is_any else []
+
+    def situations(self, neighbours: Neighbours, pods: Collection[Labelled] = ()) -> Situations:
+        """Of the waiting members, or of some of them."""
+        return Situations(neighbours, self.relations, neighbours.terms.near(pods or self.waiting))
+
     @property
     def needed(self) -> int:
         """How many members must be bound together."""
@@ -142,7 +179,14 @@ class Members:
         if have < self.minimum:
             return refusals.too_few(self.key, have, self.minimum, self.gated, self.foreign)
         missing = self._roles_missing([*self.present, *self.waiting])
-        return refusals.roles_missing(self.key, missing) if missing else None
+        if missing:
+            return refusals.roles_missing(self.key, missing)
+        if self.unready and self.missing(
+            self.present + [p for p in self.waiting if not p.shape.obstacle]
+        ):
+            # Claims tend to get ready in order, so the last stays the same for longest.
+            return refusals.claim_not_ready(self.key, self.unready[-1])
+        return None
 
     def _roles_missing(self, pods: Iterable[Pod]) -> tuple[tuple[str, int], ...]:
         if not self.roles:

@@ -63,6 +63,8 @@ class Told(Struct, omit_defaults=True):
     admitted: set[str] = set()
     withdrawn: set[str] = set()
     """Members whose nomination is being cleared."""
+    given_back: dict[str, int] = {}
+    """The version of each ResourceClaim whose allocation is being cleared, by name."""
 
     def __contains__(self, uid: str) -> bool:
         return uid in self.refused or uid in self.admitted
@@ -98,6 +100,10 @@ class Told(Struct, omit_defaults=True):
 
     def see_nomination_change(self, pod: Pod) -> None:
         self.withdrawn.discard(pod.uid)
+
+    def take_new_to_give_back(self, versions: dict[str, int]) -> list[str]:
+        before, self.given_back = self.given_back, versions
+        return [name for name, version in versions.items() if before.get(name) != version]
 
     def keep_only(self, uids: Set[str]) -> None:
         self.refused = {uid: mark for uid, mark in self.refused.items() if uid in uids}

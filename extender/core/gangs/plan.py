@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from msgspec import Struct, field
 
 from extender.core.api.records import Amounts, Topology, Value
+from extender.core.placement.node_set import NodeSet
 from extender.core.reservations.precedence import Purpose, Requester
 
 _MAX_WAKES = 8
 _STALLS_AFTER = 0.5
+_BIND_TIMEOUT = 600.0
 
 
 class Terms(Value, frozen=True):
@@ -90,6 +92,9 @@ class Plan(Struct, omit_defaults=True):
     parked: dict[str, list[int]] = {}
     """The open bind calls."""
     stragglers: Stragglers = field(default_factory=Stragglers)
+    unjudged_on: NodeSet | None = None
+    """Where its members might take what the model cannot count."""
+    provisioning_since: float | None = None
 
     @property
     def is_full(self) -> bool:
@@ -101,6 +106,12 @@ class Plan(Struct, omit_defaults=True):
 
     def is_open(self, uid: str) -> bool:
         return uid not in self.sent and uid not in self.parked
+
+    def wait_for_volumes(self, now: float, timeout: float) -> None:
+        """The timeout starts anew, for as long as kube-scheduler itself would wait."""
+        self.provisioning_since = self.provisioning_since or now
+        latest = self.provisioning_since + _BIND_TIMEOUT
+        self.deadline = max(self.deadline, min(now, latest) + timeout)
 
     def send(self, uid: str) -> None:
         self.sent.add(uid)

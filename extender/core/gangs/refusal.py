@@ -31,6 +31,8 @@ class Cause(StrEnum):
     NOT_OFFERED = "NotOffered"
     BEYOND_MINIMUM = "BeyondMinimum"
     RESERVED = "Reserved"
+    CLAIM_NOT_READY = "ClaimNotReady"
+    UNJUDGED = "Unjudged"
     SET_ASIDE = "SetAside"
 
 

@@ -86,6 +86,12 @@ def roles_missing(key: str, missing: Sequence[tuple[str, int]]) -> Refusal:
     return _refusal(key, Cause.TOO_FEW_MEMBERS, _clause("roles", text, roles))
 
 
+def claim_not_ready(key: str, pod: Pod) -> Refusal:
+    # The first clause names nothing, or each claim that got ready would wake every member.
+    which = _clause("claim", f"pod {pod.name}: {pod.shape.obstacle}", pod.name, pod.shape.obstacle)
+    return _refusal(key, Cause.CLAIM_NOT_READY, Clause("a claim is not ready"), which)
+
+
 # The extender holds it back.
 
 
@@ -121,6 +127,17 @@ def not_offered(key: str) -> Refusal:
     return _refusal(key, Cause.NOT_OFFERED, Clause("waiting to be offered its planned node"))
 
 
+def not_its_turn(key: str) -> Refusal:
+    text = "this member waits for siblings that kube-scheduler must place first"
+    return _refusal(key, Cause.NOT_OFFERED, _clause("turn", text))
+
+
+def one_at_a_time(key: str, unjudged: Sequence[str], rival: str) -> Refusal:
+    text = f"its {listed(unjudged, 5)} cannot be judged, and such gangs start one at a time"
+    first = _clause("rival", f"gang {rival} is starting", rival)
+    return _refusal(key, Cause.UNJUDGED, Clause(text), first)
+
+
 def beyond_minimum(key: str) -> Refusal:
     text = "this member waits until the minimum has started"
     return _refusal(key, Cause.BEYOND_MINIMUM, Clause(text))
@@ -149,6 +166,12 @@ def no_room(key: str, present: int, minimum: int, lack: Shortfall, *notes: Claus
 
 VICTIMS_LEAVING = _clause("preempting", "its room is kept while pods terminate")
 ROOM_HELD = _clause("holding", "room is being held for it")
+
+
+def evicts_nobody(unjudged: Sequence[str]) -> Clause:
+    kinds = listed(unjudged, 5)
+    text = f"its {kinds} cannot be judged, so it evicts only where kube-scheduler shows that helps"
+    return _clause("unjudged", text, kinds)
 
 
 def blocked_by(gangs: Sequence[str]) -> Clause:

@@ -11,12 +11,12 @@ from extender.core.state.state import State
 
 
 def follow(state: State, pod: Pod) -> None:
-    """Keep the same room in our model."""
-    if not (pod.nominated and pod.pending):
+    """Keep the same room in our model. Another scheduler's nominations mean nothing to ours."""
+    if not (pod.nominated and pod.pending and pod.scheduler in state.settings.scheduler_names):
         state.cancel(pod.uid, Purpose.NOMINATION)
         return
     title = f"pod {gang_key(pod.namespace, pod.name)}"
-    assignments = {pod.uid: Assignment(pod.nominated, pod.shape)}
+    assignments = {pod.uid: Assignment.of(pod, pod.nominated)}
     class_ = ReservationClass(Purpose.NOMINATION, pod.priority)
     state.reserve(Reservation(pod.uid, title, class_, pod.created, assignments))
 

@@ -5,14 +5,17 @@ the gang's required topology.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from extender.core.api.naming import gang_keys
-from extender.core.api.records import Pod
+from extender.core.api.records import Pod, Shape
 from extender.core.fit.free import Free
 from extender.core.fit.ledger import Mask
+from extender.core.fit.rules import ties
 from extender.core.fit.shortage import part_taken
+from extender.core.fit.situations import situated
 from extender.core.gangs import refusals
 from extender.core.gangs.refusal import Refusal
 from extender.core.placement.level import Level
@@ -40,6 +43,10 @@ class Bounds:
     def __bool__(self) -> bool:
         return bool(self._state.reservations or self._required)
 
+    @cached_property
+    def shape(self) -> Shape:
+        return situated(self._state.room.neighbours, self.pod)
+
     def view(self) -> Free:
         return self._state.reservations.free(self._keeps_out, self._lifted())
 
@@ -47,6 +54,13 @@ class Bounds:
         barred = self._state.reservations.nodes(self._keeps_out)
         if barred.any():
             barred &= free.space(self.pod.shape) == 0
+        if self.pod.shape.relations or self._state.reservations.has_terms:
+            barred |= self._state.reservations.repel(self.shape, self._keeps_out, self._lifted())
+        if pooled := free.shared_pools(self.pod.shape):
+            unreserved = self._state.room.free()
+            for resource, amount in part_taken(self.pod.shape, pooled):
+                left = free.left(resource)
+                barred |= (left < amount) & (left < unreserved.left(resource))
         if free.unused:
             barred |= free.exhausted(self.pod.shape, self._paid_for)
         return barred | ~self._in_domain() if self._required else barred
@@ -65,12 +79,12 @@ class Bounds:
 
         def work_out() -> Mask:
             free = self.view()
-            return (free.capacity(self.pod.shape) > 0) & ~self.barred(free)
+            return (free.capacity(self.shape) > 0) & ~self.barred(free)
 
-        if self._required or self._lifted():
+        if self._required or self._lifted() or ties(self.shape):
             return work_out()
         classes = self._state.reservations.classes(self._keeps_out)
-        return self._state.worked_out((self.pod.shape, self._paid_for, classes), work_out)
+        return self._state.worked_out((self.shape, self._paid_for, classes), work_out)
 
     def refusal(self, offered: Sequence[str]) -> Refusal:
         nodes = self._state.nodes.named(offered)

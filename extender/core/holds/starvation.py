@@ -42,7 +42,7 @@ def hold(state: State, gang: Gang, entry: Entry, classes_ahead: int) -> bool:
         or (each.age > entry.age and not may_displace(each.class_, entry))
     ]
     now = state.reservations.free(lambda class_: class_.keeps_out(requester), own_and_later)
-    then = now.plus(state.room.taken_by(later)).without(state.terminating_pods(gang.key))
+    then = state.room.without(later, now).without(state.terminating_pods(gang.key))
     if entry.underway:
         then.put_back(filter(later.includes, state.members(gang.key).placed))
     layout = place(entry.demand, then, least_blocked(entry.demand, now, then))
@@ -53,7 +53,7 @@ def hold(state: State, gang: Gang, entry: Entry, classes_ahead: int) -> bool:
     if before is not None and before.class_.due > state.now:
         due = min(due, before.class_.due)  # Or each borrower would put the start off for the next.
     class_ = ReservationClass(Purpose.OVERTAKEN, entry.priority, entry.age, due)
-    planning.reserve(state, gang, class_, entry.age, layout)
+    planning.reserve(state, gang, class_, entry, layout)
     if before is None:
         message = f"gang {gang.key}: overtaken by later pods; holding room as they leave"
         state.report(gang.key, Step.HOLDING, message)

@@ -7,17 +7,29 @@ among children. The root is the gang, and a Volcano role is a child of it.
 from collections.abc import Iterator, Sequence
 from typing import Self, TypeAlias
 
+import numpy as np
 from msgspec.structs import replace
 
-from extender.core.api.records import Amounts, Constraints, Shape, Unjudged, Value
+from extender.core.api.records import Amounts, Constraints, PodTerm, Shape, Unjudged, Value
 from extender.core.fit.free import Free
 from extender.core.fit.ledger import Column
+from extender.core.fit.rule import Tie
+from extender.core.fit.rules import ties
 from extender.core.fit.shortage import remainder
 from extender.core.placement.level import Level
 from extender.core.placement.node_set import NodeSet, counted_on
 
 Layout: TypeAlias = list[Column]
 """For each pod set of a demand, the node row of each member that is placed."""
+
+
+class Ordered(list[Column]):
+    """A layout that holds only if the members come in order."""
+
+    def __init__(self, layout: Layout, turns: Layout) -> None:
+        super().__init__(layout)
+        self.turns = turns
+        """For each member, the turn in which it may come."""
 
 
 class PodSet(Value, frozen=True):
@@ -89,13 +101,58 @@ class Demand(Value, frozen=True, cache_hash=True):
 
     @property
     def unjudged(self) -> tuple[Unjudged, ...]:
-        return tuple(sorted({kind for each in self.pod_sets for kind in each.shape.unjudged}))
+        return tuple(sorted({kind for each in self.pod_sets for kind in each.shape.all_unjudged}))
+
+    @property
+    def has_ties(self) -> bool:
+        return any(ties(each.shape) for each in self.pod_sets if not each.shape.is_plain)
+
+    @property
+    def repelling(self) -> set[PodTerm]:
+        """The anti-affinity terms that were known to select a member when it was made."""
+        situations = filter(None, (each.shape.situation for each in self.pod_sets))
+        return {term for each in situations for term in each.repelled_by}
 
     def with_minimum(self, minimum: int) -> Self:
         return replace(self, root=replace(self.root, minimum=minimum))
 
     def capacities(self, free: Free) -> list[Column]:
-        return [each.capacity(free) for each in self.pod_sets]
+        """At most this many of each pod set on each node."""
+        capacities = [each.capacity(free) for each in self.pod_sets]
+        if self.has_ties:
+            among_members = self.ties_among_members()
+            for each, capacity in zip(self.pod_sets, capacities, strict=True):
+                if not any(tie.has_order and tie in among_members for tie in ties(each.shape)):
+                    capacity *= free.open(each.shape)
+        return capacities
+
+    def ties_among_members(self) -> set[Tie]:
+        shapes = {each.shape for each in self.pod_sets if not each.shape.is_plain}
+        every = {tie for shape in shapes for tie in ties(shape)}
+        return {tie for tie in every if any(map(tie.query.includes_member, shapes))}
+
+    def is_entangled(self, free: Free) -> bool:
+        """Whether placing a member changes where another can go, beyond its own node's room."""
+        shapes = [each.shape for each in self.pod_sets if not each.shape.is_plain]
+        return bool(shapes) and bool(
+            self.ties_among_members() or any(map(free.shared_pools, shapes))
+        )
+
+    def in_order(self, rounds: Sequence[tuple[int, Column]]) -> Ordered:
+        """From the pod set and the rows of each round."""
+        matters = any(tie.has_order for tie in self.ties_among_members())
+        rows: list[list[int]] = [[] for _ in self.pod_sets]
+        turns: list[list[int]] = [[] for _ in self.pod_sets]
+        for turn, (index, placed) in enumerate(rounds):
+            rows[index] += placed.tolist()
+            turns[index] += [turn if matters else 0] * len(placed)
+        return Ordered(*([np.array(each, np.int64) for each in of] for of in (rows, turns)))
+
+    @staticmethod
+    def hardest_first(counts: Sequence[int], capacities: Sequence[Column]) -> list[int]:
+        """The pod sets that are to be placed, those with the least choice of room first."""
+        wanted = [index for index, count in enumerate(counts) if count]
+        return sorted(wanted, key=lambda index: (int(capacities[index].sum()), -counts[index]))
 
     def reach(self, capacities: Sequence[Column]) -> list[int]:
         """How many of each pod set would fit if it had the room to itself."""

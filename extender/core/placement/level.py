@@ -50,7 +50,7 @@ class Level(Value, frozen=True):
         if not self.required:
             return nodes.everywhere()
         if not self.anchors:
-            return ~nodes.by_label(self.required).among([None])
+            return nodes.labelled(self.required)
         return self.around_anchors(self.required, nodes)
 
     def favoured(self, nodes: Nodes) -> Mask:
@@ -71,5 +71,4 @@ class Level(Value, frozen=True):
         return len(domains) > 1 or None in domains
 
     def around_anchors(self, key: str, nodes: Nodes) -> Mask:
-        values = {nodes.records[row].labels.get(key) for row in nodes.rows(self.anchors).tolist()}
-        return nodes.by_label(key).among(values - {None})
+        return nodes.sharing_a_domain(key, nodes.named(self.anchors))

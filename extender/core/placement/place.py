@@ -1,17 +1,20 @@
 """A node for every member that a gang needs, or nothing.
 
 Like members are placed exactly. Unlike ones go most constrained first, and if that fails, to a
-bounded search. The view that is passed in is never changed.
+bounded search. Members that bear on each other go in rounds instead. The view that is passed in is
+never changed.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from extender.core.api.records import Amounts
 from extender.core.fit.free import Free
 from extender.core.fit.ledger import Column
+from extender.core.placement import orders, rounds
 from extender.core.placement.demand import Demand, Layout
 from extender.core.placement.domains import Domains, scopes
 from extender.core.placement.packing import Effort, search
@@ -19,6 +22,7 @@ from extender.core.placement.strategy import PACK, Strategy
 
 _SEARCH_STEPS = 30_000
 _STEPS_A_FAILURE = 50
+_OPENINGS_COMPARED = 8
 
 
 def place(demand: Demand, free: Free, strategy: Strategy = PACK) -> Layout | None:
@@ -41,17 +45,18 @@ def unmet_resources(demand: Demand, free: Free, layout: Layout) -> Amounts:
     return demand.added(layout, free).lacking(node_set.nodes(free), unused) if unused else ()
 
 
-def hardest_first(counts: Sequence[int], capacities: Sequence[Column]) -> list[int]:
-    """The pod sets that are to be placed, those with the least choice of room first."""
-    wanted = [index for index, count in enumerate(counts) if count]
-    return sorted(wanted, key=lambda index: (int(capacities[index].sum()), -counts[index]))
-
-
 def greedy(demand: Demand, free: Free, capacities: Sequence[Column], strategy: Strategy) -> Layout:
     """As many members as fit, one pod set after another. This takes their room from the view."""
+    if demand.is_entangled(free):
+        openings = islice(rounds.openings(demand, free, capacities), _OPENINGS_COMPARED)
+        layouts = (rounds.in_rounds(demand, free.trial(), each, strategy) for each in openings)
+        fullest = max(layouts, key=lambda each: sum(map(len, each)))
+        for each, rows in zip(demand.pod_sets, fullest, strict=True):
+            free.add(each.shape, rows)
+        return fullest
     counts = demand.choose(demand.reach(capacities))
     layout = [np.empty(0, np.int64)] * len(counts)
-    for turn, index in enumerate(hardest_first(counts, capacities)):
+    for turn, index in enumerate(demand.hardest_first(counts, capacities)):
         shape, capacity = demand.pod_sets[index].shape, capacities[index]
         if turn:
             capacity = np.minimum(capacity, free.space(shape))
@@ -82,6 +87,8 @@ class _Attempt:
         demand = self.demand
         if not demand.is_met_by(demand.reach(capacities)):
             return None
+        if demand.is_entangled(self.free):
+            return self._in_order(capacities)
         layout = greedy(demand, self.free.trial(), capacities, self.strategy)
         if demand.is_met_by([len(rows) for rows in layout]):
             return layout
@@ -89,6 +96,19 @@ class _Attempt:
             return None
         found = search(demand, self.free, capacities, self.effort)
         return found if found is not None and self._is_within_allowances(found) else None
+
+    def _in_order(self, capacities: Sequence[Column]) -> Layout | None:
+        demand, free = self.demand, self.free
+        for opening in rounds.openings(demand, free, capacities):
+            if demand.is_met_by(demand.reach(opening)):
+                layout = rounds.in_rounds(demand, free.trial(), opening, self.strategy)
+                if demand.is_met_by([len(rows) for rows in layout]):
+                    return layout
+                if not self.effort.spend(_STEPS_A_FAILURE):
+                    return None
+        if rounds.are_exact(demand, free):
+            return None
+        return orders.search(demand, free, capacities, self.effort)
 
     def _is_within_allowances(self, layout: Layout) -> bool:
         trial = self.free.trial()

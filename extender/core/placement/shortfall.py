@@ -43,7 +43,8 @@ def shortfall(demand: Demand, free: Free) -> Shortfall:
     missing = [max(want - have, 0) for want, have in zip(demand.choose(), placed, strict=True)]
     for each, count in zip(demand.pod_sets, missing, strict=True):
         if count:
-            usable = free.allowed(each.shape.constraints) & ~free.nodes.named(each.ruled_out)
+            usable = after.permitted(each.shape) & after.open(each.shape)
+            usable &= ~free.nodes.named(each.ruled_out)
             short.update(dict(least_to_gain(each.shape, count, after, usable & scope)))
             ruled_out.update(_ruled_out(each, after, scope, demand.root.level.required))
     fit = min(sum(placed), demand.minimum - 1)
@@ -53,7 +54,7 @@ def shortfall(demand: Demand, free: Free) -> Shortfall:
 
 def _ruled_out(pod_set: PodSet, free: Free, scope: Mask, topology: str) -> dict[str, int]:
     roomy = free.space(pod_set.shape) > 0
-    allowed = free.allowed(pod_set.shape.constraints)
+    allowed = free.permitted(pod_set.shape) & free.open(pod_set.shape)
     if not (allowed & scope).any():
         roomy = free.nodes.everywhere()
     exclusions = [
@@ -61,5 +62,8 @@ def _ruled_out(pod_set: PodSet, free: Free, scope: Mask, topology: str) -> dict[
         ("kube-scheduler's own filters", free.nodes.named(pod_set.ruled_out)),
         (f"required topology {topology}", allowed & ~scope),
     ]
-    counts = {words: int((nodes & roomy).sum()) for words, nodes in exclusions}
+    named: dict[str, Mask] = {}
+    for words, nodes in exclusions:
+        named[words] = nodes | named.get(words, False)
+    counts = {words: int((nodes & roomy).sum()) for words, nodes in named.items()}
     return {words: count for words, count in counts.items() if count}

@@ -61,4 +61,6 @@ def least_blocked(demand: Demand, now: Free, then: Free) -> Strategy:
     for each in demand.pod_sets:
         members = np.clip(then.space(each.shape), 1, each.count)
         np.maximum(blocked, still_taken(each.shape, members, now), out=blocked)
+        if not each.shape.is_plain:  # Somebody else must go first, perhaps from another node.
+            np.maximum(blocked, ~now.permitted(each.shape) / 2, out=blocked)
     return Strategy(cost=(np.minimum(blocked, 1) * FULL).astype(np.int64))

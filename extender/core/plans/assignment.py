@@ -5,21 +5,24 @@ planned anew around it. Only when its node is shown to be unusable is the plan g
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
-from extender.core.api.records import Pod
+from extender.core.api.records import Pod, PodTerm
 from extender.core.api.settings import Placement
 from extender.core.fit.free import Free
 from extender.core.fit.ledger import Column
+from extender.core.fit.situations import Situations
 from extender.core.gangs import refusals
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.plan import Plan
 from extender.core.gangs.refusal import Refusal
 from extender.core.placement.level import Level
-from extender.core.plans import offers, planning
+from extender.core.plans import claims, offers, planning, turns
 from extender.core.reservations.reservation import Assignment, Reservation
 from extender.core.state.state import State
 
@@ -49,11 +52,17 @@ class Turn:
         state, gang, plan, uid = self._state, self._gang, self._plan, self._pod.uid
         if not self.join(offered):
             return refusals.beyond_minimum(gang.key)
-        if state.settings.placement is Placement.SCHEDULER:
+        # Where a node commits a claim or binds a sibling, the bind call would tell us too late.
+        has_choice = not (self._pod.uses or self._members.order_keys)
+        if state.settings.placement is Placement.SCHEDULER and has_choice:
             choices = self._choices(offered)
             if len(choices) > 1:  # The bind call will tell which it took.
                 return Passed(choices)
+        if not self._is_due():
+            return refusals.not_its_turn(gang.key)
         if not self.move_to(offered):
+            if self._pod.shape.is_provisioning:  # It is recalled when its volume is there.
+                return refusals.not_offered(gang.key)
             if not self._is_shown_unusable(offered):
                 return self._recall()
             offers.note_not_offered(state, gang, self._pod, offered, [self._node])
@@ -62,6 +71,8 @@ class Turn:
                 is_sample = not offers.is_complete(self._pod, offered)
                 elsewhere = is_sample and planning.replan(state, gang, plan, {})
                 return self._recall() if elsewhere else Unusable()
+        if self._members.order_keys and uid not in turns.current(plan, self._held):
+            return self._recall()  # The plan is new, and others go first in it.
         plan.send(uid)
         return Passed([self._node])
 
@@ -70,39 +81,105 @@ class Turn:
         pod, waiting = self._pod, self._members.waiting_by_uid
         self._plan.reopen(pod.uid)
         if pod.uid in self._assignments:
+            claims.refit(self._state, self._plan, pod)
             return True
         like = (
             uid
             for uid, each in self._assignments.items()
-            if self._plan.is_open(uid) and each.shape == pod.shape and waiting[uid].role == pod.role
+            if self._plan.is_open(uid) and waiting[uid].role == pod.role and self._is_like(each)
         )
         other = next(like, None) if pod.uid in waiting else None
         if other is None:
             return False
-        self._held.hand_over(other, pod.uid)
+        self._held.hand_over(other, pod)
         if self.move_to(offered):
             return True
-        self._held.hand_over(pod.uid, other)
+        self._held.hand_over(pod.uid, waiting[other])
         return False
 
     def move_to(self, offered: Sequence[str]) -> bool:
         """Assign the member to one of these nodes, keeping the rest of the plan possible."""
-        state, pod = self._state, self._pod
+        if self._take_turn(offered) if self._members.order_keys else self._take_any(offered):
+            return True
+        # A gang is not moved out of its best domain on the word of one offer.
+        is_settled = self._has_topology or (
+            self._members.order_keys and len(offered) >= offers.SAMPLE
+        )
+        return not is_settled and planning.replan(
+            self._state, self._gang, self._plan, {self._pod.uid: offered}
+        )
+
+    def _take_any(self, offered: Sequence[str]) -> bool:
         if self._node in offered:
             return True
         on_offer = set(offered)
         for gang, held in chain([(self._gang, self._held)], self._like_plans(offered)):
             for other in self._traders(gang, held, on_offer):
-                self._held.trade(pod.uid, held, other)
+                self._held.trade(self._pod.uid, held, other)
                 return True
-        strategy = planning.strategy(state.settings, self._gang, bool(pod.shape.unjudged))
-        for node in state.nodes.names_at(strategy.fill(pod.shape, 1, *self._spare(offered))):
-            planning.move(state, self._plan, {pod.uid: Assignment(node, pod.shape)})
+        node = self._best(*self._spare(offered))
+        if node is not None:
+            self._move(node)
+        return node is not None
+
+    def _take_turn(self, offered: Sequence[str]) -> bool:
+        uid, held, due = self._pod.uid, self._held, self._due()
+        if self._node in offered and uid in turns.current(self._plan, held):
             return True
-        # A gang is not moved out of its best domain on the word of one offer.
-        return not self._has_topology and planning.replan(
-            state, self._gang, self._plan, {pod.uid: offered}
-        )
+        for other in self._traders(self._gang, held, set(offered)):
+            if holder := due.holder_at(self._assignments[other].node):
+                held.trade_turns(other, holder)
+                held.trade(uid, held, other)
+                return True
+        if due and uid not in due.holders:  # So that it is that node which gets nominated.
+            held.trade(uid, held, next(iter(due.holders)))
+        due, (free, capacity) = self._due(), self._spare(offered)
+        node = self._best(free, capacity * due.nodes())
+        if node is None or (holder := due.holder_at(node)) is None:
+            return False
+        held.trade(uid, held, holder)
+        self._move(node)
+        return True
+
+    def _is_due(self) -> bool:
+        if not self._members.order_keys or self._assignments[self._pod.uid].turn == 0:
+            return True
+        return bool(self._due())
+
+    def _due(self) -> turns.Due:
+        keys = self._members.order_keys
+        return turns.Due(self._plan, self._held, self._is_like, self._state.nodes, keys)
+
+    def _is_like(self, other: Assignment) -> bool:
+        """Whether no rule can tell the member from the pod that this is for."""
+        pod, neighbours = self._pod, self._state.room.neighbours
+        if other.shape != pod.shape:
+            return False
+        if not (self._members.relations or neighbours.terms):
+            return True
+        if other.namespace != pod.namespace:
+            return not (pod.shape.relations or neighbours.terms.near([pod, other]))
+        situations = self._situations
+        if neighbours.terms.near([other]) != self._near:
+            situations = self._members.situations(neighbours, [pod, other])
+        return situations.of(other) == situations.of(pod)
+
+    @cached_property
+    def _near(self) -> set[PodTerm]:
+        return self._state.room.neighbours.terms.near([self._pod])
+
+    @cached_property
+    def _situations(self) -> Situations:
+        return self._members.situations(self._state.room.neighbours, [self._pod])
+
+    def _best(self, free: Free, capacity: Column) -> str | None:
+        shape = self._pod.shape
+        strategy = planning.strategy(self._state.settings, self._gang, bool(shape.all_unjudged))
+        return next(iter(free.nodes.names_at(strategy.fill(shape, 1, free, capacity))), None)
+
+    def _move(self, node: str) -> None:
+        moved = replace(self._assignments[self._pod.uid], node=node)
+        planning.move(self._state, self._plan, {self._pod.uid: moved})
 
     @property
     def _node(self) -> str:
@@ -110,21 +187,26 @@ class Turn:
 
     def _traders(self, gang: Gang, held: Reservation, offered: Collection[str]) -> Iterator[str]:
         """Open members of that gang that could trade assignments with this one."""
-        shape, node = self._pod.shape, self._node
+        node = self._node
         return (
             uid
             for uid, each in held.assignments.items()
             if each.node in offered
             and gang.plan is not None
             and gang.plan.is_open(uid)
-            and each.shape == shape
+            and self._is_like(each)
             and node not in gang.lessons.nodes_ruled_out(uid)
         )
 
     def _like_plans(self, offered: Sequence[str]) -> Iterator[tuple[Gang, Reservation]]:
         """Other gangs to which any node is as good. A sample may have no room but theirs."""
         state, own = self._state, self._held
-        if len(offered) < offers.SAMPLE or self._has_topology or own.unused:
+        if (
+            len(offered) < offers.SAMPLE
+            or self._has_topology
+            or own.unused
+            or self._members.relations
+        ):
             return
         planned_nodes = state.reservations.nodes(lambda class_: class_ == own.class_)
         if not planned_nodes[state.nodes.rows(offered)].any():
@@ -133,7 +215,8 @@ class Turn:
             gang = state.gangs[held.holder]
             # A member that we have answered or woken may be on its way to its node.
             is_particular = gang.told.anybody or held.unused or Level.of(gang.summary.topology)
-            if held is not own and held.class_ == own.class_ and not is_particular:
+            is_like = held is not own and held.class_ == own.class_ and not is_particular
+            if is_like and not state.members(gang.key).relations:
                 yield gang, held
 
     def _spare(self, offered: Sequence[str]) -> tuple[Free, Column]:
@@ -144,7 +227,8 @@ class Turn:
         placed = (member.node for member in self._members.placed)
         planned = (each.node for each in self._assignments.values())
         alongside = Level.of(self._members.topology, chain(placed, planned)).alongside(state.nodes)
-        return free, free.capacity(pod.shape) * (state.nodes.named(offered) & alongside)
+        capacity = free.capacity(self._situations.shape_of(pod))
+        return free, capacity * (state.nodes.named(offered) & alongside)
 
     def _choices(self, offered: Sequence[str]) -> list[str]:
         free, capacity = self._spare(offered)

@@ -2,6 +2,7 @@
 
 from extender.core.api.effects import Answer, Step
 from extender.core.api.records import Unjudged
+from extender.core.fit.rules import ties
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.phase import GangPhase
 from extender.core.gangs.plan import Plan
@@ -14,7 +15,7 @@ def time_out(state: State, gang: Gang, plan: Plan) -> None:
     members, assignments = state.members(gang.key), state.planned(plan).assignments
     absent = [members.waiting_by_uid[uid] for uid in assignments if uid not in plan.parked]
     names = listed(sorted(pod.name for pod in absent), 1) or "its members"
-    unjudged = sorted({kind for pod in absent for kind in pod.shape.unjudged})
+    unjudged = sorted({kind for pod in absent for kind in pod.shape.all_unjudged})
     reason = f"kube-scheduler did not place {names} within {members.timeout} s"
     if plan.stragglers.wake_error:
         reason += f" (a wake failed: {plan.stragglers.wake_error})"
@@ -32,7 +33,7 @@ def start_over(state: State, gang: Gang) -> Refusal:
 
 def fail(state: State, gang: Gang, reason: str, step: Step = Step.GAVE_UP) -> None:
     """kube-scheduler would not carry the plan out."""
-    gang.right_to_preempt.see_plan_fail()
+    gang.right_to_preempt.see_plan_fail(state.now)
     give_up(state, gang, reason, back_off=True, step=step)
 
 
@@ -49,13 +50,15 @@ def give_up(
     if plan.parked:
         # What was offered to a member that follows a sibling held only for where that one was.
         for pod in state.members(gang.key).waiting:
-            if Unjudged.POD_AFFINITY in pod.shape.unjudged:
+            follows = any(tie.has_order for tie in ties(pod.shape))
+            if follows or Unjudged.POD_AFFINITY in pod.shape.all_unjudged:
                 gang.lessons.unlearn(pod.uid)
     if plan.parked or back_off:
         gang.lessons.count_absent(filter(plan.is_open, state.planned(plan).assignments))
+    gang.lessons.count_come((*plan.sent, *plan.parked))
     state.cancel(gang.key, plan.purpose)
     gang.lifecycle.enter(GangPhase.UNDECIDED)
     state.work.reconcile(gang.key)
     state.report(gang.key, step, message)
     if back_off:
-        gang.backoff.begin(reason, state.now)
+        gang.backoff.begin(reason, state.now, stagger_by=gang.key if plan.unjudged_on else "")

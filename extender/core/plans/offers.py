@@ -9,6 +9,8 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 
 from extender.core.api.records import Pod
+from extender.core.fit.rules import ties
+from extender.core.fit.situations import situated
 from extender.core.gangs.gang import Gang
 from extender.core.state.state import State
 
@@ -29,14 +31,25 @@ def note_offered(state: State, gang: Gang, pod: Pod, offered: Collection[str]) -
         _rule_out(state, gang, pod, set(learnt.nodes).difference(offered), learnt.until)
 
 
+def note_shown(state: State, gang: Gang, pod: Pod, nodes: Iterable[str]) -> None:
+    """kube-scheduler has found that the member fits there, if need be after evictions."""
+    if pod.shape.all_unjudged and pod.preempts and gang.lessons.show(pod.uid, nodes):
+        state.queue.try_again([gang.key] if state.queue.get(gang.key) else [])
+
+
 def note_not_offered(
     state: State, gang: Gang, pod: Pod, offered: Sequence[str], missing: Iterable[str] = ()
 ) -> None:
     nodes = {*gang.lessons.nodes_ruled_out(pod.uid), *missing}
-    if is_complete(pod, offered):
+    # Where the order of members matters, an offer holds only for that moment.
+    if is_complete(pod, offered) and not any(tie.has_order for tie in ties(pod.shape)):
         # Room that is reserved may be parked on, and is then rightly missing from the offer.
         free = state.reservations.free(lambda _: True)
-        nodes.update(state.nodes.names_at(np.flatnonzero(free.capacity(pod.shape))))
+        nodes.update(
+            state.nodes.names_at(
+                np.flatnonzero(free.capacity(situated(state.room.neighbours, pod)))
+            )
+        )
     until = max(state.now, gang.backoff.until) + _KEPT_FOR
     _rule_out(state, gang, pod, nodes.difference(offered), until)
 

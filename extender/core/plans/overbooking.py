@@ -4,6 +4,7 @@ The promise of lowest priority gives way first, and among equals the youngest.
 """
 
 from extender.core.fit.free import Free
+from extender.core.fit.situations import Situations
 from extender.core.gangs.gang import Gang
 from extender.core.placement.level import Level
 from extender.core.plans import planning
@@ -16,17 +17,20 @@ from extender.core.state.state import State
 
 
 def resolve(state: State, nodes_changed: bool) -> None:
-    reservations = state.reservations
-    if not (nodes_changed or (reservations.pods(*PROMISES) and _may_be_overbooked(reservations))):
+    reservations, doubted = state.reservations, state.work.take_doubted()
+    all_of_them = nodes_changed or (
+        reservations.pods(*PROMISES) and _may_be_overbooked(reservations)
+    )
+    if not (all_of_them or doubted):
         return
-    promises = reservations.made_for(*PROMISES)
+    promises = [p for p in reservations.made_for(*PROMISES) if all_of_them or p.holder in doubted]
     for held in sorted(promises, key=lambda each: (each.class_.seniority, -each.age, each.holder)):
         with Contained(state, held.holder):
             _check(state, state.gangs[held.holder], held, nodes_changed)
 
 
 def _check(state: State, gang: Gang, held: Reservation, nodes_changed: bool) -> None:
-    free = state.reservations.free(held.class_.must_fit_beside)
+    free = state.reservations.free(held.class_.must_fit_beside, absent=[held])
     lost, plan = _lost_assignments(held, free), gang.plan
     if held.purpose is Purpose.REPLACEMENT:
         if lost:
@@ -52,13 +56,16 @@ def _may_be_overbooked(reservations: Reservations) -> bool:
 
 
 def _lost_assignments(held: Reservation, free: Free) -> list[str]:
-    assignments = held.assignments
-    sound = {shape: free.bears(shape) for shape in {each.shape for each in assignments.values()}}
+    assignments, neighbours = held.assignments, free.present.neighbours
+    relations = {each.shape.relations for each in assignments.values() if each.shape.relations}
+    situations = Situations(neighbours, relations, neighbours.terms.near(assignments.values()))
+    shapes = list(map(situations.shape_of, assignments.values()))
+    sound = {shape: free.bears(shape) for shape in set(shapes)}
     rows = free.nodes.rows_or_missing(each.node for each in assignments.values()).tolist()
     return [
         uid
-        for (uid, each), row in zip(assignments.items(), rows, strict=True)
-        if row < 0 or not sound[each.shape][row]
+        for uid, shape, row in zip(assignments, shapes, rows, strict=True)
+        if row < 0 or not sound[shape][row]
     ]
 
 

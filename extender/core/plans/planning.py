@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 
 from extender.core.api.settings import Placement, Settings
+from extender.core.fit.situations import Situations
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.plan import Plan
 from extender.core.placement.demand import Demand, Layout
 from extender.core.placement.place import place
 from extender.core.placement.strategy import PACK, SPREAD, Strategy
 from extender.core.plans import roster
+from extender.core.queues.queue import Entry
 from extender.core.reservations.precedence import Requester, ReservationClass
 from extender.core.reservations.reservation import Assignment, Reservation
 from extender.core.reservations.reservations import Reservations
@@ -39,13 +41,16 @@ def lay_out(
 
 
 def reserve(
-    state: State, gang: Gang, class_: ReservationClass, age: int, layout: Layout
+    state: State, gang: Gang, class_: ReservationClass, entry: Entry, layout: Layout
 ) -> Reservation:
     """For the gang's members as laid out, and for the rest of its `minResources`."""
-    needed = roster.of_minimum(state.members(gang.key), gang.lessons)
+    members = state.members(gang.key)
+    # By the terms that the entry was made with, so that the members fall into the same pod sets.
+    situations = Situations(state.room.neighbours, members.relations, entry.demand.repelling)
+    needed = roster.of_minimum(members, situations, gang.lessons)
     assignments = needed.assignments(state.nodes, layout)
     unused = needed.demand.unused(layout, state.room.empty())
-    reservation = Reservation(gang.key, f"gang {gang.key}", class_, age, assignments, *unused)
+    reservation = Reservation(gang.key, f"gang {gang.key}", class_, entry.age, assignments, *unused)
     state.reserve(reservation)
     return reservation
 
@@ -58,7 +63,9 @@ def replan(state: State, gang: Gang, plan: Plan, only_on: Mapping[str, Sequence[
     for uid, nodes in only_on.items():
         ruled_out[uid] = tuple(sorted(set(state.nodes.names).difference(nodes)))
     anchors = (each.node for uid, each in held.assignments.items() if uid not in movable)
-    needed = roster.of_each(state.members(gang.key), movable, ruled_out, anchors)
+    members = state.members(gang.key)
+    situations = members.situations(state.room.neighbours)
+    needed = roster.of_each(members, situations, movable, ruled_out, anchors)
     wanted = strategy(state.settings, gang, bool(needed.demand.unjudged))
     layout = lay_out(
         state.reservations, needed.demand, plan.requester, [held.only(movable)], wanted

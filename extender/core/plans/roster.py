@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from extender.core.api.records import Pod, Shape
 from extender.core.fit.nodes import Nodes
+from extender.core.fit.situations import Situations
 from extender.core.gangs.lessons import Lessons
 from extender.core.gangs.members import Members
-from extender.core.placement.demand import Demand, Layout, Part, PodSet
+from extender.core.placement.demand import Demand, Layout, Ordered, Part, PodSet
 from extender.core.placement.level import Level
 from extender.core.reservations.reservation import Assignment
 
@@ -28,20 +29,26 @@ class Roster:
     members: Sequence[Sequence[Pod]]
 
     def assignments(self, nodes: Nodes, layout: Layout) -> dict[str, Assignment]:
+        turns = layout.turns if isinstance(layout, Ordered) else [rows * 0 for rows in layout]
         return {
-            pod.uid: Assignment(node, pod.shape)
-            for pods, rows in zip(self.members, layout, strict=True)
-            for pod, node in zip(pods, nodes.names_at(rows), strict=False)
+            pod.uid: Assignment(node, pod.shape, pod.namespace, pod.labels, turn)
+            for pods, rows, of_rows in zip(self.members, layout, turns, strict=True)
+            for pod, node, turn in zip(pods, nodes.names_at(rows), of_rows.tolist(), strict=False)
         }
 
 
-def of_minimum(members: Members, lessons: Lessons) -> Roster:
+def of_minimum(
+    members: Members,
+    situations: Situations,
+    lessons: Lessons,
+    also_ruled_out: Mapping[str, tuple[str, ...]] = {},
+) -> Roster:
     """All that the gang still needs."""
     pods = members.waiting
     absences = lessons.absences if len(pods) > members.needed else {}
     if absences:  # Where there is a choice, count on those that have come before.
         pods = sorted(pods, key=lambda pod: absences.get(pod.uid, 0))
-    alike = _alike(members, pods, lessons.by_member(), absences)
+    alike = _alike(members, situations, pods, lessons.by_member() | dict(also_ruled_out), absences)
     root = Part(
         members.needed,
         tuple(range(len(alike))),
@@ -54,27 +61,32 @@ def of_minimum(members: Members, lessons: Lessons) -> Roster:
 
 def of_each(
     members: Members,
+    situations: Situations,
     uids: Iterable[str],
     ruled_out: Mapping[str, tuple[str, ...]],
     anchors: Iterable[str],
 ) -> Roster:
     """Every one of these members, beside those that are placed or at the anchors."""
-    alike = _alike(members, map(members.waiting_by_uid.__getitem__, uids), ruled_out, {})
+    alike = _alike(
+        members, situations, map(members.waiting_by_uid.__getitem__, uids), ruled_out, {}
+    )
     level = Level.of(members.topology, (*(pod.node for pod in members.placed), *anchors))
     return Roster(Demand.for_all(_pod_sets(alike), level), list(alike.values()))
 
 
 def _alike(
     members: Members,
+    situations: Situations,
     pods: Iterable[Pod],
     ruled_out: Mapping[str, tuple[str, ...]],
     absences: Mapping[str, int],
 ) -> dict[_Likeness, list[Pod]]:
     alike: dict[tuple[Shape, str, tuple[str, ...], int], list[Pod]] = {}
-    has_roles = bool(members.roles)
+    has_roles, is_situated = bool(members.roles), bool(situations)
     for pod in pods:
         role = pod.role if has_roles else ""
-        key = (pod.shape, role, ruled_out.get(pod.uid, ()), absences.get(pod.uid, 0))
+        shape = situations.shape_of(pod) if is_situated else pod.shape
+        key = (shape, role, ruled_out.get(pod.uid, ()), absences.get(pod.uid, 0))
         alike.setdefault(key, []).append(pod)
     return {_Likeness(*key): each for key, each in alike.items()}
 

@@ -10,6 +10,7 @@ from extender.core.gangs.gang import Gang
 from extender.core.gangs.members import Members
 from extender.core.gangs.plan import Plan
 from extender.core.gangs.refusal import Refusal
+from extender.core.plans import turns
 from extender.core.plans.offers import SAMPLE
 from extender.core.state.state import State
 
@@ -44,6 +45,18 @@ def wake_stragglers(state: State, gang: Gang, plan: Plan) -> None:
                 stragglers.count_wake(uid)
     for at in stragglers.reminders():
         state.timers.remind(gang.key, at)
+
+
+def wake_due(state: State, gang: Gang, plan: Plan) -> None:
+    """Those that came before their turn, once they could take one."""
+    if not gang.told.refused:
+        return
+    held, waiting = state.planned(plan), state.members(gang.key).waiting_by_uid
+    shapes = {each.shape for each in turns.current(plan, held).values()}
+    for uid, each in held.assignments.items():
+        is_refused = uid in gang.told.refused and uid not in plan.stragglers.recalls
+        if is_refused and each.shape in shapes and plan.is_open(uid):
+            _call_to(state, gang, waiting[uid], each.node)
 
 
 def wake_started(state: State, gang: Gang, members: Members) -> None:

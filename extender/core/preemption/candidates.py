@@ -5,7 +5,7 @@ with its whole gang.
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cache, partial
 
 from extender.core.api.naming import gang_keys
@@ -20,8 +20,10 @@ from extender.core.state.state import State
 
 
 class Candidates:
-    def __init__(self, state: State, preemptor: Ranked, own_gang: str = "") -> None:
-        self._state, self._own_gang = state, own_gang
+    def __init__(
+        self, state: State, preemptor: Ranked, own_gang: str = "", spared: Container[str] = ()
+    ) -> None:
+        self._state, self._own_gang, self._spared = state, own_gang, spared
         self._displaceable = Displaceable(Rank.of(preemptor))
         self._budgets = budgets(state)
         self._spare = cache(lambda key: _spare(state.members(key)))
@@ -64,6 +66,7 @@ class Candidates:
         return (
             self._displaceable.includes(pod)
             and not self._state.evictions.is_backing_off(pod, self._state.now)
+            and pod.uid not in self._spared
             and self._own_gang not in gang_keys(pod)
             and self.can_weigh(pod)
         )
@@ -108,7 +111,7 @@ def _spare(members: Members) -> dict[Allowance, int]:
     # The rest cannot run without the member that owns them, as a Spark driver does, or that is
     # the one odd shape among many, as a Ray head or an MPI launcher is.
     vital = {pod.owner.uid for pod in placed if pod.owner}
-    shapes = Counter(pod.shape for pod in placed)
-    odd = [pod.uid for pod in placed if shapes[pod.shape] == 1]
+    shapes = Counter(pod.shape.as_written for pod in placed)
+    odd = [pod.uid for pod in placed if shapes[pod.shape.as_written] == 1]
     vital.update(odd if len(odd) == 1 else ())
     return spare | {Allowance("pod", uid): 0 for uid in vital}

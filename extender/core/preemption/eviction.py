@@ -29,7 +29,7 @@ def note_failure(state: State, failure: EvictionFailed) -> None:
         state.evictions.back_off(failure.spared[0], state.now)
     gang = state.gangs.get(failure.gang)
     if gang is not None:
-        gang.right_to_preempt.restore()  # Half a round is no round.
+        gang.right_to_preempt.see_round_stop()
         gang.search.not_before(state.now + RETRY_AFTER)
         state.cancel(gang.key, Purpose.PREEMPTION)
         state.work.reconcile(gang.key)

@@ -12,7 +12,6 @@ from extender.core.fit.free import Free
 from extender.core.fit.ledger import Column
 from extender.core.fit.shortage import Lack
 from extender.core.placement.demand import Demand
-from extender.core.placement.place import hardest_first
 from extender.core.placement.strategy import PACK
 from extender.core.preemption.candidates import Tally, expendability
 
@@ -56,7 +55,7 @@ def victims_by_node(
     """Victims among the candidates of each row, cheapest node first. They may not be enough."""
     trial = _Trial(free.trial(), candidates, tally.copy())
     counts = demand.choose(demand.reach(best_capacities))
-    for index in hardest_first(counts, best_capacities):
+    for index in demand.hardest_first(counts, best_capacities):
         trial.place(demand.pod_sets[index].shape, counts[index], best_capacities[index])
     return list(trial.victims.values())
 
@@ -68,7 +67,7 @@ class _Trial:
 
     def place(self, shape: Shape, count: int, best_capacity: Column) -> None:
         free = self.free
-        rows = PACK.fill(shape, count, free, np.minimum(best_capacity, free.space(shape)))
+        rows = PACK.fill(shape, count, free, np.minimum(best_capacity, free.capacity(shape)))
         free.add(shape, rows)
         count -= len(rows)
         left = best_capacity - np.bincount(rows, minlength=len(best_capacity))

@@ -1,10 +1,14 @@
 """A gang as preemptor: evict for all of it or not at all, and keep the room while victims leave."""
 
+from functools import cache
+
 from extender.core.api.effects import Step
+from extender.core.fit.shortage import wanted_near
 from extender.core.gangs.gang import Gang
+from extender.core.placement.demand import Demand
 from extender.core.placement.place import place
 from extender.core.placement.strategy import least_blocked
-from extender.core.plans import planning
+from extender.core.plans import planning, roster
 from extender.core.preemption import cascade
 from extender.core.preemption.candidates import Candidates
 from extender.core.preemption.eviction import evict
@@ -28,24 +32,45 @@ def preempt(state: State, gang: Gang, entry: Entry) -> bool:
     # Pods that are terminating count as gone, so nobody is evicted twice for one need.
     if _keep_room_of_terminating(state, gang, entry):
         return True
-    if gang.right_to_preempt.is_spent:
+    right = gang.right_to_preempt
+    if right.is_spent or not state.has_come(gang.key, right.resumes_at):
         return False
+    demand = _where_shown(state, gang) if entry.demand.unjudged else entry.demand
     now = state.reservations.free_for(state.requester(entry))
     free = now.without(state.terminating_pods(gang.key))
-    best_case = free.plus(state.room.taken_by(Displaceable(Rank.of(entry))))
-    if place(entry.demand, best_case) is None:
+    best_case = state.room.without(Displaceable(Rank.of(entry)), free)
+    if place(demand, best_case) is None:
         return False
-    victims = choose_victims(entry.demand, free, best_case, Candidates(state, entry, gang.key))
+    # With every candidate gone, so would be the pods that a member must be near.
+    wanted = {pod.uid for each in demand.pod_sets for pod in wanted_near(each.shape, free)}
+    victims = choose_victims(demand, free, best_case, Candidates(state, entry, gang.key, wanted))
+    if wanted and not victims:
+        victims = choose_victims(demand, free, best_case, Candidates(state, entry, gang.key))
     if not victims:
         gang.search.not_before(gang.search.next_at + len(state.cluster.pods) * _SECONDS_A_POD)
         state.timers.remind(gang.key, state.evictions.next_easing(state.now))
         return False
     title = f"gang {gang.key}"
-    gang.right_to_preempt.use(is_certain=not entry.demand.unjudged)
+    right.use(is_certain=not entry.demand.unjudged)
     state.report(gang.key, Step.PREEMPTING, f"{title}: evicting {count(len(victims), 'pod')}")
     cascade.threaten(state, victims, gang.key, title, entry)
     evict(state, gang.key, victims, f"Evicted to make room for {title}")
     return _keep_room_of_terminating(state, gang, entry)
+
+
+def _where_shown(state: State, gang: Gang) -> Demand:
+    """A member that the model cannot judge may go only where kube-scheduler has said it fits."""
+    members, lessons = state.members(gang.key), gang.lessons
+    others = cache(lambda shown: tuple(sorted(set(state.nodes.names).difference(shown))))
+    not_shown = {
+        pod.uid: others(
+            frozenset(lessons.shown.get(pod.uid, ())).difference(lessons.nodes_ruled_out(pod.uid))
+        )
+        for pod in members.waiting
+        if pod.shape.all_unjudged
+    }
+    situations = members.situations(state.room.neighbours)
+    return roster.of_minimum(members, situations, lessons, not_shown).demand
 
 
 def _keep_room_of_terminating(state: State, gang: Gang, entry: Entry) -> bool:
@@ -54,5 +79,5 @@ def _keep_room_of_terminating(state: State, gang: Gang, entry: Entry) -> bool:
     layout = place(entry.demand, then, least_blocked(entry.demand, now, then))
     if layout is not None:
         class_ = ReservationClass(Purpose.PREEMPTION, entry.priority)
-        planning.reserve(state, gang, class_, entry.age, layout)
+        planning.reserve(state, gang, class_, entry, layout)
     return layout is not None

@@ -15,10 +15,11 @@ import numpy as np
 from extender.core.api.naming import gang_keys
 from extender.core.api.records import Pod
 from extender.core.fit.free import Free
-from extender.core.fit.shortage import contested
+from extender.core.fit.shortage import InTheWay, contested, far_blockers
 from extender.core.placement.demand import Demand
 from extender.core.placement.domains import nearest_scopes
 from extender.core.placement.place import place
+from extender.core.placement.strategy import least_blocked
 from extender.core.preemption.candidates import Candidates, Tally, expendability
 from extender.core.preemption.node_victims import victims_by_node
 
@@ -100,9 +101,26 @@ class _Choice:
                 self.demand, free, [each * nodes for each in capacities], singles, tally
             )
             options.append(self._needed([*((pod,) for pod in alone), *gangs], self.free))
+        if not any(options) and not all(each.shape.is_plain for each in self.demand.pod_sets):
+            around = self._around_a_layout(free, _pods(_within(tally, singles.values())))
+            options = [self._needed([*_within(tally, [around]), *gangs], self.free)]
         if not any(options):  # Unlike members, or minResources, can defeat going by node.
             options = [self._needed([*_within(tally, singles.values()), *gangs], self.free)]
         return min((_pods(units) for units in options if units), key=_cost, default=None)
+
+    def _around_a_layout(self, free: Free, singles: list[Pod]) -> list[Pod]:
+        """Who is in the way of one layout, which spares the higher priorities if it can."""
+        demand = self.demand
+        for priority in sorted({pod.priority for pod in singles}):
+            gone = [pod for pod in singles if expendability(pod)[0] <= priority]
+            then = free.without(gone)
+            layout = place(demand, then, least_blocked(demand, free, then))
+            if layout is not None:
+                nodes = {name for rows in layout for name in free.nodes.names_at(rows)}
+                pairs = zip(demand.pod_sets, layout, strict=True)
+                far = {p.uid for each, rows in pairs for p in far_blockers(each.shape, free, rows)}
+                return [pod for pod in gone if pod.node in nodes or pod.uid in far]
+        return []
 
     def _might_do(self, gangs: list[Unit]) -> bool:
         pods = _pods(gangs)
@@ -129,6 +147,9 @@ class _Choice:
             if place(self.demand, trial) is None:
                 trial.remove(rest([unit]))
                 needed.append(unit)
+        # Where a pod's staying can help, sparing one may have made another needless.
+        if self.demand.has_ties and len(needed) < count:
+            return self._needed(needed[::-1], free, gone)
         return needed[::-1]
 
     def _in_the_way(self, best_case: Free) -> Iterator[tuple[int, list[Pod]]]:
@@ -137,8 +158,17 @@ class _Choice:
             (each.shape, np.minimum(each.capacity(best_case), each.count))
             for each in self.demand.pod_sets
         )
-        for row, in_the_way in contested(wanted, self.demand.resources, self.free):
-            yield row, self.candidates.on(self.free.nodes.names[row], in_the_way)
+        nodes = self.free.nodes
+        takers = dict(contested(wanted, self.demand.resources, self.free))
+        far = [pod for each in self.demand.pod_sets for pod in far_blockers(each.shape, self.free)]
+        uids = {pod.uid for pod in far}
+        for row in sorted({*takers, *nodes.rows(pod.node for pod in far).tolist()}):
+            in_the_way = _either(takers.get(row), uids) if uids else takers[row]
+            yield row, self.candidates.on(nodes.names[row], in_the_way)
+
+
+def _either(takes_it: InTheWay | None, blockers: set[str]) -> InTheWay:
+    return lambda pod: pod.uid in blockers or (takes_it is not None and takes_it(pod))
 
 
 def _within(tally: Tally, pods: Iterable[Sequence[Pod]]) -> list[Unit]:

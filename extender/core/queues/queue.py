@@ -34,7 +34,8 @@ class Entry(Value, frozen=True):
 
     @property
     def equivalence_class(self) -> Hashable:
-        if self.underway or self.holds_room:  # Its own reservations give it a view of its own.
+        # Its own reservations, or what kube-scheduler has shown it, give it a view of its own.
+        if self.underway or self.holds_room or self.demand.unjudged:
             return self.key
         return (self.demand, self.priority, self.preempts, self.evicts_no_more, self.lifetime)
 
@@ -45,6 +46,7 @@ class Queue:
         """Heads that must be tried even if no room has come free."""
         self._all = sorted(entries, key=_order)
         self._by_key = {entry.key: entry for entry in self._all}
+        self._with_ties = {entry.key for entry in self._all if entry.demand.has_ties}
         self._classes: dict[Hashable, list[Entry]] = {}
         for entry in self._all:
             self._classes.setdefault(entry.equivalence_class, []).append(entry)
@@ -56,6 +58,11 @@ class Queue:
     def __len__(self) -> int:
         return len(self._all)
 
+    @property
+    def has_ties(self) -> bool:
+        """Whether some gang's fit depends on who is in a domain, and not only on room."""
+        return bool(self._with_ties)
+
     def get(self, key: str) -> Entry | None:
         return self._by_key.get(key)
 
@@ -63,6 +70,8 @@ class Queue:
         self.remove(entry.key)
         alike = self._classes.setdefault(entry.equivalence_class, [])
         self._by_key[entry.key] = entry
+        if entry.demand.has_ties:
+            self._with_ties.add(entry.key)
         insort(self._all, entry, key=_order)
         insort(alike, entry, key=_order)
         if alike[0] is entry:
@@ -74,6 +83,7 @@ class Queue:
         entry = self._by_key.pop(key, None)
         if entry is None:
             return
+        self._with_ties.discard(key)
         del self._all[self.position(entry)]
         alike = self._classes[entry.equivalence_class]
         index = bisect_left(alike, entry.order, key=_order)

@@ -10,7 +10,7 @@ from extender.core.gangs.phase import GangPhase
 from extender.core.gangs.plan import Plan
 from extender.core.holds import split, starvation
 from extender.core.placement.demand import Demand, Layout
-from extender.core.plans import barrier, planning
+from extender.core.plans import barrier, planning, unjudged
 from extender.core.plans.wakes import wake_planned
 from extender.core.preemption import preemptor
 from extender.core.queues.queue import Entry
@@ -30,6 +30,9 @@ def admit(state: State) -> None:
     everyone = state.work.take_growth() or len(freed) > _FEW_NODES or bool(freed and is_general)
     ahead = 0
     for entry in queue.heads() if state.activity.mode is Mode.ACTIVE else ():
+        if entry.key in state.work.gangs and state.room.neighbours.terms:
+            state.work.see_room_grow()  # A plan of this very pass may have dated its demand.
+            return
         gang = state.gangs[entry.key]
         everyone |= state.work.grew
         with Contained(state, entry.key):
@@ -60,7 +63,7 @@ def _consider(state: State, gang: Gang, entry: Entry, ahead: int) -> None:
     layout = planning.lay_out(state.reservations, demand, state.requester(entry), own, strategy)
     if layout is None:
         _make_room(state, gang, entry, ahead)
-    elif barrier.has_room(state, demand.minimum):
+    elif barrier.has_room(state, demand.minimum) and not unjudged.rival(state, demand):
         _plan(state, gang, entry, layout)
     else:
         state.bind_calls.see_crowding()
@@ -71,9 +74,14 @@ def _plan(state: State, gang: Gang, entry: Entry, layout: Layout) -> None:
     state.queue.remove(gang.key)
     state.cancel(gang.key, Purpose.REPLACEMENT, Purpose.PREEMPTION, Purpose.OVERTAKEN)
     class_ = ReservationClass(Purpose.REPAIR if entry.underway else Purpose.PLAN, entry.priority)
-    assignments = planning.reserve(state, gang, class_, entry.age, layout).assignments
+    assignments = planning.reserve(state, gang, class_, entry, layout).assignments
+    requester, deadline = state.requester(entry), state.now + members.timeout
     plan = Plan(
-        state.requester(entry), class_.purpose, members.terms(), state.now + members.timeout
+        requester,
+        class_.purpose,
+        members.terms(),
+        deadline,
+        unjudged_on=unjudged.nodes_of(entry.demand),
     )
     gang.lifecycle.enter(GangPhase.PLANNED, plan=plan)
     gang.standing.clear()

@@ -6,11 +6,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from extender.core.api.naming import gang_key, gang_keys
-from extender.core.api.records import Budget, Group, Pod, Record
+from extender.core.api.records import Budget, DeviceClaim, Group, Namespace, Pod, Readable, Record
 from extender.core.fit import rules
 from extender.core.fit.room import footprint
 from extender.core.gangs.phase import GangPhase
 from extender.core.holds import kept_out, nominations
+from extender.core.plans import claims
+from extender.core.reconcile import neighbours
 from extender.core.reconcile.member_changes import LEISURE, note_member
 from extender.core.reservations.precedence import Purpose
 from extender.core.state.faults import Contained
@@ -48,6 +50,9 @@ def _note_pod(state: State, old: Pod | None, new: Pod | None) -> None:
                 state.work.see_pod_leave(old.node)
             if after:
                 state.work.see_room_shrink()
+            for pod in (old, new):
+                if pod and pod.takes_room:
+                    neighbours.note_pod(state, pod)
     if state.activity.is_acting and ((old and not old.node) or (new and not new.node)):
         _note_unbound(state, old, new)
     if old and not new:
@@ -97,9 +102,28 @@ def _note_budget(state: State, old: Budget | None, new: Budget | None) -> None:
         state.work.see_room_grow()  # It may allow an eviction that it forbade.
 
 
+def _note_namespace(state: State, old: Namespace | None, new: Namespace | None) -> None:
+    if old is not None and new is not None and state.activity.is_acting:
+        state.work.reconcile_all(entry.key for entry in state.queue)
+
+
+def _note_readable(state: State, _old: Readable | None, _new: Readable | None) -> None:
+    state.work.reconcile_all(entry.key for entry in state.queue)
+
+
+def _note_device_claim(state: State, _old: DeviceClaim | None, new: DeviceClaim | None) -> None:
+    """What it means for its pods has reached them as a change of their shapes."""
+    if new is not None and claims.is_left_allocated(new) and state.activity.is_acting:
+        pods = state.cluster.users_of(new)
+        state.work.reconcile_all(key for pod in pods for key in gang_keys(pod))
+
+
 _BY_KIND: dict[type, Callable[[State, Any, Any], None]] = {
     Pod: _note_pod,
     Group: _note_group,
     Budget: _note_budget,
+    Namespace: _note_namespace,
+    Readable: _note_readable,
+    DeviceClaim: _note_device_claim,
 }
 """Any other kind matters only as far as a fit rule reads it."""

@@ -1,4 +1,4 @@
-"""A wake or a status that the API server would not take is told to the gang that it was for."""
+"""A write that the API server would not take is told to the gang that it was for."""
 
 from extender.core.api.effects import Step
 from extender.core.api.events import WriteFailed
@@ -9,14 +9,17 @@ from extender.core.state.state import State
 
 def note_failed_write(state: State, failure: WriteFailed) -> None:
     about = failure.about
-    if about.dialect is None:
-        pod = state.cluster.find(about)
+    pod, claim = state.cluster.find(about), state.cluster.device_claim(about.namespace, about.name)
+    if claim is not None and claim.uid == about.uid:
+        keys = tuple({key for user in state.cluster.users_of(claim) for key in gang_keys(user)})
+        keys, write = tuple(sorted(keys)), f"give back ResourceClaim {about.name}"
+    elif about.dialect is None:
         keys, write = gang_keys(pod) if pod else (), f"wake pod {about.name}"
     else:
         keys, write = (gang_key(about.namespace, about.name),), "write its status"
     for gang in filter(None, map(state.gangs.get, keys)):
         key = gang.key
-        if gang.plan is not None and about.dialect is None:
+        if gang.plan is not None and pod is not None:
             gang.plan.stragglers.note_denied_wake(failure.error)
         with Contained(state, key):
             state.report(key, Step.WRITE_FAILED, f"gang {key}: cannot {write}: {failure.error}")

@@ -1,6 +1,8 @@
 """Reconciling one gang, after its members, its PodGroup or the time have changed."""
 
 from extender.core.api.effects import Step
+from extender.core.api.records import Pod
+from extender.core.fit.situations import Situations
 from extender.core.gangs import refusals
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.members import Members
@@ -15,6 +17,7 @@ from extender.core.preemption import cascade
 from extender.core.queues.queue import Entry
 from extender.core.reconcile import status
 from extender.core.reservations.precedence import Purpose
+from extender.core.reservations.reservation import Assignment
 from extender.core.state.state import State
 
 
@@ -53,7 +56,9 @@ def reconcile(state: State, key: str) -> None:
 
 def _tend_plan(state: State, gang: Gang, plan: Plan, members: Members) -> None:
     waiting, assignments = members.waiting_by_uid, state.planned(plan).assignments
-    if any(u not in waiting or waiting[u].shape != each.shape for u, each in assignments.items()):
+    if any(shape.is_provisioning for shape in members.shapes):
+        plan.wait_for_volumes(state.now, members.timeout)
+    if not all(_is_as_planned(waiting.get(uid), each, plan) for uid, each in assignments.items()):
         give_up(state, gang, "a planned member has gone or changed")
     elif members.problem or plan.terms != members.terms():
         give_up(state, gang, "its PodGroup or its members have changed")
@@ -61,6 +66,12 @@ def _tend_plan(state: State, gang: Gang, plan: Plan, members: Members) -> None:
         time_out(state, gang, plan)
     else:
         wake_stragglers(state, gang, plan)
+
+
+def _is_as_planned(pod: Pod | None, assignment: Assignment, plan: Plan) -> bool:
+    if pod is None or (pod.shape.obstacle and plan.is_open(pod.uid)):
+        return False
+    return pod.shape is assignment.shape or pod.shape.as_written == assignment.shape.as_written
 
 
 def _decide_phase(state: State, gang: Gang, members: Members) -> None:
@@ -87,7 +98,9 @@ def _decide_phase(state: State, gang: Gang, members: Members) -> None:
         backing_off = refusals.backing_off(gang.key, gang.backoff.last_error)
         _hold_back(state, gang, GangPhase.BACKING_OFF, backing_off)
     else:
-        state.enqueue(gang, _entry(gang, members, quorum_at))
+        state.enqueue(
+            gang, _entry(gang, members, members.situations(state.room.neighbours), quorum_at)
+        )
 
 
 def _hold_back(state: State, gang: Gang, phase: GangPhase, why: Refusal, lacks: int = 0) -> None:
@@ -105,14 +118,16 @@ def _lacks(members: Members) -> int:
     """How many members at least must come or change before the gang can be admitted."""
     if members.placed or members.succeeded:
         return 0
-    return len(members.pods) if members.problem else max(members.minimum - len(members.waiting), 1)
+    if members.problem:
+        return len(members.pods)
+    return max(members.minimum - len(members.waiting) + len(members.unready), 1)
 
 
-def _entry(gang: Gang, members: Members, quorum_at: float) -> Entry:
+def _entry(gang: Gang, members: Members, situations: Situations, quorum_at: float) -> Entry:
     lifetimes = [pod.lifetime for pod in members.waiting]
     return Entry(
         gang.key,
-        roster.of_minimum(members, gang.lessons).demand,
+        roster.of_minimum(members, situations, gang.lessons).demand,
         priority=members.waiting[-1].priority,
         age=_age(gang, members),
         quorum_at=quorum_at,

@@ -3,9 +3,11 @@
 from msgspec.structs import replace
 
 from extender.core.api.records import Phase, Pod
+from extender.core.cache.claims.resolver import as_written
 from extender.core.gangs import condition
 from extender.core.gangs.gang import Gang
 from extender.core.holds import min_resources
+from extender.core.plans import claims
 from extender.core.state.state import State
 
 LEISURE = 0.2
@@ -26,6 +28,12 @@ def note_member(state: State, key: str, old: Pod | None, new: Pod | None) -> Non
         return
     if gang is None:
         state.work.reconcile(key)
+        return
+    plan = gang.plan
+    if plan and old and new and old.shape != new.shape and as_written(old) == as_written(new):
+        if new.uid in state.planned(plan).assignments:
+            claims.follow(state, gang, plan, old, new)
+        state.timers.remind(key, state.now + LEISURE)
         return
     if old is not None and old.placed and not (new and new.placed):
         if new and new.phase is Phase.SUCCEEDED and not new.terminating:
@@ -60,7 +68,9 @@ def _note_scheduling(state: State, gang: Gang, old: Pod, new: Pod) -> None:
 
 def _makeup(pod: Pod | None) -> object:
     """Its part in the gang. Being bound is no change, or a failing binding would never back off."""
-    return (pod.shape, pod.role, pod.topology) if pod and (pod.pending or pod.placed) else None
+    if pod is None or not (pod.pending or pod.placed):
+        return None
+    return pod.shape.as_written, pod.role, pod.topology
 
 
 def _can_wait(gang: Gang, old: Pod | None, new: Pod | None) -> bool:

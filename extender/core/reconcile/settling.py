@@ -2,7 +2,7 @@
 
 from extender.core.holds import kept_out
 from extender.core.plans import overbooking
-from extender.core.reconcile import changes, waiting
+from extender.core.reconcile import changes, neighbours, waiting
 from extender.core.reconcile.admission import admit
 from extender.core.reconcile.gang import reconcile
 from extender.core.reservations.precedence import Purpose
@@ -61,7 +61,9 @@ def _take_step(state: State) -> None:
     elif work.take_node_changes():
         changes.follow_nodes(state)
         overbooking.resolve(state, nodes_changed=True)
-    elif work.take_shrinkage():
+    elif work.met:
+        neighbours.follow(state, work.take_met())
+    elif work.take_shrinkage() or work.doubted:
         overbooking.resolve(state, nodes_changed=False)
         awaiting = state.reservations.made_for(Purpose.PREEMPTION, Purpose.OVERTAKEN)
         state.queue.try_again(each.holder for each in awaiting)

@@ -11,8 +11,9 @@ from extender.core.gangs.refusal import Refusal
 from extender.core.holds import nominations
 from extender.core.placement.node_set import NodeSet
 from extender.core.placement.shortfall import Shortfall, shortfall
-from extender.core.plans import barrier
+from extender.core.plans import barrier, claims, unjudged
 from extender.core.plans.wakes import wake_misinformed
+from extender.core.preemption.preemptor import is_entitled
 from extender.core.queues.queue import Entry
 from extender.core.reservations.precedence import Purpose
 from extender.core.state.state import State
@@ -35,6 +36,7 @@ def tell(state: State, gang: Gang) -> None:
         gang.standing.doubt()
         wake_misinformed(state, gang, members, refusal(state, gang))
         nominations.withdraw(state, gang, members)
+        claims.give_back(state, gang, members)
 
 
 def refusal(state: State, gang: Gang) -> Refusal:
@@ -58,6 +60,11 @@ def why_not(state: State, entry: Entry) -> Refusal:
     if lack.fits and not barrier.has_room(state, minimum):
         return refusals.barrier_full(key)
     notes = [note for purpose, note in _HOLDING.items() if state.reservations.get(key, purpose)]
+    if kinds := entry.demand.unjudged:
+        if lack.fits and (rival := unjudged.rival(state, entry.demand)):
+            return refusals.one_at_a_time(key, kinds, rival.requester.holder)
+        if is_entitled(state, entry) and not state.reservations.get(key, Purpose.PREEMPTION):
+            notes.append(refusals.evicts_nobody(kinds))
     if holders:
         notes.append(refusals.reserved_for(holders))
     if blockers := state.gangs[key].losses.blocked_by:

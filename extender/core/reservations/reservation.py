@@ -6,7 +6,7 @@ from typing import Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from extender.core.api.records import Amounts, Shape, Value
+from extender.core.api.records import Amounts, Labels, Pod, Shape, Value
 from extender.core.placement.node_set import NodeSet
 from extender.core.reservations.precedence import Purpose, ReservationClass
 
@@ -16,6 +16,21 @@ class Assignment(Value, frozen=True):
 
     node: str
     shape: Shape
+    namespace: str = ""
+    labels: Labels = {}  # noqa: RUF012
+    turn: int = 0
+    """Where the order of members matters: its place in it."""
+
+    @classmethod
+    def of(cls, pod: Pod, node: str, turn: int = 0) -> Self:
+        return cls(node, pod.shape, pod.namespace, pod.labels, turn)
+
+    @property
+    def terminating(self) -> bool:
+        return False
+
+    def moved_to(self, other: "Assignment") -> Self:
+        return replace(self, node=other.node, turn=other.turn)
 
 
 class Reservation(Struct, omit_defaults=True):
@@ -39,14 +54,21 @@ class Reservation(Struct, omit_defaults=True):
     def only(self, assignments: Mapping[str, Assignment]) -> Self:
         return replace(self, assignments=dict(assignments), unused=())
 
-    def hand_over(self, uid: str, successor: str) -> None:
-        self.assignments[successor] = self.assignments.pop(uid)
+    def hand_over(self, uid: str, successor: Pod) -> None:
+        """To a pod of the same shape."""
+        old = self.assignments.pop(uid)
+        self.assignments[successor.uid] = Assignment.of(successor, old.node, old.turn)
 
     def trade(self, uid: str, other: Self, other_uid: str) -> None:
         """With a pod of the same shape, in this or another reservation of the same class."""
         mine, theirs = self.assignments[uid], other.assignments[other_uid]
-        self.reassign({uid: theirs})
-        other.reassign({other_uid: mine})
+        self.reassign({uid: mine.moved_to(theirs)})
+        other.reassign({other_uid: theirs.moved_to(mine)})
+
+    def trade_turns(self, uid: str, other_uid: str) -> None:
+        mine, theirs = self.assignments[uid], self.assignments[other_uid]
+        self.reassign({uid: replace(mine, turn=theirs.turn)})
+        self.reassign({other_uid: replace(theirs, turn=mine.turn)})
 
     def reassign(self, assignments: Mapping[str, Assignment]) -> None:
         self.assignments.update(assignments)

@@ -5,18 +5,19 @@ for a thousand.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from typing import TypeAlias
 
-from extender.core.api.records import Shape
+from extender.core.api.records import PodTerm, Shape
 from extender.core.fit.free import Free, Unused
 from extender.core.fit.ledger import Column, Ledger, Mask
 from extender.core.fit.room import Room
-from extender.core.fit.rules import takes
+from extender.core.fit.rules import takes, ties
 from extender.core.fit.rules.resources import POD_SLOTS
 from extender.core.placement.node_set import NodeSet
-from extender.core.reservations.precedence import Purpose, Requester, ReservationClass
+from extender.core.reservations.precedence import PLANS, Purpose, Requester, ReservationClass
 from extender.core.reservations.reservation import Assignment, Reservation
 
 Counts: TypeAlias = Callable[[ReservationClass], bool]
@@ -28,9 +29,10 @@ class Reservations:
         self.version = 0
         self._room = room
         self._all: dict[Purpose, dict[str, Reservation]] = {purpose: {} for purpose in Purpose}
-        for each in reservations:
-            self._all[each.purpose][each.holder] = each
+        self._terms: dict[tuple[str, Purpose], set[PodTerm]] = {}
         self.rebook()
+        for each in reservations:
+            self.add(each)
 
     def __bool__(self) -> bool:
         return bool(self._ledgers() or self._unused)
@@ -47,6 +49,14 @@ class Reservations:
     def of(self, holder: str) -> list[Reservation]:
         return [made[holder] for made in self._all.values() if holder in made]
 
+    @property
+    def has_terms(self) -> bool:
+        return bool(self._terms)
+
+    def terms_of(self, reservation: Reservation) -> Collection[PodTerm]:
+        """The anti-affinity terms of its pods."""
+        return self._terms.get((reservation.holder, reservation.purpose), ())
+
     def ledgers(self, *purposes: Purpose) -> list[Ledger]:
         return [ledger for each, ledger in self._ledgers().items() if each.purpose in purposes]
 
@@ -61,10 +71,15 @@ class Reservations:
     def add(self, reservation: Reservation) -> None:
         self._book(reservation, 1)
         self._all[reservation.purpose][reservation.holder] = reservation
+        relations = {each.shape.relations for each in reservation.assignments.values()}
+        if terms := {term for each in filter(None, relations) for term in each.anti_affinity}:
+            self._terms[reservation.holder, reservation.purpose] = terms
+            for term in terms:
+                self._room.neighbours.terms.add(term)
 
     def remove(self, reservation: Reservation) -> None:
         self._book(reservation, -1)
-        del self._all[reservation.purpose][reservation.holder]
+        self._drop(reservation)
 
     def move(self, reservation: Reservation, assignments: Mapping[str, Assignment]) -> None:
         old = [reservation.assignments[uid] for uid in assignments]
@@ -74,8 +89,8 @@ class Reservations:
 
     def discard(self, holder: str) -> None:
         """Drop all of one holder's, trusting nothing that was booked for them."""
-        for made in self._all.values():
-            made.pop(holder, None)
+        for reservation in self.of(holder):
+            self._drop(reservation)
         self.rebook()
 
     def rebook(self) -> None:
@@ -89,11 +104,19 @@ class Reservations:
     def classes(self, counts: Counts) -> frozenset[ReservationClass]:
         return frozenset(filter(counts, (*self._ledgers(), *(each for each, _ in self._unused))))
 
-    def free(self, counts: Counts, lifting: Iterable[Reservation] = ()) -> Free:
-        """The room left by bound pods and by the reservations that count, but for some."""
-        free = self._room.free(
-            *(ledger for each, ledger in self._ledgers().items() if counts(each))
-        )
+    def free(
+        self,
+        counts: Counts,
+        lifting: Sequence[Reservation] = (),
+        absent: Sequence[Reservation] = (),
+    ) -> Free:
+        """The room left by bound pods and by the reservations that count.
+
+        Those in `lifting` do not count at all. Those in `absent` take their room, but no pod has
+        an affinity or an anti-affinity to them.
+        """
+        taken = (ledger for each, ledger in self._ledgers().items() if counts(each))
+        free = self._room.free(taken, partial(self._present, counts, [*lifting, *absent]))
         unused: dict[NodeSet, Counter[str]] = {}
         for (each, node_set), amounts in self._unused.items():
             if counts(each):
@@ -101,12 +124,23 @@ class Reservations:
         for reservation in lifting:
             if counts(reservation.class_):
                 for shape, rows in self._rows_by_shape(reservation.assignments.values()):
-                    free.add(shape, rows, -1)
+                    free.lift(shape, rows)
                 if reservation.unused:
                     unused[reservation.unused_on] -= Counter(dict(reservation.unused))
         if unused:
             free.keep_free(Unused(on.nodes(free), left) for on, left in unused.items() if left)
         return free
+
+    def repel(self, shape: Shape, counts: Counts, lifting: Sequence[Reservation]) -> Mask:
+        """Where anti-affinity, on either side, forbids such a pod beside a reserved one."""
+        nodes, neighbours = self._room.nodes, self._room.neighbours
+        mask = ~nodes.everywhere()
+        repelling = [tie for tie in ties(shape) if not tie.has_order]
+        present = self._present(counts, lifting, with_held_room=True) if repelling else []
+        for tie in repelling:
+            if found := neighbours.among(tie.query, present):
+                mask |= nodes.sharing_a_domain(tie.key, nodes.named(each.node for each in found))
+        return mask
 
     def free_for(self, requester: Requester) -> Free:
         return self.free(lambda each: each.keeps_out(requester), self.of(requester.holder))
@@ -129,6 +163,24 @@ class Reservations:
             if each.class_.keeps_out(requester) and (self._where(each) & nodes).any()
         )
         return list(dict.fromkeys(islice(in_the_way, 3)))
+
+    def _drop(self, reservation: Reservation) -> None:
+        del self._all[reservation.purpose][reservation.holder]
+        for term in self._terms.pop((reservation.holder, reservation.purpose), ()):
+            self._room.neighbours.terms.remove(term)
+
+    def _present(
+        self, counts: Counts, absent: Sequence[Reservation], with_held_room: bool
+    ) -> list[Assignment]:
+        gone = {(each.holder, each.purpose): each.assignments for each in absent}
+        present: list[Assignment] = []
+        for held in self if with_held_room else self.made_for(*PLANS):
+            if counts(held.class_):
+                if but := gone.get((held.holder, held.purpose)):
+                    present += (each for uid, each in held.assignments.items() if uid not in but)
+                else:
+                    present += held.assignments.values()
+        return present
 
     def _where(self, reservation: Reservation) -> Mask:
         assigned = self._room.nodes.named(each.node for each in reservation.assignments.values())

@@ -27,7 +27,7 @@ class BindCalls(Struct, omit_defaults=True):
     bindings: dict[str, Binding] = {}
     """By UID."""
     is_crowded: bool = False
-    """A gang was held back because the barrier was full."""
+    """A gang was held back because of the plans that others have, and not for lack of room."""
 
     def park(self, call: int, gang: str, uid: str) -> None:
         self.parked[call] = ParkedCall(gang, uid)

@@ -1,20 +1,20 @@
 """The parts of the engine's state put together, with the few steps that change two at once."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from extender.core.api.effects import Effect, Report, Step
 from extender.core.api.events import Mode
-from extender.core.api.records import Pod, Ref
+from extender.core.api.records import Pod, PodTerm, Ref
 from extender.core.api.settings import Settings
 from extender.core.cache.cluster import Cluster
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.phase import GangPhase
 from extender.core.gangs.plan import Plan
 from extender.core.queues.queue import Entry, Queue
-from extender.core.reservations.precedence import Purpose, Requester
+from extender.core.reservations.precedence import PROMISES, Purpose, Requester
 from extender.core.reservations.reservation import Reservation
 from extender.core.reservations.reservations import Reservations
 from extender.core.state.member_cache import MemberCache
@@ -34,7 +34,7 @@ class State:
         self.effects: list[Effect] = []
         self.errors: list[Exception] = []
         """Those that the present event has raised and that were contained."""
-        self.cluster = Cluster(settings.lookup, snapshot.records, memory.assumed)
+        self.cluster = Cluster(settings, snapshot.records, memory.assumed)
         self.room = self.cluster.room
         self.nodes = self.room.nodes
         self.members = MemberCache(self.cluster, settings.scheduler_names)
@@ -138,8 +138,9 @@ class State:
 
     def enqueue(self, gang: Gang, entry: Entry) -> None:
         gang.lifecycle.enter(GangPhase.QUEUED)
-        holds_room, is_spent = bool(self.reservations.of(gang.key)), gang.right_to_preempt.is_spent
-        self.queue.put(replace(entry, holds_room=holds_room, evicts_no_more=is_spent))
+        holds_room = bool(self.reservations.of(gang.key))
+        is_suspended = gang.right_to_preempt.is_suspended(self.now)
+        self.queue.put(replace(entry, holds_room=holds_room, evicts_no_more=is_suspended))
 
     def reserve(self, reservation: Reservation) -> None:
         """Put this in place of the holder's reservation for the same purpose."""
@@ -148,6 +149,22 @@ class State:
         self.cancel(reservation.holder, reservation.purpose)
         self.reservations.add(reservation)
         self.work.see_room_shrink()
+        if self.reservations.has_terms:
+            self.see_terms(self.reservations.terms_of(reservation))
+            for other in self.reservations.made_for(*PROMISES):
+                # It was placed beside its peers, and they keep it out; others it did not heed.
+                is_peer = other.class_ == reservation.class_ or other.holder == reservation.holder
+                if not is_peer and other.class_.must_fit_beside(reservation.class_):
+                    self.work.doubt(other.holder)
+
+    def see_terms(self, terms: Iterable[PodTerm]) -> None:
+        """A demand names the anti-affinity terms that select its members, so a new one dates it."""
+        neighbours = self.room.neighbours
+        for term in terms:
+            for entry in self.queue if neighbours.terms.holders(term) == 1 else ():
+                is_selected = neighbours.selected(term, self.members(entry.key).waiting)
+                if is_selected and term not in entry.demand.repelling:
+                    self.work.reconcile(entry.key)
 
     def cancel(self, holder: str, *purposes: Purpose) -> None:
         for purpose in purposes:

@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
+
+from extender.core.reservations.reservation import Assignment
 
 
 class WorkQueue(Struct, omit_defaults=True):
@@ -17,10 +20,14 @@ class WorkQueue(Struct, omit_defaults=True):
     nodes_changed: bool = False
     kept_out: bool = False
     """A refused pod that needs no plan might pass now."""
+    met: list[Assignment] = []
+    """Pods that have come or gone, which others may have an affinity or an anti-affinity to."""
+    doubted: set[str] = set()
+    """Gangs whose promised room may be there and still be of no use."""
 
     def __bool__(self) -> bool:
         flags = self.grew or self.shrank or self.nodes_changed or self.kept_out
-        return flags or bool(self.gangs or self.freed)
+        return flags or bool(self.gangs or self.freed or self.met or self.doubted)
 
     def reconcile(self, key: str) -> None:
         self.gangs.add(key)
@@ -43,6 +50,22 @@ class WorkQueue(Struct, omit_defaults=True):
     def recheck_kept_out(self) -> None:
         self.kept_out = True
 
+    def meet(self, pod: Assignment) -> None:
+        last = self.met[-1] if self.met else None
+        if last is None or replace(last, node=pod.node) != pod:
+            self.met.append(pod)
+
+    def doubt(self, key: str) -> None:
+        self.doubted.add(key)
+
+    def take_met(self) -> list[Assignment]:
+        met, self.met = self.met, []
+        return met
+
+    def take_doubted(self) -> set[str]:
+        doubted, self.doubted = self.doubted, set()
+        return doubted
+
     def take_gangs(self) -> Iterator[str]:
         """Those that are due now. One that is added again before its turn comes only once."""
         for key in sorted(self.gangs):
@@ -51,6 +74,8 @@ class WorkQueue(Struct, omit_defaults=True):
 
     def drop_gangs(self) -> None:
         self.gangs.clear()
+        self.met.clear()
+        self.doubted.clear()
 
     def take_freed(self) -> set[str]:
         freed, self.freed = self.freed, set()

@@ -80,7 +80,7 @@ def _park(state: State, gang: Gang, pod: Pod, call: BindCall) -> Parked | Failed
     if pod.uid in plan.parked:
         if state.planned(plan).assignments[pod.uid].node != call.node:
             return Failed(giving_up.start_over(state, gang).text)
-    else:
+    elif pod.uid not in plan.sent or state.planned(plan).assignments[pod.uid].node != call.node:
         turn = Turn(state, gang, plan, pod)
         if not turn.join([call.node]):
             return Failed(refusals.beyond_minimum(gang.key).text)

@@ -14,6 +14,7 @@ from extender.core.holds import kept_out
 from extender.core.holds.ordinary import Bounds
 from extender.core.plans import giving_up, offers
 from extender.core.plans.assignment import Passed, Turn, Unusable
+from extender.core.plans.wakes import wake_due
 from extender.core.reconcile import waiting
 from extender.core.reconcile.modes import NOT_ACTING
 from extender.core.state.state import State
@@ -38,6 +39,8 @@ def filter_nodes(state: State, call: FilterCall) -> Filtered:
         gang.told.refuse(pod, answer)
         return answer.reply()
     gang.told.admit(pod)
+    if gang.plan is not None and state.members(gang.key).order_keys:
+        wake_due(state, gang, gang.plan)
     return Filtered(answer.nodes)
 
 
@@ -59,7 +62,8 @@ def _filter_member(state: State, gang: Gang, pod: Pod, offered: Sequence[str]) -
         return waiting.refusal(state, gang)
     offers.note_offered(state, gang, pod, offered)
     if gang.plan is None:
-        if gang.backoff.failures or Unjudged.VOLUMES in pod.shape.unjudged:
+        offers.note_shown(state, gang, pod, offered)
+        if gang.backoff.failures or Unjudged.VOLUMES in pod.shape.all_unjudged:
             offers.note_not_offered(state, gang, pod, offered)
         return waiting.refusal(state, gang)
     if pod.uid in gang.plan.parked:

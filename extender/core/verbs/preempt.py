@@ -11,10 +11,12 @@ from extender.core.api.effects import Steered
 from extender.core.api.events import Candidate, PreemptCall
 from extender.core.api.naming import gang_key
 from extender.core.api.records import Pod, Unjudged
+from extender.core.fit.rules import ties
 from extender.core.fit.shortage import Lack
 from extender.core.gangs.gang import Gang
 from extender.core.holds.ordinary import Bounds
 from extender.core.plans.giving_up import give_up
+from extender.core.plans.offers import note_shown
 from extender.core.preemption import cascade
 from extender.core.preemption.candidates import Candidates, Tally
 from extender.core.preemption.node_victims import victims_on_node
@@ -45,7 +47,10 @@ def preempt(state: State, call: PreemptCall) -> Steered:
     pod = state.cluster.find(call.pod)
     if not (state.activity.is_acting and state.is_ours(call.pod) and pod and pod.pending):
         return Steered()
-    if screening.refusal_on_sight(state, pod) or screening.awaited_gang(state, pod):
+    if screening.refusal_on_sight(state, pod):
+        return Steered()
+    if gang := screening.awaited_gang(state, pod):
+        note_shown(state, gang, pod, call.candidates)
         return Steered()
     chosen = _Choice(state, pod).among(call.candidates)
     key = gang_key(pod.namespace, pod.name)
@@ -115,9 +120,10 @@ class _Choice:
 
     def _singles_instead(self, row: int, victims: Sequence[Pod]) -> list[Pod] | None:
         """Other victims on the node, if room is all that the pod needs the first ones gone for."""
-        shape = self._pod.shape
-        if shape.unjudged or any(Unjudged.POD_ANTI_AFFINITY in v.shape.unjudged for v in victims):
+        shape, view = self._bounds.shape, self._bounds.view()
+        may_repel = any(Unjudged.POD_ANTI_AFFINITY in each.shape.unjudged for each in victims)
+        if shape.all_unjudged or ties(shape) or view.shared_pools(shape) or may_repel:
             return None
-        lack = Lack.for_more(shape, 1, self._bounds.view(), row)
+        lack = Lack.for_more(shape, 1, view, row)
         on_node = self._candidates.on(self._state.nodes.names[row])
         return victims_on_node(lack, on_node, Tally(self._candidates))

@@ -79,6 +79,12 @@ class WriteStatus(Value, frozen=True, tag=True):
     status: GroupStatus
 
 
+class Deallocate(Value, frozen=True, tag=True):
+    gang: str
+    claim: Ref
+    version: int
+
+
 class Step(StrEnum):
     """The turns in a gang's story."""
 
@@ -120,4 +126,6 @@ class SetTimer(Value, frozen=True, tag=True):
     at: float
 
 
-Effect: TypeAlias = Bind | Answer | Verify | Wake | Evict | WriteStatus | Report | SetTimer
+Effect: TypeAlias = (
+    Bind | Answer | Verify | Wake | Evict | WriteStatus | Deallocate | Report | SetTimer
+)

@@ -11,7 +11,7 @@ from extender.recording.schema.records import (
     Topology,
     Value,
 )
-from extender.recording.schema.room import Assignment, Purpose, Requester
+from extender.recording.schema.room import Assignment, NodeSet, Purpose, Requester
 
 
 class Cause(StrEnum):
@@ -27,6 +27,8 @@ class Cause(StrEnum):
     NOT_OFFERED = "NotOffered"
     BEYOND_MINIMUM = "BeyondMinimum"
     RESERVED = "Reserved"
+    CLAIM_NOT_READY = "ClaimNotReady"
+    UNJUDGED = "Unjudged"
     SET_ASIDE = "SetAside"
 
 
@@ -75,6 +77,8 @@ class Plan(Struct, omit_defaults=True):
     sent: set[str] = set()
     parked: dict[str, list[int]] = {}
     stragglers: Stragglers = field(default_factory=Stragglers)
+    unjudged_on: NodeSet | None = None
+    provisioning_since: float | None = None
 
 
 class GangPhase(StrEnum):
@@ -106,6 +110,7 @@ class Told(Struct, omit_defaults=True):
     refused: dict[str, str] = {}
     admitted: set[str] = set()
     withdrawn: set[str] = set()
+    given_back: dict[str, int] = {}
 
 
 class Backoff(Struct, omit_defaults=True):
@@ -122,6 +127,8 @@ class RuledOut(Value, frozen=True):
 class Lessons(Struct, omit_defaults=True):
     ruled_out: dict[str, RuledOut] = {}
     absences: dict[str, int] = {}
+    shown: dict[str, tuple[str, ...]] = {}
+    came: set[str] = set()
 
 
 class Search(Struct, omit_defaults=True):
@@ -132,6 +139,8 @@ class Search(Struct, omit_defaults=True):
 class RightToPreempt(Struct, omit_defaults=True):
     is_used: bool = False
     is_spent: bool = False
+    in_vain: int = 0
+    resumes_at: float = 0.0
 
 
 class Run(Struct, omit_defaults=True):

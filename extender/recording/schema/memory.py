@@ -5,7 +5,7 @@ from msgspec import Struct, field
 from extender.recording.schema.events import Mode
 from extender.recording.schema.gangs import Gang
 from extender.recording.schema.records import Ref, Value
-from extender.recording.schema.room import Entry, Reservation
+from extender.recording.schema.room import Assignment, Entry, Reservation
 
 
 class Activity(Struct, omit_defaults=True):
@@ -36,6 +36,8 @@ class WorkQueue(Struct, omit_defaults=True):
     shrank: bool = False
     nodes_changed: bool = False
     kept_out: bool = False
+    met: list[Assignment] = []
+    doubted: set[str] = set()
 
 
 class ParkedCall(Value, frozen=True):

@@ -56,6 +56,52 @@ class Constraints(Value, frozen=True):
     tolerations: tuple[Toleration, ...] = ()
 
 
+class PodSelector(Value, frozen=True):
+    labels: tuple[Requirement, ...] | None = None
+    namespaces: tuple[str, ...] = ()
+    namespace_labels: tuple[Requirement, ...] | None = None
+
+
+class PodTerm(Value, frozen=True):
+    selector: PodSelector
+    key: str
+
+
+class Spread(Value, frozen=True):
+    term: PodTerm
+    max_skew: int = 1
+    min_domains: int = 1
+    honors_affinity: bool = True
+    honors_taints: bool = False
+
+
+class Relations(Value, frozen=True):
+    affinity: tuple[PodTerm, ...] = ()
+    anti_affinity: tuple[PodTerm, ...] = ()
+    spread: tuple[Spread, ...] = ()
+
+
+class Reach(Value, frozen=True):
+    of: str
+    terms: tuple[Term, ...]
+
+
+class Resolved(Value, frozen=True):
+    takes: Amounts = ()
+    ignores: tuple[str, ...] = ()
+    reaches: tuple[Reach, ...] = ()
+    devices: tuple[tuple[str, ...], ...] = ()
+    shares: tuple[str, ...] = ()
+    obstacle: str = ""
+    unjudged: tuple[str, ...] = ()
+    is_provisioning: bool = False
+
+
+class Situation(Value, frozen=True):
+    selected_by: tuple[PodSelector, ...] = ()
+    repelled_by: tuple[PodTerm, ...] = ()
+
+
 class Shape(Value, frozen=True):
     """What a pod asks of a node. Pods of equal shape are alike to the model."""
 
@@ -65,6 +111,9 @@ class Shape(Value, frozen=True):
     constraints: Constraints = Constraints()
     unjudged: tuple[str, ...] = ()
     """Kinds of hard constraint that only kube-scheduler can judge, such as "pod anti-affinity"."""
+    relations: Relations | None = None
+    resolved: Resolved | None = None
+    situation: Situation | None = None
 
 
 class Dialect(StrEnum):
@@ -107,6 +156,11 @@ class Phase(StrEnum):
     UNKNOWN = "Unknown"
 
 
+class Use(Value, frozen=True):
+    kind: Literal["volume", "ephemeral", "device", "generated", "template", "class"]
+    name: str
+
+
 class Pod(Value, frozen=True, tag=True):
     namespace: str
     name: str
@@ -144,6 +198,7 @@ class Pod(Value, frozen=True, tag=True):
     """`deletionTimestamp`: the end of its grace period."""
     problem: str = ""
     """Why the pod, or its word on its gang, cannot be read."""
+    uses: tuple[Use, ...] = ()
 
 
 class Node(Value, frozen=True, tag=True):
@@ -197,6 +252,17 @@ class Budget(Value, frozen=True, tag=True):
     problem: str = ""
 
 
+class Namespace(Value, frozen=True, tag=True):
+    name: str
+    labels: Labels = {}
+    problem: str = ""
+
+
+class Readable(Value, frozen=True, tag=True):
+    kind: str
+    problem: str = ""
+
+
 class Ref(Value, frozen=True):
     """A pod or, with a dialect, a PodGroup."""
 
@@ -206,4 +272,135 @@ class Ref(Value, frozen=True):
     dialect: Dialect | None = None
 
 
-Record: TypeAlias = Pod | Node | Group | Budget
+class VolumeSpec(Value, frozen=True):
+    storage_class: str = ""
+    size: int = 0
+    access_modes: tuple[str, ...] = ()
+    is_block: bool = False
+    attributes_class: str = ""
+    selector: tuple[Requirement, ...] = ()
+
+
+class VolumeClaim(Value, frozen=True, tag=True):
+    namespace: str
+    name: str
+    volume: str = ""
+    wants: VolumeSpec | None = None
+    selected_node: str = ""
+    is_exclusive: bool = False
+    owner: str = ""
+    is_lost: bool = False
+    terminating: bool = False
+    problem: str = ""
+
+
+class Volume(Value, frozen=True, tag=True):
+    name: str
+    affinity: tuple[Term, ...] | None = None
+    zones: tuple[Requirement, ...] = ()
+    driver: str = ""
+    claim: tuple[str, str] | None = None
+    offers: VolumeSpec | None = None
+    labels: Labels = {}
+    problem: str = ""
+
+
+class StorageClass(Value, frozen=True, tag=True):
+    name: str
+    provisioner: str = ""
+    waits_for_consumer: bool = False
+    topologies: tuple[Term, ...] | None = None
+    problem: str = ""
+
+
+class CsiNode(Value, frozen=True, tag=True):
+    name: str
+    limits: tuple[tuple[str, int], ...] = ()
+    problem: str = ""
+
+
+class CsiDriver(Value, frozen=True, tag=True):
+    name: str
+    tracks_capacity: bool = False
+    problem: str = ""
+
+
+class Device(Value, frozen=True):
+    name: str
+    attributes: tuple[tuple[str, str | int | bool], ...] = ()
+    versions: tuple[tuple[str, str], ...] = ()
+    capacities: tuple[tuple[str, str], ...] = ()
+    is_irregular: bool = False
+    is_shareable: bool = False
+
+
+class DeviceSlice(Value, frozen=True, tag=True):
+    name: str
+    driver: str = ""
+    pool: str = ""
+    generation: int = 0
+    slices_in_pool: int = 1
+    node: str = ""
+    nodes: tuple[Term, ...] | None = None
+    devices: tuple[Device, ...] = ()
+    problem: str = ""
+
+
+class DeviceClass(Value, frozen=True, tag=True):
+    name: str
+    selectors: tuple[str, ...] = ()
+    extended_resource: str = ""
+    created: int = 0
+    problem: str = ""
+
+
+class DeviceRequest(Value, frozen=True):
+    device_class: str
+    selectors: tuple[str, ...] = ()
+    count: int = 1
+    is_admin: bool = False
+
+
+class DeviceId(Value, frozen=True):
+    driver: str
+    pool: str
+    name: str
+
+
+class Allocation(Value, frozen=True):
+    devices: tuple[DeviceId, ...] = ()
+    nodes: tuple[Term, ...] | None = None
+    is_schedulers: bool = False
+
+
+class DeviceClaim(Value, frozen=True, tag=True):
+    namespace: str
+    name: str
+    uid: str
+    version: int = 0
+    requests: tuple[tuple[DeviceRequest, ...], ...] = ()
+    is_constrained: bool = False
+    allocation: Allocation | None = None
+    reserved_for: tuple[str, ...] = ()
+    owner: str = ""
+    extended_for: str = ""
+    terminating: bool = False
+    problem: str = ""
+
+
+Record: TypeAlias = (
+    Pod
+    | Node
+    | Group
+    | Budget
+    | Namespace
+    | Readable
+    | VolumeClaim
+    | Volume
+    | StorageClass
+    | CsiNode
+    | CsiDriver
+    | DeviceClaim
+    | DeviceSlice
+    | DeviceClass
+)

@@ -7,6 +7,7 @@ from msgspec import Struct
 from extender.recording.schema.records import (
     Amounts,
     Constraints,
+    Labels,
     Shape,
     Value,
 )
@@ -79,6 +80,9 @@ class ReservationClass(Value, frozen=True):
 class Assignment(Value, frozen=True):
     node: str
     shape: Shape
+    namespace: str = ""
+    labels: Labels = {}
+    turn: int = 0
 
 
 class Reservation(Struct, omit_defaults=True):

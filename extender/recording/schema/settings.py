@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from extender.recording.schema.records import Term
+
 
 class Lookup(StrEnum):
     INDEX = "index"
@@ -14,6 +16,13 @@ class Placement(StrEnum):
     PACK = "pack"
     SPREAD = "spread"
     SCHEDULER = "scheduler"
+
+
+class Profile(Struct, frozen=True):
+    scheduler_name: str
+    added_affinity: tuple[Term, ...] | None = None
+    ignored_resources: tuple[str, ...] = ()
+    ignored_groups: tuple[str, ...] = ()
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -29,3 +38,4 @@ class Settings(Struct, frozen=True, kw_only=True):
     evict_broken_after: float | None = None
     status: bool = True
     volcano_status: bool = False
+    profiles: tuple[Profile, ...] = ()

@@ -11,4 +11,5 @@ class Resources(Rule):
         return record.allocatable if isinstance(record, Node) else None
 
     def takes(self, shape: Shape) -> Amounts:
-        return (*shape.requests, (POD_SLOTS, 1))
+        ignored = shape.resolved.ignores if shape.resolved else ()
+        return tuple(each for each in (*shape.requests, (POD_SLOTS, 1)) if each[0] not in ignored)

@@ -1,6 +1,6 @@
 """Taints and tolerations. A cordon is a taint like any other."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from extender.core.api.records import Constraints, Node, Record, Taint, Toleration
 from extender.core.fit.ledger import Mask
@@ -29,6 +29,12 @@ def uncordoned(nodes: Nodes) -> Mask:
     return nodes.grouped_by(_taints).where(lambda taints: CORDON not in taints)
 
 
+def tolerated(tolerations: Sequence[Toleration], nodes: Nodes) -> Mask:
+    """By their real taints alone."""
+    tainted = nodes.grouped_by(_real_taints)
+    return tainted.where(lambda taints: all(tolerates(tolerations, each) for each in taints))
+
+
 def tolerates(tolerations: Iterable[Toleration], taint: Taint) -> bool:
     return any(
         toleration.effect in ("", taint.effect)
@@ -42,6 +48,10 @@ def _accepts_value(toleration: Toleration, value: str) -> bool:
     if toleration.operator in ("Gt", "Lt"):
         return compare(value, toleration.operator, toleration.value)
     return toleration.operator == "Exists" or toleration.value == value
+
+
+def _real_taints(node: Node) -> tuple[Taint, ...]:
+    return node.taints
 
 
 def _taints(node: Node) -> tuple[Taint, ...]:

@@ -1,0 +1,223 @@
+"""What a PersistentVolumeClaim means for a pod, after kube-scheduler's four volume plugins."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from extender.core.api.records import (
+    CsiDriver,
+    CsiNode,
+    Pod,
+    Reach,
+    Record,
+    Requirement,
+    Resolved,
+    StorageClass,
+    Term,
+    Unjudged,
+    Use,
+    Volume,
+    VolumeClaim,
+    VolumeSpec,
+)
+from extender.core.cache.claims.multimap import Multimap
+from extender.core.cache.claims.users import Name, Users
+from extender.core.cache.claims.volume_stock import is_narrower, pools_of, serves
+from extender.core.cache.tables import Tables
+from extender.core.fit.nodes import Nodes
+from extender.core.fit.rules.volumes import ATTACHMENTS, EXCLUSIVE_USE, FREE_VOLUMES
+from extender.core.fit.stock import UNLIMITED, Pools
+
+KINDS = (VolumeClaim, Volume, StorageClass, CsiNode, CsiDriver)
+_UNJUDGED = Resolved(unjudged=(Unjudged.VOLUMES,))
+_ZONE_LABELS = {
+    "failure-domain.beta.kubernetes.io/zone": "topology.kubernetes.io/zone",
+    "failure-domain.beta.kubernetes.io/region": "topology.kubernetes.io/region",
+}
+_IN_NO_ZONE = Term(
+    tuple(Requirement(key, "DoesNotExist") for key in (*_ZONE_LABELS, *_ZONE_LABELS.values()))
+)
+
+
+class VolumeClaims:
+    def __init__(self, tables: Tables, stale: set[Name]) -> None:
+        self.users = Users(stale)
+        self._tables = tables
+        self._unbound: dict[Name, VolumeSpec] = {}
+        self._wanted: Counter[VolumeSpec] = Counter()
+        self._resources: dict[VolumeSpec, str] = {}
+        self._available: Multimap[str, str] = Multimap()
+        """The names of volumes, by class."""
+        self._promised: Multimap[Name, str] = Multimap()
+        """The volumes that name each claim."""
+        self._naming: Multimap[str, Name] = Multimap()
+        """The claims that name each volume."""
+
+    def follow(self, old: Record | None, new: Record | None) -> bool:
+        """Whether the stock has changed."""
+        match old or new:
+            case VolumeClaim():
+                for claim, times in ((old, -1), (new, 1)):
+                    if isinstance(claim, VolumeClaim):
+                        self._count_claim(claim, times)
+                return any(isinstance(each, VolumeClaim) and each.wants for each in (old, new))
+            case Volume():
+                volumes = [(v, n) for v, n in ((old, -1), (new, 1)) if isinstance(v, Volume)]
+                for volume, times in volumes:
+                    self._count_volume(volume, times)
+                return any(volume.offers for volume, _ in volumes)
+            case StorageClass() | CsiDriver():
+                self.users.mark_stale(self._unbound)
+        return isinstance(old or new, CsiNode)
+
+    def stock(self, resource: str, nodes: Nodes) -> Pools | None:
+        if resource.startswith(EXCLUSIVE_USE):
+            return Pools(np.zeros(len(nodes), np.int64), np.ones(1, np.int64))
+        if resource.startswith(ATTACHMENTS):
+            driver, sizes = resource.removeprefix(ATTACHMENTS), np.full(len(nodes), UNLIMITED)
+            for each in self._tables[CsiNode].everything():
+                limit = dict(each.limits).get(driver)
+                if limit is not None and (row := nodes.row(each.name)) is not None:
+                    sizes[row] = limit
+            return Pools.of_each_node(sizes)
+        for wanted, name in self._resources.items():
+            if name == resource:
+                names = sorted(self._available[wanted.storage_class])
+                volumes = (self._tables[Volume].get("", each) for each in names)
+                return pools_of((each for each in volumes if each and serves(each, wanted)), nodes)
+        return None
+
+    def resolve(self, pod: Pod, use: Use) -> Iterator[Resolved]:
+        if not self._tables.has_all(KINDS):
+            yield _UNJUDGED
+            return
+        claim = self._tables[VolumeClaim].get(pod.namespace, use.name)
+        if obstacle := self._obstacle(pod, use, claim):
+            yield Resolved(obstacle=f"its PersistentVolumeClaim {use.name} {obstacle}")
+        if claim is None:
+            return
+        is_shared = len(self.users.of(pod.namespace, claim.name)) > 1
+        volume = self._volume_of(claim)
+        of_class = self._class_of(claim)
+        driver = volume.driver if volume else of_class.provisioner if of_class else ""
+        # A node attaches a volume once for all its pods; leaving those out is optimistic.
+        if driver and not is_shared:
+            yield Resolved(takes=((ATTACHMENTS + driver, 1),))
+        if claim.is_exclusive and is_shared:
+            yield Resolved(takes=((f"{EXCLUSIVE_USE}{pod.namespace}/{claim.name}", 1),))
+        if pod.node:  # So that like pods that run go on sharing their shape.
+            return
+        if claim.problem or (volume and volume.problem):
+            yield _UNJUDGED
+        elif volume is not None:
+            yield Resolved(reaches=tuple(_reaches(volume)), is_provisioning=bool(claim.wants))
+        elif claim.wants and of_class and not obstacle:
+            yield self._unmet(pod, claim, claim.wants, of_class, is_shared)
+
+    def _obstacle(self, pod: Pod, use: Use, claim: VolumeClaim | None) -> str:
+        if pod.node or (claim and claim.problem):
+            return ""
+        if claim is None:
+            return "is not created yet" if use.kind == "ephemeral" else "does not exist"
+        if claim.terminating:
+            return "is being deleted"
+        if use.kind == "ephemeral" and claim.owner != pod.uid:
+            return "belongs to another pod"
+        if claim.is_lost or (claim.wants is None and self._volume_of(claim) is None):
+            return f"is bound to volume {claim.volume}, which does not exist"
+        of_class = self._class_of(claim)
+        if claim.wants and (claim.volume or not (of_class and of_class.waits_for_consumer)):
+            return "is not bound"
+        return ""
+
+    def _unmet(
+        self, pod: Pod, claim: VolumeClaim, wants: VolumeSpec, of_class: StorageClass, shared: bool
+    ) -> Resolved:
+        """For a claim that waits for its first consumer."""
+        if claim.selected_node:
+            # Its other pods must wait for the volume, but may then reach it from elsewhere.
+            there = Term(fields=(Requirement("metadata.name", "In", (claim.selected_node,)),))
+            reaches = () if shared else (Reach("a volume that is being provisioned", (there,)),)
+            return Resolved(reaches=reaches, is_provisioning=True)
+        # Where the volume will be, and so where its other pods can go, is not known yet.
+        unjudged = (Unjudged.VOLUMES,) if shared else ()
+        if of_class.provisioner:
+            driver = self._tables[CsiDriver].get("", of_class.provisioner)
+            may_match = of_class.topologies is not None and of_class.name in self._available
+            if may_match or (driver and driver.tracks_capacity):
+                unjudged = (Unjudged.VOLUMES,)
+            terms = None if may_match else of_class.topologies
+            words = f"allowedTopologies of class {of_class.name}"
+            return Resolved(reaches=(Reach(words, terms),) if terms else (), unjudged=unjudged)
+        if not self.users.is_first(pod, claim.name):
+            return Resolved(unjudged=unjudged)
+        wider = (name for each, name in self._resources.items() if is_narrower(wants, each))
+        return Resolved(takes=tuple((name, 1) for name in sorted(wider)), unjudged=unjudged)
+
+    def _volume_of(self, claim: VolumeClaim) -> Volume | None:
+        """That it is bound to, or that has been promised to it."""
+        name = claim.volume or min(self._promised[claim.namespace, claim.name], default="")
+        return self._tables[Volume].get("", name)
+
+    def _class_of(self, claim: VolumeClaim) -> StorageClass | None:
+        return (
+            self._tables[StorageClass].get("", claim.wants.storage_class) if claim.wants else None
+        )
+
+    def _count_claim(self, claim: VolumeClaim, times: int) -> None:
+        name, wants = (claim.namespace, claim.name), claim.wants
+        self.users.mark_stale([name])
+        if claim.volume:
+            self._naming.count(claim.volume, name, times)
+        if wants is None:
+            return
+        if times > 0:
+            self._unbound[name] = wants
+        else:
+            del self._unbound[name]
+        self._wanted[wants] += times
+        if self._wanted[wants] == max(times, 0):  # The first or the last of its kind.
+            if times > 0:
+                self._resources[wants] = _resource(wants)
+            else:
+                del self._wanted[wants], self._resources[wants]
+            self.users.mark_stale(
+                n for n, each in self._unbound.items() if is_narrower(each, wants)
+            )
+
+    def _count_volume(self, volume: Volume, times: int) -> None:
+        self.users.mark_stale(self._naming[volume.name])
+        if volume.claim:
+            self.users.mark_stale([volume.claim])
+            self._promised.count(volume.claim, volume.name, times)
+        if volume.offers:
+            of_class = volume.offers.storage_class
+            had_some = of_class in self._available
+            self._available.count(of_class, volume.name, times)
+            if had_some != (of_class in self._available):
+                self.users.mark_stale(self._unbound)
+
+
+def _reaches(volume: Volume) -> Iterator[Reach]:
+    if volume.affinity is not None:
+        yield Reach("a volume's node affinity", volume.affinity)
+    for zone in volume.zones:
+        terms = [_IN_NO_ZONE, Term((zone,))]
+        if newer := _ZONE_LABELS.get(zone.key):
+            lacks_older = Requirement(zone.key, "DoesNotExist")
+            terms.append(Term((lacks_older, Requirement(newer, "In", zone.values))))
+        yield Reach("a volume's zone", tuple(terms))
+
+
+def _resource(wanted: VolumeSpec) -> str:
+    """A different name for each kind of claim."""
+    gibibytes, odd = divmod(wanted.size, 2**30)
+    details = (
+        f"{wanted.size} bytes" if odd else f"{gibibytes}Gi",
+        *wanted.access_modes,
+        *(["Block"] if wanted.is_block else []),
+        *([wanted.attributes_class] if wanted.attributes_class else []),
+        *(f"{each.key} {each.operator} {'|'.join(each.values)}" for each in wanted.selector),
+    )
+    return f"{FREE_VOLUMES}{wanted.storage_class} ({' '.join(details)})"
