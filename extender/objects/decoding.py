@@ -50,6 +50,10 @@ class Schema(Struct, rename="camel", gc=False, omit_defaults=True):
     """
 
 
+class Present(Schema):
+    """An object that matters only by being there."""
+
+
 S = TypeVar("S", bound=Schema)
 
 

@@ -26,7 +26,9 @@ class OwnerReference(Schema):
     controller: bool = False
 
 
-class Metadata(Schema):
+class BareMetadata(Schema):
+    """Without annotations, of which each kind reads its own."""
+
     name: str = ""
     namespace: str = ""
     uid: str = ""
@@ -35,7 +37,6 @@ class Metadata(Schema):
     creation_timestamp: Time | None = None
     deletion_timestamp: Time | None = None
     labels: dict[str, str] = {}
-    annotations: Annotations = {}
     owner_references: list[OwnerReference] = []
 
     def identity(self, kind: str) -> tuple[str, str, str]:
@@ -55,6 +56,18 @@ class Metadata(Schema):
                 uid = owner.uid or made_up_uid(owner.kind, self.namespace or "default", owner.name)
                 return shared_part(Owner(shared_text(owner.kind), owner.name, uid))
         return None
+
+    def controlling_pod(self) -> tuple[str, str]:
+        """Name and UID, or "" if the controller is no pod."""
+        for owner in self.owner_references:
+            if owner.controller and owner.kind == "Pod":
+                namespace = self.namespace or "default"
+                return owner.name, owner.uid or made_up_uid("Pod", namespace, owner.name)
+        return "", ""
+
+
+class Metadata(BareMetadata):
+    annotations: Annotations = {}
 
 
 def made_up_uid(kind: str, namespace: str, name: str) -> str:

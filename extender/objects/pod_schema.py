@@ -2,16 +2,12 @@
 
 from msgspec import field
 
-from extender.objects.decoding import Int32, Int64, Schema, Time
+from extender.objects.decoding import Int32, Int64, Present, Schema, Time
 from extender.objects.metadata import Metadata
 from extender.objects.quantities import Quantities
-from extender.objects.selectors import Expression
+from extender.objects.selectors import LabelSelector, NodeSelector
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-
-
-class Present(Schema):
-    """An object that matters only by being there."""
 
 
 class Resources(Schema):
@@ -36,21 +32,21 @@ class Container(Schema):
         return self.restart_policy == "Always"
 
 
-class NodeSelectorTerm(Schema):
-    match_expressions: list[Expression] = []
-    match_fields: list[Expression] = []
-
-
-class NodeSelector(Schema):
-    node_selector_terms: list[NodeSelectorTerm] = []
-
-
 class NodeAffinity(Schema):
     required: NodeSelector | None = field(default=None, name=_REQUIRED)
 
 
+class PodAffinityTerm(Schema):
+    label_selector: LabelSelector | None = None
+    namespaces: list[str] = []
+    namespace_selector: LabelSelector | None = None
+    topology_key: str = ""
+    match_label_keys: list[str] = []
+    mismatch_label_keys: list[str] = []
+
+
 class PodAffinity(Schema):
-    required: list[Present] = field(default=[], name=_REQUIRED)
+    required: list[PodAffinityTerm] = field(default=[], name=_REQUIRED)
 
 
 class Affinity(Schema):
@@ -68,12 +64,24 @@ class Toleration(Schema):
 
 class SpreadConstraint(Schema):
     when_unsatisfiable: str = ""
+    label_selector: LabelSelector | None = None
+    topology_key: str = ""
+    max_skew: Int32 = 1
+    min_domains: Int32 = 1
+    node_affinity_policy: str = "Honor"
+    node_taints_policy: str = "Ignore"
+    match_label_keys: list[str] = []
+
+
+class ClaimSource(Schema):
+    claim_name: str = ""
 
 
 class Volume(Schema):
     """The sources that can rule a node out: claims, and disks that must be attached."""
 
-    persistent_volume_claim: Present | None = None
+    name: str = ""
+    persistent_volume_claim: ClaimSource | None = None
     ephemeral: Present | None = None
     aws_elastic_block_store: Present | None = None
     azure_disk: Present | None = None
@@ -82,7 +90,14 @@ class Volume(Schema):
     iscsi: Present | None = None
     portworx_volume: Present | None = None
     rbd: Present | None = None
-    vsphere_volume: Present | None = None
+
+
+class ResourceClaim(Schema):
+    """An entry of `spec.resourceClaims` or of `status.resourceClaimStatuses`."""
+
+    name: str = ""
+    resource_claim_name: str = ""
+    resource_claim_template_name: str = ""
 
 
 class Spec(Schema):
@@ -95,7 +110,7 @@ class Spec(Schema):
     tolerations: list[Toleration] = []
     topology_spread_constraints: list[SpreadConstraint] = []
     volumes: list[Volume] = []
-    resource_claims: list[Present] = []
+    resource_claims: list[ResourceClaim] = []
     node_name: str = ""
     scheduler_name: str = ""
     scheduling_gates: list[Present] = []
@@ -127,7 +142,10 @@ class Status(Schema):
     start_time: Time | None = None
     container_statuses: list[ContainerStatus] = []
     init_container_statuses: list[ContainerStatus] = []
+    resources: Resources | None = None
+    allocated_resources: Quantities = {}
     resize: str = ""
+    resource_claim_statuses: list[ResourceClaim] = []
 
     @property
     def resize_is_infeasible(self) -> bool:

@@ -11,9 +11,11 @@ from extender.objects.problems import Problems, summary
 from extender.objects.shapes import read_shape
 from extender.objects.sharing import shared_labels, shared_node_name, shared_text
 from extender.objects.topology import read_topology
+from extender.objects.uses import read_uses
 
 _decoder = Decoder(pod_schema.Pod)
 _PHASES = {"": Phase.PENDING} | {phase.value: phase for phase in Phase}
+_ENDED = frozenset((Phase.SUCCEEDED.value, Phase.FAILED.value))
 _NO_ANNOTATIONS: Labels = {}
 
 
@@ -30,6 +32,7 @@ def decode_pod(raw: bytes | Raw) -> Pod:
     if spec.node_name and spec.affinity and owner and owner.kind == "DaemonSet":
         # Its affinity names its node, and has done its work. Without it, all share one shape.
         spec.affinity.node_affinity = None
+    shape = read_shape(meta, spec, status, problems)
     return Pod(
         namespace,
         name,
@@ -45,7 +48,7 @@ def decode_pod(raw: bytes | Raw) -> Pod:
         topology=read_topology(annotations, problems if memberships else []),
         scheduler=shared_text(spec.scheduler_name or "default-scheduler"),
         native_gang=native_gang,
-        shape=read_shape(spec, status, problems),
+        shape=shape,
         priority=spec.priority,
         preempts=spec.preemption_policy != "Never",
         lifetime=lifetime,
@@ -58,6 +61,7 @@ def decode_pod(raw: bytes | Raw) -> Pod:
         terminating=meta.deletion_timestamp is not None,
         gone_by=seconds(meta.deletion_timestamp),
         problem=summary(problems) if problems else "",
+        uses=() if status.phase in _ENDED else read_uses(name, spec, status, shape),
     )
 
 

@@ -1,24 +1,24 @@
 """A pod's shape: what it asks of a node."""
 
-from collections.abc import Iterator
-
 import msgspec
 
 from extender.core.api.records import Constraints, HostPort, Shape, Term, Toleration, Unjudged
-from extender.objects.pod_schema import Affinity, NodeSelectorTerm, Spec, Status, Volume
+from extender.objects.metadata import Metadata
+from extender.objects.pod_schema import Affinity, Spec, Status
 from extender.objects.problems import Problems
+from extender.objects.relations import Subject, read_relations, subject_of
 from extender.objects.requests import pod_requests
-from extender.objects.selectors import NODE_OPERATORS, read_requirements
+from extender.objects.selectors import read_node_selector
 from extender.objects.sharing import shared_part
 
 _REMEMBERED = 1024
 _remembered: dict[bytes, Shape] = {}
 _encode = msgspec.json.Encoder().encode
-_LOCAL_VOLUME = Volume()
 
 
-def read_shape(spec: Spec, status: Status, problems: Problems) -> Shape:
+def read_shape(meta: Metadata, spec: Spec, status: Status, problems: Problems) -> Shape:
     """Like pods are many, and encoding what a shape is made from is cheaper than making it."""
+    subject = subject_of(meta, spec)
     key = _encode(
         (
             spec.containers,
@@ -29,16 +29,16 @@ def read_shape(spec: Spec, status: Status, problems: Problems) -> Shape:
             spec.affinity,
             spec.tolerations,
             spec.topology_spread_constraints,
-            spec.volumes,
-            spec.resource_claims,
+            subject,
+            _has_inline_disk(spec),
             status.container_statuses,
             status.init_container_statuses,
-            status.resize_is_infeasible,
+            status.resize_is_infeasible and (status.resources, status.allocated_resources),
         )
     )
     shape = _remembered.get(key)
     if shape is None:
-        shape = _make_shape(spec, status, problems)
+        shape = _make_shape(spec, status, subject, problems)
         if not problems:
             if len(_remembered) >= _REMEMBERED:
                 _remembered.clear()
@@ -46,17 +46,18 @@ def read_shape(spec: Spec, status: Status, problems: Problems) -> Shape:
     return shape
 
 
-def _make_shape(spec: Spec, status: Status, problems: Problems) -> Shape:
+def _make_shape(spec: Spec, status: Status, subject: Subject | None, problems: Problems) -> Shape:
     constraints = Constraints(
         shared_part(tuple(sorted(spec.node_selector.items()))),
-        shared_part(_node_affinity(spec.affinity, problems)),
+        _node_affinity(spec.affinity, problems),
         shared_part(_tolerations(spec)),
     )
     shape = Shape(
         pod_requests(spec, status, problems),
         shared_part(_host_ports(spec)),
         shared_part(constraints),
-        shared_part(tuple(_unjudged(spec))),
+        (Unjudged.VOLUMES,) if _has_inline_disk(spec) else (),
+        read_relations(spec, subject, problems) if subject else None,
     )
     return shared_part(shape)
 
@@ -80,28 +81,22 @@ def _tolerations(spec: Spec) -> tuple[Toleration, ...]:
 
 
 def _node_affinity(affinity: Affinity | None, problems: Problems) -> tuple[Term, ...] | None:
-    if not (affinity and affinity.node_affinity and affinity.node_affinity.required):
+    if not (affinity and affinity.node_affinity):
         return None
-    terms = affinity.node_affinity.required.node_selector_terms
-    return tuple(_term(term, problems) for term in terms)
+    return read_node_selector(affinity.node_affinity.required, "node affinity", problems)
 
 
-def _term(term: NodeSelectorTerm, problems: Problems) -> Term:
-    return Term(
-        read_requirements(term.match_expressions, NODE_OPERATORS, "node affinity", problems),
-        read_requirements(term.match_fields, NODE_OPERATORS, "node affinity", problems),
-    )
-
-
-def _unjudged(spec: Spec) -> Iterator[Unjudged]:
-    if affinity := spec.affinity:
-        if affinity.pod_affinity and affinity.pod_affinity.required:
-            yield Unjudged.POD_AFFINITY
-        if affinity.pod_anti_affinity and affinity.pod_anti_affinity.required:
-            yield Unjudged.POD_ANTI_AFFINITY
-    if any(each.when_unsatisfiable == "DoNotSchedule" for each in spec.topology_spread_constraints):
-        yield Unjudged.TOPOLOGY_SPREAD
-    if any(volume != _LOCAL_VOLUME for volume in spec.volumes):
-        yield Unjudged.VOLUMES
-    if spec.resource_claims:
-        yield Unjudged.DEVICE_CLAIMS
+def _has_inline_disk(spec: Spec) -> bool:
+    """kube-scheduler keeps the users of such a disk apart, or counts it as an attachment."""
+    for volume in spec.volumes:
+        if (
+            volume.aws_elastic_block_store
+            or volume.azure_disk
+            or volume.cinder
+            or volume.gce_persistent_disk
+            or volume.iscsi
+            or volume.portworx_volume
+            or volume.rbd
+        ):
+            return True
+    return False

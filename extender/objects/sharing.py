@@ -18,14 +18,15 @@ class Pool(Protocol):
         """An equal value that was seen lately, else this one."""
 
 
-def _pool(size: int) -> Pool:
+def pool(size: int) -> Pool:
+    """Parts that are often unique get a pool of their own, where they push no others out."""
     return cast(Pool, lru_cache(size)(lambda value: value))
 
 
-shared_text = _pool(8192)
-shared_part = _pool(8192)
+shared_text = pool(8192)
+shared_part = pool(8192)
 # Apart from other text: a node's name recurs too seldom to outlast a stream of unique labels.
-shared_node_name = _pool(16384)
+shared_node_name = pool(16384)
 
 
 @lru_cache(1024)

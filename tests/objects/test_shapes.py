@@ -60,22 +60,25 @@ def test_daemon_pod_is_pinned_only_until_it_is_bound():
 
 
 @pytest.mark.parametrize(
-    ("spec", "unjudged"),
+    "source",
     [
-        ({"affinity": {"podAffinity": {REQUIRED: [TERM]}}}, "pod affinity"),
-        ({"affinity": {"podAntiAffinity": {REQUIRED: [TERM]}}}, "pod anti-affinity"),
-        (
-            {"topologySpreadConstraints": [{"whenUnsatisfiable": "DoNotSchedule"}]},
-            "topology spread",
-        ),
-        ({"volumes": [{"emptyDir": {}}, {"persistentVolumeClaim": {"claimName": "a"}}]}, "volumes"),
-        ({"volumes": [{"ephemeral": {"volumeClaimTemplate": {}}}]}, "volumes"),
-        ({"volumes": [{"awsElasticBlockStore": {"volumeID": "a"}}]}, "volumes"),
-        ({"resourceClaims": [{"name": "gpu"}]}, "device claims"),
+        *("awsElasticBlockStore", "azureDisk", "cinder", "gcePersistentDisk"),
+        *("iscsi", "portworxVolume", "rbd"),
     ],
 )
-def test_hard_constraint_beyond_the_model_is_named(spec, unjudged):
-    assert pod(**spec).shape.unjudged == (unjudged,)
+def test_inline_disk_is_left_to_the_scheduler(source):
+    assert pod(volumes=[{"emptyDir": {}}]).shape.unjudged == ()
+    assert pod(volumes=[{"emptyDir": {}}, {source: {}}]).shape.unjudged == ("volumes",)
+
+
+def test_what_the_cache_can_judge_is_not_called_unjudged():
+    record = pod(
+        affinity={"podAffinity": {REQUIRED: [TERM]}, "podAntiAffinity": {REQUIRED: [TERM]}},
+        topologySpreadConstraints=[TERM | {"whenUnsatisfiable": "DoNotSchedule"}],
+        volumes=[{"persistentVolumeClaim": {"claimName": "a"}}, {"ephemeral": {}}],
+        resourceClaims=[{"name": "gpu", "resourceClaimName": "b"}],
+    )
+    assert record.shape.unjudged == ()
 
 
 def test_preferences_and_local_volumes_rule_no_node_out():

@@ -57,7 +57,7 @@ FULL_POD = {
         "overhead": {"cpu": "10m"},
         "nodeSelector": {"pool": "gpu"},
         "tolerations": [{"key": "gpu", "operator": "Exists"}],
-        "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "private"}}],
+        "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}],
         "affinity": {
             "nodeAffinity": {
                 REQUIRED: {
