@@ -75,6 +75,11 @@ class ApiError(Exception):
             return any((cause.field, cause.reason) in _OVERTAKEN for cause in self.causes)
         return self.status == 404
 
+    @property
+    def outdated(self) -> bool:
+        """The write was meant for a resourceVersion that its object no longer has."""
+        return self.status == 409 and not _DENIAL.search(self.message)
+
     @classmethod
     def from_status(cls, body: bytes, status: int = 0, retry_after: float = 0) -> Self:
         """From a Status object, or from whatever a proxy sent in its place."""

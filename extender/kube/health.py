@@ -32,6 +32,11 @@ class Health:
     def trouble(self) -> str:
         return "" if self._healthy() else self._trouble
 
+    @property
+    def failures(self) -> int:
+        """In a row. A server that is down counts once."""
+        return self._failures
+
     def listed(self) -> None:
         """Keeps the back-off, or watches that always fail would have us list without pause."""
         self._heard_at = self._clock()

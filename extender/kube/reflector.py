@@ -40,6 +40,9 @@ class Sink(Protocol):
     def replace(self, records: Iterator[Record], /) -> None:
         """Hold these and no others. If the iterator raises, change nothing and let it pass."""
 
+    def clear(self) -> None:
+        """Hold none: the resource is not served, or may not be read."""
+
     def put(self, record: Record, /) -> None: ...
 
     def delete(self, record: Record, /) -> None: ...
@@ -61,6 +64,8 @@ class Reflector:
     ) -> None:
         self.resource = resource
         self.synced = False
+        self.absence = 0
+        """The status that says why the resource counts as empty; 0 if it does not."""
         self._client = client
         self._sink = sink
         self._page_size = page_size
@@ -69,8 +74,6 @@ class Reflector:
         self._health = Health(str(resource), clock)
         self._streaming = True
         self._version = ""
-        self._absence = 0
-        """The status that says why the resource counts as empty; 0 if it does not."""
         self._forbidden = 0
         self._was_down = False
         self._objects = 0
@@ -101,6 +104,11 @@ class Reflector:
         """The latest error, until things work again."""
         return self._health.trouble()
 
+    @property
+    def keeps_failing(self) -> bool:
+        """For longer than an API server does while it starts."""
+        return self._health.failures >= FORBIDDEN_TIMES
+
     def _list(self) -> None:
         path = self.resource.path()
         if self._streaming:
@@ -117,9 +125,9 @@ class Reflector:
         self._sink.replace(self._records(listed))
         if not listed.version:
             raise ApiError(NO_REPLY, "Garbled", "the list has no resourceVersion")
-        if self._absence:
+        if self.absence:
             log.info("%s: now served", self.resource)
-        self._version, self._absence, self.synced = listed.version, 0, True
+        self._version, self.absence, self.synced = listed.version, 0, True
         self._health.listed()
 
     def _records(self, objects: Iterable[Raw]) -> Iterator[Record]:
@@ -183,7 +191,7 @@ class Reflector:
         if error.status == 404 and self.resource.optional:
             self._count_as_empty(error)
             return jitter(POLL_SECONDS)
-        may_be_starting = (self.synced or self._was_down) and self._absence != 403
+        may_be_starting = (self.synced or self._was_down) and self.absence != 403
         if may_be_starting and 0 < self._forbidden < FORBIDDEN_TIMES:
             return self._health.failed(error)
         if error.status == 403 and self.resource.may_be_forbidden:
@@ -196,14 +204,15 @@ class Reflector:
         return self._health.failed(error)
 
     def _count_as_empty(self, error: ApiError) -> None:
-        if not self._absence:
-            self._sink.replace(iter(()))
-        if error.status != self._absence:
+        if not self.absence:
+            self._sink.clear()
+        # The kinds that constraints need go missing together, and are reported together.
+        if error.status != self.absence and not self.resource.needed_for:
             if error.status == 403:
                 log.warning(
                     "%s: ignored until RBAC allows list and watch: %s", self.resource, error.message
                 )
             else:
                 log.info("%s: the CRD is not installed; watching for it", self.resource)
-        self._version, self._absence, self.synced = "", error.status, True
+        self._version, self.absence, self.synced = "", error.status, True
         self._health.heard()

@@ -8,9 +8,27 @@ from urllib.parse import quote
 
 from msgspec import Raw
 
-from extender.core.api.records import Budget, Dialect, Group, Node, Pod, Record
+from extender.core.api.records import (
+    Budget,
+    CsiDriver,
+    CsiNode,
+    DeviceClaim,
+    DeviceClass,
+    DeviceSlice,
+    Dialect,
+    Group,
+    Namespace,
+    Node,
+    Pod,
+    Record,
+    StorageClass,
+    Volume,
+    VolumeClaim,
+)
+from extender.objects import devices, storage
 from extender.objects.budgets import decode_budget
 from extender.objects.groups import GROUP_APIS, decode_group
+from extender.objects.namespaces import decode_namespace
 from extender.objects.nodes import decode_node
 from extender.objects.pods import decode_pod
 
@@ -34,9 +52,11 @@ class Resource:
     is_source_of: Callable[[Any], bool] = lambda _record: True
     """Tells its records from those of other resources of the same kind."""
     optional: bool = False
-    """A CRD, which may be installed or removed at any time."""
+    """Its API may come or go at any time, as a CRD's does."""
     may_be_forbidden: bool = False
     """The extender can do without permission to read it."""
+    needed_for: str = ""
+    """The constraints that are unjudged without it. Only such a kind gets a `Readable` record."""
 
     def __str__(self) -> str:
         """As kubectl and RBAC name it."""
@@ -59,10 +79,45 @@ def _pod_groups(dialect: Dialect) -> Resource:
     )
 
 
+def _for(
+    constraints: str,
+    api_version: str,
+    plural: str,
+    kind: type[Record],
+    decode: Callable[[bytes | Raw], Record],
+) -> Resource:
+    """An older role or an older Kubernetes may withhold it."""
+    return Resource(
+        api_version,
+        plural,
+        kind,
+        decode,
+        optional=True,
+        may_be_forbidden=True,
+        needed_for=constraints,
+    )
+
+
+_for_volumes = partial(_for, "volumes")
+_for_devices = partial(_for, "device claims", "resource.k8s.io/v1")
+_STORAGE = "storage.k8s.io/v1"
+
 PODS = Resource("v1", "pods", Pod, decode_pod)
 NODES = Resource("v1", "nodes", Node, decode_node)
 BUDGETS = Resource("policy/v1", "poddisruptionbudgets", Budget, decode_budget, "budgets")
 GROUPS: Mapping[Dialect, Resource] = {dialect: _pod_groups(dialect) for dialect in GROUP_APIS}
+DEVICE_CLAIMS = _for_devices("resourceclaims", DeviceClaim, devices.decode_device_claim)
+FOR_CONSTRAINTS = (
+    _for("namespace selectors", "v1", "namespaces", Namespace, decode_namespace),
+    _for_volumes("v1", "persistentvolumeclaims", VolumeClaim, storage.decode_volume_claim),
+    _for_volumes("v1", "persistentvolumes", Volume, storage.decode_volume),
+    _for_volumes(_STORAGE, "storageclasses", StorageClass, storage.decode_storage_class),
+    _for_volumes(_STORAGE, "csinodes", CsiNode, storage.decode_csi_node),
+    _for_volumes(_STORAGE, "csidrivers", CsiDriver, storage.decode_csi_driver),
+    DEVICE_CLAIMS,
+    _for_devices("resourceslices", DeviceSlice, devices.decode_device_slice),
+    _for_devices("deviceclasses", DeviceClass, devices.decode_device_class),
+)
 
-WATCHED = (PODS, NODES, BUDGETS, *GROUPS.values())
+WATCHED = (PODS, NODES, BUDGETS, *GROUPS.values(), *FOR_CONSTRAINTS)
 """A resource that is listed here is watched, cached, counted and recorded."""

@@ -11,7 +11,7 @@ import msgspec
 from extender.core.api.records import GroupStatus, Ref
 from extender.kube.client import Client
 from extender.kube.errors import ApiError
-from extender.kube.resources import GROUPS, PODS, path
+from extender.kube.resources import DEVICE_CLAIMS, GROUPS, PODS, path
 from extender.objects.groups import GROUP_APIS, status_patch
 
 WAKE_ANNOTATION = "gang-extender.io/woken"
@@ -85,6 +85,23 @@ class Writes:
         # Some releases of these CRDs do have the subresource, and then drop the status in silence.
         if not _has_status(stored, fields):
             self._client.call("PATCH", f"{target}/status", patch)
+
+    def deallocate(self, ref: Ref, version: int) -> None:
+        """Free a ResourceClaim's devices. Succeeds too if the claim has changed or is gone."""
+        if not version:  # The server would take 0 to mean any version.
+            return
+        patch = {
+            "metadata": {"uid": ref.uid, "resourceVersion": str(version)},
+            # A device's status may not outlast its allocation. `reservedFor` stays, so that the
+            # server refuses to take devices from a claim that is in use.
+            "status": {"allocation": None, "devices": None},
+        }
+        target = f"{DEVICE_CLAIMS.path(ref.namespace, ref.name)}/status"
+        try:
+            self._client.call("PATCH", target, patch)
+        except ApiError as error:
+            if not (error.overtaken or error.outdated):
+                raise
 
     def event(self, ref: Ref, reason: str, message: str, warning: bool = False) -> None:
         """An Event that `kubectl describe` shows on the pod or PodGroup."""

@@ -15,6 +15,7 @@ import gevent.event
 from extender.core.api.effects import (
     Answer,
     Bind,
+    Deallocate,
     Effect,
     Evict,
     Reply,
@@ -151,6 +152,8 @@ class Driver:
                 self._reporter.report(effect)
             case WriteStatus():
                 self._writer.write_status(effect)
+            case Deallocate():
+                self._writer.deallocate(effect)
             case Verify():
                 self._unverified.append(effect)
             case Evict():

@@ -1,88 +1,54 @@
 """The watches that fill the engine's cache."""
 
-from collections.abc import Hashable, Iterator
-
 import gevent
 
-from extender.core.api.events import Mode, Observed
-from extender.core.api.records import Pod, Record
 from extender.kube.client import Client
 from extender.kube.reflector import Reflector
-from extender.kube.resources import WATCHED, Resource
+from extender.kube.resources import WATCHED
 from extender.server.driver import Driver
+from extender.server.sink import Sink
 from extender.server.tasks import Tasks, pause
+from extender.server.unreadable import UnreadableKinds
 
-_BATCH = 250
-
-
-def _identity(record: Record) -> Hashable:
-    # Unlike an address, a UID costs no memory, and there are many pods.
-    return record.uid if isinstance(record, Pod) and record.uid else record.address
-
-
-class Sink:
-    """Turns what one reflector sees into events, leaving out whatever changes nothing."""
-
-    def __init__(self, driver: Driver, resource: Resource) -> None:
-        self._driver = driver
-        self._view = driver.engine.view
-        self._resource = resource
-
-    def put(self, record: Record) -> None:
-        if not self._view.is_current(record):
-            self._driver.handle(Observed(put=(record,)))
-
-    def delete(self, record: Record) -> None:
-        self._driver.handle(Observed(gone=(record,)))
-
-    def replace(self, records: Iterator[Record]) -> None:
-        """Compare the list with the cache as it streams by; apply the difference in one step."""
-        unseen = self._cached()
-        changed: list[Record] = []
-        for record in records:
-            unseen.pop(_identity(record), None)
-            if not self._view.is_current(record):
-                changed.append(record)
-            # Nothing is decided before the first sync, so that list need not be one long step.
-            if len(changed) == _BATCH and self._driver.engine.mode is Mode.SYNCING:
-                self._driver.handle(Observed(put=changed))
-                changed = []
-        if changed or unseen:
-            self._driver.handle(Observed(put=changed, gone=list(unseen.values())))
-
-    def _cached(self) -> dict[Hashable, Record]:
-        cached: dict[Hashable, Record] = {}
-        for count, record in enumerate(self._view.records(self._resource.kind), 1):
-            if self._resource.is_source_of(record):
-                cached[_identity(record)] = record
-            if count % (4 * _BATCH) == 0:
-                pause()
-        return cached
+_REVIEW_SECONDS = 1
 
 
 class Informers:
-    def __init__(self, client: Client, driver: Driver, page_size: int) -> None:
+    def __init__(self, client: Client, driver: Driver, page_size: int, stale_after: float) -> None:
+        sinks = {each: Sink(driver, each) for each in WATCHED}
         self._reflectors = [
-            Reflector(client, each, Sink(driver, each), page_size, pause) for each in WATCHED
+            Reflector(client, each, sink, page_size, pause) for each, sink in sinks.items()
         ]
+        self._vital = [each for each in self._reflectors if not each.resource.needed_for]
+        """Those that make the cache stale when they fall behind."""
+        others = {r: sinks[r.resource] for r in self._reflectors if r.resource.needed_for}
+        self._unreadable = UnreadableKinds(others, stale_after)
 
-    def start(self, tasks: Tasks) -> None:
+    def run(self, tasks: Tasks) -> None:
         """The essential ones first, so that a fatal error is not lost among lesser warnings."""
         for lesser in (False, True):
             group = [r for r in self._reflectors if r.resource.may_be_forbidden is lesser]
             for reflector in group:
                 tasks.spawn(reflector.run)
-            while not all(reflector.synced for reflector in group):
+            while any(map(_is_awaited, group)):
                 gevent.sleep(0.02)
+        while True:
+            self._unreadable.review()
+            gevent.sleep(_REVIEW_SECONDS)
 
     def synced(self) -> bool:
-        return all(reflector.synced for reflector in self._reflectors)
+        return not any(map(_is_awaited, self._reflectors))
 
     def age(self) -> float:
         """Seconds for which the cache may have been missing changes."""
-        return max(reflector.age() for reflector in self._reflectors)
+        return max(reflector.age() for reflector in self._vital)
 
     def laggard(self) -> str:
         """The watch that is furthest behind, with its trouble if it has any."""
-        last = max(self._reflectors, key=lambda r: (not r.synced, bool(r.trouble), r.age()))
+        among = list(filter(_is_awaited, self._reflectors)) or self._vital
+        last = max(among, key=lambda reflector: (bool(reflector.trouble), reflector.age()))
         return f"{last.resource}: {last.trouble or 'still listing'}"
+
+
+def _is_awaited(reflector: Reflector) -> bool:
+    return not (reflector.synced or (reflector.resource.needed_for and reflector.keeps_failing))

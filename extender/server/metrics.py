@@ -18,7 +18,7 @@ _COUNTED_STEPS = {
     Step.GAVE_UP: ("plans_given_up", "Plans given up before their time."),
     Step.BIND_FAILED: ("bind_failures", "Bindings of members that failed for good."),
     Step.EVICTION_FAILED: ("eviction_failures", "Rounds of evictions that stopped short."),
-    Step.WRITE_FAILED: ("write_failures", "Wakes of members and PodGroup status that failed."),
+    Step.WRITE_FAILED: ("write_failures", "Wakes, status writes and deallocations that failed."),
     Step.SET_ASIDE: ("gangs_set_aside", "Times that a gang was set aside after an internal error."),
     Step.SPLIT: ("splits", "Times that a gang was found below its minimum with members bound."),
     Step.DEADLOCKED: ("deadlocks", "Times that split gangs were found to block each other."),

@@ -52,7 +52,9 @@ class Service:
         metrics.watch(self._readings)
         writes = Writes(self._client)
         self._driver = Driver(self._engine, self.tasks, writes, metrics, self._recorder)
-        self._informers = Informers(self._client, self._driver, options.page_size)
+        self._informers = Informers(
+            self._client, self._driver, options.page_size, options.stale_after
+        )
         self._leader = Leader(options.following) if options.following else None
         self._modes = Modes(self._driver, self._informers, self._leader, options.stale_after)
         self._read_only = create_app(self._driver, self._modes, metrics)
@@ -64,7 +66,7 @@ class Service:
         return (self._verbs if listener == self._verbs_at else self._read_only)(environ, respond)
 
     def start(self) -> None:
-        self.tasks.spawn(self._informers.start, self.tasks)
+        self.tasks.spawn(self._informers.run, self.tasks)
         self.tasks.spawn(self._driver.keep_time)
         if self._leader and (lease := self._options.following):
             read = functools.partial(read_lease, self._client, lease.namespace, lease.name)

@@ -1,9 +1,9 @@
-"""Bindings, wakes and PodGroup status. Each has its own outbox, so that none waits for another."""
+"""Bindings, wakes, PodGroup status and claims. Each has an outbox, so none waits for another."""
 
 import logging
 from collections.abc import Callable
 
-from extender.core.api.effects import Bind, Wake, WriteStatus
+from extender.core.api.effects import Bind, Deallocate, Wake, WriteStatus
 from extender.core.api.events import BindEnded, WriteFailed
 from extender.core.api.records import Ref
 from extender.kube.errors import ApiError
@@ -43,6 +43,12 @@ class Writer:
             lambda write, error: self._ended("write the status of PodGroup", write.group, error),
             width=2,
         )
+        self._deallocations: Outbox[Deallocate] = Outbox(
+            tasks,
+            lambda write: writes.deallocate(write.claim, write.version),
+            lambda write, error: self._ended("deallocate ResourceClaim", write.claim, error),
+            width=4,
+        )
 
     def bind(self, bind: Bind) -> None:
         self._wakes.drop(bind.pod)
@@ -54,9 +60,13 @@ class Writer:
     def write_status(self, write: WriteStatus) -> None:
         self._statuses.put(write.group, write, _STATUS_DELAY)
 
+    def deallocate(self, write: Deallocate) -> None:
+        self._deallocations.put(write.claim, write)
+
     def stand_down(self) -> None:
         self._wakes.clear()
         self._statuses.clear()
+        self._deallocations.clear()
 
     def abandon_bindings(self) -> None:
         """The next leader completes a split gang, but a late binding could overbook its nodes."""

@@ -30,6 +30,9 @@ class Mirror:
         self.records = {record.name: record for record in records}
         self.replaced += 1
 
+    def clear(self):
+        self.replace(())
+
     def put(self, record):
         self.records[record.name] = record
 

@@ -113,3 +113,14 @@ def test_status_is_written_if_someone_else_begins_it_meanwhile(server, client):
     server.says(STEP_FAILED, STEP_FAILED, ok())
     Writes(client).status(GROUP, GroupStatus("Running"))
     assert server.requests[2].body == server.requests[0].body
+
+
+def test_webhook_that_denies_a_deallocation_with_409_is_no_mere_conflict(server, client):
+    server.says(failure(409, "Conflict", 'admission webhook "site" denied the request'))
+    with pytest.raises(ApiError):
+        Writes(client).deallocate(Ref("ml", "gpus", "uid"), 7)
+
+
+def test_claim_whose_version_is_unknown_is_not_deallocated(server, client):
+    Writes(client).deallocate(Ref("ml", "gpus", "uid"), 0)
+    assert server.requests == []

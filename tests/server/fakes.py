@@ -26,7 +26,7 @@ class NotedWrites:
         if self.errors and (error := self.errors.pop(0)):
             raise error
 
-    bind = wake = evict = status = event = _write
+    bind = wake = evict = status = deallocate = event = _write
 
 
 def settle(check):

@@ -41,6 +41,7 @@ class Api(ThreadingHTTPServer):
         self.reads, self.writes = [], []
         self.lease = None
         self.read_status = 200
+        self.failing = set()
         self.binding_statuses = []
         self.listing, self.binding = threading.Event(), threading.Event()
         self.listing.set()
@@ -75,6 +76,8 @@ class Handler(BaseHTTPRequestHandler):
         query = dict(parse_qsl(url.query))
         if api.read_status != 200:
             return self.fail(api.read_status)
+        if url.path in api.failing:
+            return self.fail(500)
         if "/leases/" in url.path and api.lease:
             return self.reply(200, {"spec": api.lease})
         if url.path not in api.objects:

@@ -2,13 +2,13 @@ import pytest
 from msgspec.structs import replace
 
 from extender.core.api.events import Mode, Observed
-from extender.core.api.records import Dialect, Group, Pod
+from extender.core.api.records import DeviceClaim, Dialect, Group, Pod, Readable
 from extender.core.api.settings import Settings
 from extender.core.engine import Engine
 from extender.kube import resources
 from extender.server.driver import Driver
-from extender.server.informers import Sink
 from extender.server.metrics import Metrics
+from extender.server.sink import Sink
 from tests.server.fakes import BUSY, NotedWrites
 
 PODS = [Pod("ml", f"pod-{index}", f"uid-{index}", version=1) for index in range(600)]
@@ -74,3 +74,27 @@ def test_list_of_one_dialect_leaves_the_others_groups_alone(scene):
     Sink(scene.driver, resources.GROUPS[Dialect.VOLCANO]).replace(iter([group]))
     Sink(scene.driver, resources.GROUPS[Dialect.PLUGINS]).replace(iter([]))
     assert scene.cluster.records(Group) == [group]
+
+
+def test_kind_is_readable_from_the_step_that_completes_its_list_until_it_is_withheld(scene):
+    claims = [DeviceClaim("ml", f"claim-{index}", f"uid-{index}") for index in range(300)]
+    mark, sink = Readable("DeviceClaim"), Sink(scene.driver, resources.DEVICE_CLAIMS)
+    with pytest.raises(type(BUSY)):
+        sink.replace(cut_off(claims))
+    for _ in range(2):
+        sink.replace(iter(claims))
+    for _ in range(2):
+        sink.clear()
+    assert scene.observed == [
+        (claims[:250], []),
+        ([*claims[250:], mark], []),
+        ([], [*claims, mark]),
+    ]
+
+
+def test_empty_list_is_readable_too_unless_its_watch_is_behind(scene):
+    mark, sink = Readable("DeviceClaim"), Sink(scene.driver, resources.DEVICE_CLAIMS)
+    sink.replace(iter([]))
+    for is_complete in True, False, False, True:
+        sink.vouch(is_complete)
+    assert scene.observed == [([mark], []), ([], [mark]), ([mark], [])]

@@ -1,7 +1,7 @@
 import gevent
 import pytest
 
-from extender.core.api.effects import Bind, Wake, WriteStatus
+from extender.core.api.effects import Bind, Deallocate, Wake, WriteStatus
 from extender.core.api.events import BindEnded, WriteFailed
 from extender.core.api.records import GroupStatus
 from extender.kube.errors import ApiError
@@ -53,10 +53,11 @@ def test_only_the_latest_status_of_a_burst_is_written(tasks):
     assert writes.sent == [("train", GroupStatus(running=2))]
 
 
-def test_standing_down_drops_wakes_and_statuses(tasks):
+def test_standing_down_drops_all_but_bindings(tasks):
     writer = Writer(tasks, writes := NotedWrites(), lambda _: None)
     writer.wake(Wake(ref("woken")))
     writer.write_status(WriteStatus(ref("train"), GroupStatus()))
+    writer.deallocate(Deallocate("ml/train", ref("gpus"), 7))
     writer.bind(Bind(ref("released"), "node-0"))
     writer.stand_down()
     gevent.sleep(0.4)
@@ -112,3 +113,11 @@ def test_wake_that_is_overtaken_or_no_longer_wanted_is_only_logged(tasks, caplog
     writer.stand_down()
     settle(lambda: len(caplog.messages) == 2)
     assert ([record.levelname for record in caplog.records], told) == (["INFO"] * 2, [])
+
+
+def test_deallocation_is_retried_and_its_denial_told_to_the_engine(tasks):
+    told = []
+    writer = Writer(tasks, writes := NotedWrites(BUSY, ApiError(403, "", "no")), told.append)
+    writer.deallocate(Deallocate("ml/train", ref("gpus"), 7))
+    settle(lambda: told)
+    assert (writes.sent, told) == ([("gpus", 7)] * 2, [WriteFailed(ref("gpus"), "403: no")])

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from extender.core.api.effects import (
     Answer,
     Bind,
+    Deallocate,
     Effect,
     Evict,
     Filtered,
@@ -32,9 +33,9 @@ from extender.words import some
 class Difference:
     at: float
     decision: str
-    """filter, prioritize, preempt, bind, answer, wake, evict, status or crash."""
+    """filter, prioritize, preempt, bind, answer, wake, evict, status, deallocate or crash."""
     pod: str
-    """namespace/name; that of the PodGroup for a status."""
+    """namespace/name; that of the PodGroup for a status, and of the claim for a deallocation."""
     recorded: str
     replayed: str
     reason: str
@@ -118,6 +119,8 @@ def _outcomes(effects: Sequence[Effect], calls: dict[int, str]) -> dict[tuple[st
             case Evict(gang, victims):
                 for victim in victims:
                     found["evict", _name(victim)] = _Outcome(gang, f"evicted for {gang}")
+            case Deallocate(gang, claim):
+                found["deallocate", _name(claim)] = _Outcome(gang, f"given back by {gang}")
             case WriteStatus(group, status):
                 found["status", _name(group)] = _Outcome(
                     status,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
-from extender.core.api.effects import Bind, Effect, Evict, Filtered, Reply, Report, Step
+from extender.core.api.effects import Bind, Deallocate, Effect, Evict, Filtered, Reply, Report, Step
 from extender.core.api.events import BindEnded, Event, FilterCall, Mode, Observed
 from extender.core.api.naming import gang_key, gang_keys
 from extender.core.api.records import Group, Pod, Record
@@ -125,6 +125,8 @@ class Story:
                 self._chapters.append(Chapter(self._now, step, self._plain(message), [], holders))
             case Bind(pod, node) if pod.uid in self._known:
                 self._binding[pod.uid] = f"{pod.name} on {node}"
+            case Deallocate(gang, claim) if gang == self.gang:
+                self._add_pod(self._now, "Deallocated", claim.name)
             case Evict(_, victims, message):
                 if names := [victim.name for victim in victims if victim.uid in self._known]:
                     self._chapters.append(Chapter(self._now, "Evicted", message, names))
