@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
-from extender.core.api.settings import Settings
+from extender.core.api.settings import Profile, Settings
+from extender.words import printable
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -42,6 +43,21 @@ def split_names(
     return tuple(dict.fromkeys(names))
 
 
+def _profiles(
+    _ctx: click.Context, _param: click.Parameter, path: str | None
+) -> tuple[Profile, ...]:
+    if not path:
+        return ()
+    # Every command imports this module, and most have no use for the readers of manifests.
+    from extender.cli.profiles import read_profiles
+    from extender.offline.errors import InputError
+
+    try:
+        return read_profiles(path)
+    except InputError as error:
+        raise click.BadParameter(printable(str(error))) from None
+
+
 def _choice(default: StrEnum) -> dict[str, Any]:
     kind = type(default)
     return {
@@ -60,6 +76,13 @@ _OPTIONS = (
         default=_DEFAULTS.scheduler_names,
         callback=split_names,
         help="Schedule the pods with this schedulerName. Repeatable.",
+    ),
+    option(
+        "--scheduler-config",
+        "profiles",
+        metavar="FILE",
+        callback=_profiles,
+        help="kube-scheduler's configuration, for its added affinity and ignored resources.",
     ),
     option(
         "--lookup",
@@ -118,7 +141,6 @@ def decision_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(command)
     def with_overrides(**values: Any) -> Any:
         source = click.get_current_context().get_parameter_source
-        values.setdefault("profiles", ())
         settings = {name: values.pop(name) for name in Settings.__struct_fields__}
         overrides = {
             name: value

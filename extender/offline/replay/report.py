@@ -71,6 +71,9 @@ def context_lines(summary: Summary) -> Iterator[str]:
     if others := [version for version in summary.versions if version != __version__]:
         yield f"Recorded by gang-extender {', '.join(others)}, replayed by {__version__}."
     for name, (recorded, replayed) in summary.changed.items():
+        if name == "profiles":
+            yield "Replayed with another --scheduler-config than was recorded."
+            continue
         flag = "--" + name.replace("_", "-").replace("names", "name")
         yield f"Replayed with {flag} {_as_flag(replayed)} in place of {_as_flag(recorded)}."
 
