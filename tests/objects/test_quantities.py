@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from extender.core.api.records import MAX_AMOUNT
 from extender.objects.nodes import decode_node
-from extender.objects.quantities import parse_quantity
+from extender.quantities import parse_quantity
 
 SUFFIXES = (
     {"": 1, "e3": 1000, "E+2": 100, "e-4": Fraction(1, 10_000)}
