@@ -51,6 +51,7 @@ spec:
             - --status-bind=:8889
             - --scheduler-name=gang-scheduler
             - --scheduler-name=scheduler-plugins-scheduler
+            - --scheduler-config=/etc/gang-scheduler/config.yaml
             - --follow-lease=$(NAMESPACE)/gang-scheduler
           env:
             - name: NAMESPACE
@@ -71,6 +72,8 @@ spec:
             readOnlyRootFilesystem: true
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: config, mountPath: /etc/gang-scheduler, readOnly: true}
         - name: scheduler
           image: registry.k8s.io/kube-scheduler
           command: [kube-scheduler]

@@ -14,6 +14,20 @@ rules:
   - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh]
     resources: [podgroups]
     verbs: [list, watch]
+  # Judging namespace selectors, volumes and device claims. Without these they are unjudged.
+  - apiGroups: [""]
+    resources: [namespaces, persistentvolumeclaims, persistentvolumes]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csinodes, csidrivers]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceslices, deviceclasses]
+    verbs: [list, watch]
+  # Giving back the devices that a failed plan has left allocated.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/status, resourceclaims/binding]  # the second from Kubernetes 1.36
+    verbs: [patch]
   # Binding.
   - apiGroups: [""]
     resources: [pods/binding]

@@ -286,3 +286,30 @@ def test_event_is_shown_by_kubectl_describe(idle, writes, tmp_path, kind, item, 
     command = idle.programs["kubectl"], *flags, "describe", kind, ref.name
     shown = subprocess.check_output(command, text=True)
     assert re.search(r"Warning +Waiting .* gang-extender +3 of 8 members fit é+\.\.\.", shown)
+
+
+def test_deallocation_frees_only_a_claim_that_is_unchanged_and_unused(idle, writes):
+    request = {"name": "gpu", "exactly": {"deviceClassName": "gpu"}}
+    spec = {"devices": {"requests": [request]}}
+    claim = objects.resource("resource.k8s.io/v1", "ResourceClaim", "gpus", "default", spec=spec)
+    ref = created(idle, claim)
+    device = {"driver": "gpu.example.com", "pool": "node-0", "device": "gpu-0"}
+    allocation = {"devices": {"results": [{"request": "gpu", **device}]}}
+    user = {"resource": "pods", "name": "one", "uid": "uid-one"}
+
+    def version():
+        return int(idle.get(claim)["metadata"]["resourceVersion"])
+
+    status = {"allocation": allocation, "devices": [device], "reservedFor": [user]}
+    idle.patch(claim, {"status": status})
+    in_use = version()
+    assert not refusal(writes.deallocate, ref, in_use).overtaken
+    idle.patch(claim, {"status": {"reservedFor": None}})
+    writes.deallocate(ref, in_use)
+    writes.deallocate(earlier(ref), version())
+    assert idle.get(claim)["status"]["allocation"] == allocation
+    writes.deallocate(ref, freed := version())
+    assert idle.get(claim)["status"] == {}
+    writes.deallocate(ref, freed)
+    idle.delete(claim)
+    writes.deallocate(ref, freed)

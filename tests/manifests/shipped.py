@@ -29,7 +29,7 @@ def needed(line):
     path, _, query = target.partition("?")
     root, *parts = path.strip("/").split("/")
     group, parts = ("", parts[1:]) if root == "api" else (parts[0], parts[2:])
-    if parts[0] == "namespaces":
+    if parts[0] == "namespaces" and parts[2:]:
         parts = parts[2:]
     reading = "watch" if "watch=true" in query else "get" if parts[1:] else "list"
     verb = {"GET": reading, "POST": "create", "PUT": "update"}.get(method, method.lower())

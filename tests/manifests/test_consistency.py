@@ -8,12 +8,12 @@ import yaml
 from extender import __version__
 from extender.cli import serve
 from extender.core.api.records import Dialect, GroupStatus, Ref
-from extender.kube.resources import BUDGETS, GROUPS, NODES, PODS
+from extender.kube.resources import GROUPS, WATCHED
 from extender.kube.writes import Writes
 from extender.server.worker import GRACE
 from testbed.programs import VERSION
 from testbed.rig import run
-from tests.manifests.shipped import container, granted, needed, read
+from tests.manifests.shipped import MANIFESTS, container, granted, needed, read
 
 [DEPLOYMENT] = read("scheduler/deployment.yaml")
 [CONFIG] = read("scheduler/config.yaml")
@@ -23,6 +23,8 @@ POD = DEPLOYMENT["spec"]["template"]["spec"]
 def serve_flags():
     _serve, *words = container(DEPLOYMENT, "extender")["args"]
     words = [word.replace("$(NAMESPACE)", "ours") for word in words]
+    [mount] = container(DEPLOYMENT, "extender")["volumeMounts"]
+    words = [word.replace(mount["mountPath"], str(MANIFESTS / "scheduler")) for word in words]
     return serve.command.make_context("serve", words).params
 
 
@@ -49,6 +51,13 @@ def test_scheduler_configuration_is_what_scheduler_config_prints_for_the_extende
     assert flags["scheduler_names"] == ("gang-scheduler", "scheduler-plugins-scheduler")
 
 
+def test_extender_reads_the_configuration_that_its_scheduler_runs_with():
+    extender, scheduler = container(DEPLOYMENT, "extender"), container(DEPLOYMENT, "scheduler")
+    [config] = (word for word in scheduler["args"] if word.startswith("--config="))
+    assert config.replace("--", "--scheduler-", 1) in extender["args"]
+    assert extender["volumeMounts"] == scheduler["volumeMounts"]
+
+
 def test_extender_follows_the_lease_that_its_scheduler_bids_for():
     assert serve_flags()["follow_lease"] == ("ours", CONFIG["leaderElection"]["resourceName"])
 
@@ -60,19 +69,22 @@ def test_extenders_role_allows_exactly_what_it_can_ask():
         writes.wake(pod)
         writes.wake(pod, nominate="node-0")
         writes.evict(pod)
+        writes.deallocate(pod, 1)
         writes.event(pod, "Waiting", "")
         for dialect in GROUPS.keys() - {Dialect.VOLCANO}:
             write_status(writes, dialect)
 
     ways = {name for name, _ in inspect.getmembers(Writes) if not name.startswith("_")}
-    assert ways == {"bind", "wake", "evict", "event", "status"}, "try the new write above"
+    assert ways == {"bind", "wake", "evict", "deallocate", "event", "status"}, "try it above"
     reads = {
         needed(f"GET {resource.path()}{query}")
-        for resource in (PODS, NODES, BUDGETS, *GROUPS.values())
+        for resource in WATCHED
         for query in ("", "?watch=true")
     }
     [role] = read("scheduler/extender-role.yaml")
-    assert granted(role) == reads | permissions_for(write_everything)
+    # No request names this, but from 1.36 the server asks for it when an allocation changes.
+    implied = {("patch", "resource.k8s.io", "resourceclaims/binding")}
+    assert granted(role) == reads | permissions_for(write_everything) | implied
 
 
 def test_volcano_component_adds_exactly_what_writing_that_status_takes():

@@ -109,6 +109,25 @@ def test_each_kind_of_decision_is_compared(recording, kind, change, decision, po
     assert f"default/{pod_name}" in {each["pod"] for each in differences}
 
 
+def test_deallocations_are_compared(recording):
+    claim = {"namespace": "default", "name": "gpus", "uid": "uid"}
+    effect = {"type": "Deallocate", "gang": "default/a", "claim": claim, "version": 7}
+    rewrite(recording, lambda line: line.get("effects", []).append(effect))
+    first, *_ = report(recording)["differences"]
+    assert (first["decision"], first["pod"]) == ("deallocate", "default/gpus")
+    assert (first["recorded"], first["replayed"]) == ("given back by default/a", "nothing")
+
+
+def test_another_scheduler_configuration_is_pointed_out(recording, tmp_path):
+    managed = "[{managedResources: [{name: a.io/x, ignoredByScheduler: true}]}]"
+    config = tmp_path / "config.yaml"
+    config.write_text(f"kind: KubeSchedulerConfiguration\nextenders: {managed}")
+    flag = "--scheduler-config", str(config)
+    assert "Replayed with another --scheduler-config" in replay(recording, *flag).stdout
+    [profile] = report(recording, *flag)["changed_settings"]["profiles"]["replayed"]
+    assert profile["ignored_resources"] == ["a.io/x"]
+
+
 def test_evictions_are_compared(tmp_path):
     with Recorded(path := tmp_path / "run.jsonl", nodes(1), occupants(1)) as cluster:
         cluster.put(gang("urgent", 1, gpus=8, priority=10))

@@ -1,4 +1,9 @@
-from extender.core.api.events import Tick
+from extender.core.api.effects import Deallocate
+from extender.core.api.events import Observed, Tick
+from extender.core.api.records import Readable, Ref, Volume
+from extender.core.api.settings import Settings
+from extender.core.engine import Engine
+from extender.offline.replay.story import Story
 from tests.core.given import gang, nodes, occupants, pod
 from tests.recording.recorded import Recorded, contention, replay, report
 
@@ -52,3 +57,11 @@ def test_unknown_gang_is_exit_2_with_the_names_that_are_close(tmp_path):
     done = replay(path, "--gang", "default/trian")
     assert done.exit_code == 2
     assert "no gang default/trian in the recording; it has default/train" in done.stderr
+
+
+def test_claims_that_are_given_back_together_are_one_chapter():
+    told, engine = Story("ml/train"), Engine(Settings())
+    given_back = [("ml/train", "a"), ("ml/other", "b"), ("ml/train", "c")]
+    effects = [Deallocate(key, Ref("ml", name, name), 1) for key, name in given_back]
+    told.observe(engine, 1.0, Observed(put=[Readable("Volume")], gone=[Volume("disk")]), effects)
+    assert [(each.step, each.pods) for each in told.chapters] == [("Deallocated", ["a", "c"])]
