@@ -8,7 +8,7 @@ import pytest
 
 from extender.core.api.records import HostPort, Topology
 from tests.core.given import RACK, budget, given, group, node, pod
-from tests.core.world import asks
+from tests.core.oracle import asks
 
 
 def random_nodes(dice):

@@ -18,6 +18,17 @@ from extender.core.api import events
 from extender.core.api.events import Mode
 from extender.core.api.records import Phase, Topology
 from extender.core.api.settings import Placement, Settings
+from tests.core.constrained import (
+    HOST,
+    apart_from,
+    app,
+    devices,
+    free_disk,
+    near,
+    spread,
+    with_devices,
+    with_disks,
+)
 from tests.core.given import GPU, RACK, amounts, budget, group, node, pod
 from tests.core.world import World
 
@@ -29,6 +40,7 @@ class Chaos:
     def __init__(self, seed):
         self.dice = dice = random.Random(seed)
         self.serial = 0
+        self.has_constraints = seed % 4 > 1
         self.world = World(
             Settings(
                 placement=dice.choice(list(Placement)),
@@ -59,6 +71,7 @@ class Chaos:
             self.stray_bind: 1, self.world.verify: 10, self.write_binding: 10, self.hang_up: 1,
             self.wait: 5, self.world.replace_twin: 2, self.world.restart: 0.5,
             self.preempt: 3, self.evict: 5, self.switch: 2, self.put_budget: 0.5, self.fill: 1,
+            self.follow_claims: 5,
         }  # fmt: skip
         self.dice.choices(list(weights), list(weights.values()))[0]()
 
@@ -70,6 +83,31 @@ class Chaos:
         dice = self.dice
         name, gpus, rack = f"node-{dice.randrange(5)}", dice.choice([4, 8, 8]), dice.choice("xy")
         self.world.put(node(name, gpus, 8, pods=4, rack=rack, cordoned=dice.random() < 0.1))
+        if self.has_constraints:
+            self.serial += 1
+            self.world.put(devices(name, 3))
+            self.world.put(free_disk(f"disk-{self.serial}", name))
+
+    def follow_claims(self):
+        self.world.unreserve()
+        self.world.collect_garbage()
+        if self.world.giving_back:
+            self.world.give_back()
+
+    def constraint(self):
+        """A way to give a pod relations or a claim."""
+        dice = self.dice
+        if not self.has_constraints:
+            return lambda pod: [pod]
+        own, target, key = dice.choice("ab"), dice.choice("ab"), dice.choice([HOST, RACK])
+        relate = dice.choice([apart_from, near, spread, None, None, None])
+        claim = dice.choice([with_devices, with_devices, with_disks, None, None])
+
+        def constrain(pod):
+            pod = app(own, relate(target, pod, key) if relate else pod)
+            return claim(pod) if claim and not pod.node else [pod]
+
+        return constrain
 
     def delete_node(self):
         self.pick(self.world.nodes.values(), self.world.delete)
@@ -94,10 +132,11 @@ class Chaos:
 
     def add_gang(self):
         terms, priority = self.put_group(), self.dice.choice([0, 0, 1, 2])
+        constrain = self.constraint()
         for _ in range(terms.minimum):
-            self.add_pod(terms.name, priority=priority)
+            self.add_pod(terms.name, constrain, priority=priority)
 
-    def add_pod(self, gang=None, **fields):
+    def add_pod(self, gang=None, constrain=None, **fields):
         dice = self.dice
         self.serial += 1
         gang = gang or dice.choice([*GANGS, "", ""])
@@ -108,7 +147,9 @@ class Chaos:
         run, created = dice.choice([None, "one", "two"]), int(self.world.now)
         new = pod(f"p{self.serial}", gang, run=run, created=created, **details, **fields)
         labels = {**new.labels, "guarded": dice.choice(["yes", "no", "no"])}
-        self.world.put(replace(new, labels=labels, role=dice.choice(["head", "worker"])))
+        new = replace(new, labels=labels, role=dice.choice(["head", "worker"]))
+        for record in (constrain or self.constraint())(new):
+            self.world.put(record)
 
     def put_budget(self):
         self.world.put(budget(self.dice.randrange(3), guarded="yes"))
@@ -145,6 +186,7 @@ class Chaos:
     def stray_bind(self):
         """A member's bind call that no filter call has led up to."""
         names = [name for name in self.world.schedulable() if self.world.pods[name].memberships]
+        names = [name for name in names if not self.world.pods[name].uses]
         self.pick(names, lambda name: self.world.bind(name, f"node-{self.dice.randrange(5)}"))
 
     def write_binding(self):
@@ -175,6 +217,7 @@ def play(seed):
 
     for record in [*world.pods.values(), *world.groups.values(), *world.budgets.values()]:
         world.delete(record)
+    world.collect_garbage()
     world.wait(700)
     memory = json.decode(json.encode(world.engine.snapshot().memory))
     assert leftovers(memory) == []
@@ -189,6 +232,7 @@ def test_invariants_hold_whatever_happens(seed):
 def test_the_seeds_reach_what_is_rare():
     seen = sum(map(play, SEEDS), Counter())
     rare = ("Evict", "EvictionFailed", "victims of kube-scheduler", "liveness beside held room")
+    rare += ("Deallocate", "released with claims", "released with relations")
     assert [each for each in rare if not seen[each]] == []
 
 

@@ -9,14 +9,17 @@ from collections import Counter
 from msgspec.structs import replace
 
 from extender.core.api import effects, events
-from extender.core.api.records import Budget, Group, Node, Phase, Pod
+from extender.core.api.records import Budget, DeviceClaim, Group, Node, Phase, Pod, Shape
 from extender.core.api.settings import Lookup
 from extender.core.engine import Engine, Snapshot
 from extender.core.plans.offers import SAMPLE
 from extender.core.reservations.precedence import PROMISES
 from extender.recording import memory as stored_memory
 from extender.recording.schema.lines import VERSION
+from tests.core import oracle
+from tests.core.constrained import GPUS, LOCAL, READABLE
 from tests.core.given import GPU, RACK, START
+from tests.core.oracle import asks
 
 ELSEWHERE = [f"elsewhere-{index}" for index in range(SAMPLE)]
 
@@ -28,14 +31,12 @@ def engine(settings, snapshot=None):
     return Engine(settings, snapshot, on_error=throw)
 
 
-def asks(pod):
-    return Counter({**dict(pod.shape.requests), "pods": 1})
-
-
 class World:
     def __init__(self, settings):
         self.now = float(START)
         self.nodes, self.groups, self.pods, self.budgets = {}, {}, {}, {}
+        self.claims, self.objects = {}, {}  # ResourceClaims; volumes, their claims and devices
+        self.giving_back, self.unreserving = [], []
         self.mode = events.Mode.ACTIVE
         self.evictions = []
         self.seen = Counter()
@@ -48,7 +49,7 @@ class World:
         self.verifications = []
         self.bindings = {}  # uid -> node: released, not yet written
         self.calls = 0
-        self.send(events.ModeChanged(events.Mode.ACTIVE))
+        self.restart()
 
     # The server's side.
 
@@ -70,10 +71,12 @@ class World:
 
     def restart(self):
         self.queue.update(pod.name for pod, _ in self.open_calls.values())
+        self.unreserving += [pod for pod, _ in self.open_calls.values()]
         self.open_calls, self.verifications, self.bindings, self.tick_at = {}, [], {}, None
         self.engine, self.twin = engine(self.engine.settings), engine(self.twin.settings)
-        self.evictions = []
-        tables = (self.nodes, self.groups, self.budgets, self.pods)
+        self.evictions, self.giving_back = [], []
+        tables = (self.nodes, self.groups, self.budgets, self.claims, self.objects, self.pods)
+        self.send(events.Observed([*READABLE, GPUS, LOCAL]))
         self.send(events.Observed([each for table in tables for each in table.values()]))
         self.switch(events.Mode.ACTIVE)
 
@@ -110,6 +113,13 @@ class World:
             if victim.name in self.pods:
                 self.put(replace(self.pods[victim.name], terminating=True))
 
+    def give_back(self):
+        wanted = self.giving_back.pop(0)
+        claim = self.claims.get(wanted.claim.name)
+        if claim and claim.version == wanted.version:
+            assert not claim.reserved_for
+            self.put(replace(claim, allocation=None, version=claim.version + 1))
+
     def _perform(self, effect):
         match effect:
             case effects.SetTimer():
@@ -123,8 +133,11 @@ class World:
             case effects.Answer():
                 pod, _ = self.open_calls.pop(effect.call)
                 if effect.error:
+                    self.unreserving.append(pod)
                     self.queue.add(pod.name)
                     self._retry_unfit()
+            case effects.Deallocate():
+                self.giving_back.append(effect)
             case effects.Evict():
                 self._check_budgets([self.pods[each.name] for each in effect.victims])
                 self.evictions.append(effect)
@@ -136,7 +149,8 @@ class World:
         self._table(record)[record.name] = record
         if isinstance(record, Pod) and record.pending and not (old and old.pending):
             self.queue.add(record.name)
-        if not isinstance(record, Pod) or record.ended:
+        is_newly_bound = isinstance(record, Pod) and record.node and not (old and old.node)
+        if not isinstance(record, Pod) or record.ended or record.terminating or is_newly_bound:
             self._retry_unfit()
         self.send(events.Observed(put=[record]))
 
@@ -147,10 +161,15 @@ class World:
         self._retry_unfit()
         self.send(events.Observed(gone=[record]))
 
+    def collect_garbage(self):
+        """The claims of pods that have ended or gone."""
+        live = {pod.uid for pod in self.pods.values() if not pod.ended}
+        for claim in [each for each in self.claims.values() if each.owner not in live]:
+            self.delete(claim)
+
     def _table(self, record):
-        return {Pod: self.pods, Node: self.nodes, Group: self.groups, Budget: self.budgets}[
-            type(record)
-        ]
+        tables = {Pod: self.pods, Node: self.nodes, Group: self.groups, Budget: self.budgets}
+        return {**tables, DeviceClaim: self.claims}.get(type(record), self.objects)
 
     # kube-scheduler's side.
 
@@ -167,6 +186,7 @@ class World:
         has missed. A sample is filled up with nodes that the engine does not know."""
         pod = self.pods[name]
         self.queue.discard(name)
+        self.unreserve()
         offer = [node for node in sorted(self.nodes) if node not in hidden and self.fits(pod, node)]
         offer = [*ELSEWHERE, *offer] if offer and is_sample else offer
         reply = self.send(events.FilterCall(pod, offer)) if offer else effects.Filtered(refusal="")
@@ -176,11 +196,21 @@ class World:
             return
         if reply.nodes:
             self.chosen[name] = reply.nodes[-1]
+            for each in oracle.commit(pod, self.nodes[self.chosen[name]], self.claimable()):
+                self.put(each)
             return
         if reply.error or hidden:
             self.queue.add(name)
         if not reply.error:
             self.put(replace(self.pods[name], refusal=reply.marked_refusal or "no node fits"))
+
+    def unreserve(self):
+        """After a failed bind, the claim is no longer reserved but stays allocated."""
+        while self.unreserving:
+            pod = self.pods.get(self.unreserving.pop().name)
+            claim = pod and not self.where(pod) and self.claims.get(pod.name)
+            if claim and claim.reserved_for:
+                self.put(replace(claim, reserved_for=(), version=claim.version + 1))
 
     def preempt(self, name):
         """Propose every pod of lower priority, parked ones too, on each node that has some."""
@@ -213,8 +243,12 @@ class World:
         while self.now < until:
             while self.evictions:
                 self.evict()
+            self.unreserve()
+            while self.giving_back:
+                self.give_back()
             for pod in [each for each in self.pods.values() if each.terminating]:
                 self.delete(pod)
+            self.collect_garbage()
             for name in [*self.chosen, *sorted(self.queue & set(self.schedulable()))]:
                 if name not in self.chosen:
                     self.filter(name)
@@ -223,18 +257,19 @@ class World:
             self.verify()
             for uid in list(self.bindings):
                 self.write_binding(uid)
-            is_busy = self.queue & set(self.schedulable())
+            is_busy = self.queue & set(self.schedulable()) or self.evictions or self.giving_back
             idle_until = min(until, max(self.tick_at or until, self.now + 0.3))
             self.wait(0.3 if is_busy else idle_until - self.now)
 
     def fits(self, pod, node):
         assumed = [(self.pods[name], where) for name, where in self.chosen.items()]
         assumed += [(p, where) for p, where in self.open_calls.values() if self._is_unbound(p)]
-        left = self.free(node)
-        for other, where in assumed:
-            if where == node:
-                left.subtract(asks(other))
-        return not self.nodes[node].cordoned and all(left[r] >= n for r, n in asks(pod).items())
+        present = [each for each in self.pods.values() if each.takes_room]
+        present += [replace(each, node=where) for each, where in assumed]
+        return oracle.passes(pod, self.nodes[node], self.nodes, present, self.claimable())
+
+    def claimable(self):
+        return [*self.claims.values(), *self.objects.values()]
 
     def _is_unbound(self, pod):
         now = self.pods.get(pod.name)
@@ -292,6 +327,8 @@ class World:
         released = [self.pods[bind.pod.name] for bind in binds]
         for pod in (each for each in released if each.memberships):
             name = pod.memberships[0].name
+            self.seen["released with claims"] += bool(pod.uses)
+            self.seen["released with relations"] += bool(pod.shape.relations)
             assert not self.need(name, pod, released), f"{pod.name} released below the minimum"
             if self.groups[name].topology.required:
                 known = [self.nodes[bind.node] for bind in binds if bind.node in self.nodes]
@@ -319,26 +356,26 @@ class World:
             need = group.minimum - len(self.placed(name))
             is_simple = not (group.topology.required or group.resources or group.roles)
             if 0 < need <= len(pending) and is_simple:
-                free = self._room_beside_holds(name)
                 pending.sort(key=lambda pod: asks(pod)[GPU])
-                if all(_place_first_fit(pod, free) for pod in pending[:need]):
+                if self._fit_one_by_one(name, pending[:need]):
                     yield name
 
-    def _room_beside_holds(self, name):
-        free = {n: self.free(n) for n, node in self.nodes.items() if not node.cordoned}
+    def _fit_one_by_one(self, name, pods):
+        present, objects = [p for p in self.pods.values() if p.takes_room], self.claimable()
         for held in self.engine._state.reservations:
             if held.holder != f"default/{name}":
                 self.seen["liveness beside held room"] += 1
+                if any(each.uses or each.shape.relations for each in pods):
+                    return False
                 for each in held.assignments.values():
-                    free.get(each.node, Counter()).subtract(asks(each))
-                for left in free.values():  # It is on no node in particular, so assume the worst.
-                    left.subtract(dict(held.unused))
-        return free
-
-
-def _place_first_fit(pod, free):
-    for left in free.values():
-        if all(left[resource] >= amount for resource, amount in asks(pod).items()):
-            left.subtract(asks(pod))
-            return True
-    return False
+                    present.append(Pod("", "", "", shape=each.shape, node=each.node))
+                for node in self.nodes if held.unused else ():  # It may be on any of them.
+                    present.append(Pod("", "", "", shape=Shape(held.unused), node=node))
+        for pod in pods:
+            nodes = self.nodes
+            fit = (n for n in nodes.values() if oracle.passes(pod, n, nodes, present, objects))
+            if (node := next(fit, None)) is None:
+                return False
+            present.append(replace(pod, node=node.name))
+            objects = oracle.after(objects, oracle.commit(pod, node, objects))
+        return True

@@ -86,9 +86,9 @@ class Gang(Struct, omit_defaults=True):
     def see_group(self, group: Group) -> None:
         self.written.pop(group.dialect, None)
 
-    def set_aside(self, summary: Summary, now: float) -> Self:
+    def set_aside(self, summary: Summary) -> Self:
         """A gang in its place with no plan, which keeps only what the API cannot tell again."""
-        self.right_to_preempt.see_plan_fail(now)
+        self.right_to_preempt.forfeit()
         return type(self)(
             self.key,
             summary,

@@ -45,6 +45,10 @@ class RightToPreempt(Struct, omit_defaults=True):
             self.resumes_at = now + _DELAYS.delay(self.in_vain)
             self.is_used, self.in_vain = False, self.in_vain + 1
 
+    def forfeit(self) -> None:
+        """An error may keep it from ever using the room that it has evicted for."""
+        self.is_spent |= self.is_used
+
     def see_round_stop(self) -> None:
         """Half a round is no round."""
         self.is_used = self.is_spent = False

@@ -71,7 +71,7 @@ class Domains:
         counts = np.array([[each.count] for each in pod_sets])
         self.holds: Column = np.minimum(room, counts).sum(axis=0).astype(np.int64)
         """At most this many members; exact if they are alike."""
-        self._roominess = (room / counts).min(axis=0)
+        self._roominess = (room / np.maximum(counts, 1)).min(axis=0)
         self._anchored: list[int] = np.unique(
             self._of_row[part.level.around_anchors(key, free.nodes)]
         ).tolist()

@@ -54,7 +54,7 @@ def set_aside(state: State, key: str, error: Exception) -> None:
         placed=sum(pod.placed for pod in pods),
         pending=sum(pod.pending for pod in pods),
     )
-    gang, refusal = old.set_aside(summary, state.now), refusals.set_aside(key, describe(error))
+    gang, refusal = old.set_aside(summary), refusals.set_aside(key, describe(error))
     gang.standing.set(refusal)
     gang.standing.take_news()
     gang.backoff.begin(describe(error), state.now)

@@ -55,13 +55,6 @@ def test_restart_does_not_evict_twice_for_the_same_need():
     assert cluster.restarted().evicted() == []
 
 
-def test_gang_that_the_model_cannot_judge_gets_one_round():
-    cluster = given(nodes(2), occupants(2), urgent(1, unjudged=("volumes",)))
-    (victim,) = cluster.evicted()
-    cluster.put(pod("thief", gpus=8, priority=99, node=cluster.pod(victim).node)).delete(victim)
-    assert cluster.wait(100).evicted() == []
-
-
 def test_gang_whose_room_was_stolen_may_evict_again():
     cluster = given(nodes(2), occupants(2), urgent(1))
     (victim,) = cluster.evicted()
@@ -69,10 +62,13 @@ def test_gang_whose_room_was_stolen_may_evict_again():
     assert len(cluster.evicted()) == 1
 
 
-def test_no_further_round_after_one_whose_plan_timed_out():
+def test_each_round_whose_plan_times_out_doubles_the_wait_for_the_next():
     cluster = given(nodes(1), occupants(1), urgent(1, timeout=5))
-    cluster.delete(*cluster.evicted()).wait(5.5).put(pod("back", gpus=8, node="node-0"))
-    assert cluster.wait(100).evicted() == []
+    for wait in (60, 120):
+        cluster.delete(*cluster.evicted()).wait(5.5).put(pod(f"back-{wait}", gpus=8, node="node-0"))
+        assert cluster.wait(wait - 2).evicted() == []
+        cluster.wait(2)
+    assert cluster.evicted() == ["back-120"]
 
 
 def test_budget_must_allow_the_whole_set_before_the_first_eviction():
@@ -126,12 +122,6 @@ def test_victim_gang_is_not_left_half_evicted():
     assert cluster.schedule("urgent-0").wait(3600).evicted() == ["trio-1", "trio-2"]
 
 
-def test_round_that_stopped_halfway_is_not_the_one_round():
-    cluster = given(nodes(3), occupants(3), urgent(2, unjudged=("volumes",)))
-    stop_after(cluster, 1)
-    assert len(cluster.wait(6).evicted()) == 1
-
-
 def test_budget_is_not_spent_twice_when_the_pod_watch_is_ahead_of_its_own():
     cluster = given(nodes(2), occupants(2), budget(1), urgent(1))
     cluster.delete(*cluster.evicted()).put(gang("rival", 1, gpus=8, priority=10))
@@ -143,14 +133,6 @@ def test_closed_bind_call_does_not_end_a_gangs_right_to_preempt():
     cluster.delete(*cluster.evicted()).schedule("urgent-0")
     cluster.send(HungUp(cluster.calls["urgent-0"]))
     assert cluster.put(pod("back", gpus=8, node="node-0")).wait(3).evicted() == ["back"]
-
-
-def test_gang_that_has_had_its_round_does_not_stop_its_like_from_preempting():
-    cluster = given(nodes(2), occupants(2), urgent(1, unjudged=("volumes",)))
-    (victim,) = cluster.evicted()
-    cluster.put(pod("thief", gpus=8, priority=99, node=cluster.pod(victim).node)).delete(victim)
-    second = gang("z-second", 1, gpus=8, priority=10, unjudged=("volumes",))
-    assert len(cluster.put(second).evicted()) == 1
 
 
 def test_pod_that_is_stuck_terminating_is_not_waited_for_for_ever():

@@ -1,0 +1,128 @@
+"""Claimed devices, which kube-scheduler allocates before the barrier and never preempts for."""
+
+from msgspec.structs import replace
+
+from extender.core.api.effects import Deallocate
+from extender.core.api.records import Device, DeviceClass, DeviceRequest
+from tests.core.constrained import (
+    DRIVER,
+    GPUS,
+    READABLE,
+    allocation,
+    device_claim,
+    devices,
+    using,
+    with_devices,
+)
+from tests.core.given import GPU, START, gang, given, nodes, on, pod
+
+
+def equipped(counts, *records, **settings):
+    slices = [devices(f"node-{index}", count) for index, count in enumerate(counts)]
+    return given(READABLE, GPUS, nodes(len(counts), gpus=0), slices, *records, **settings)
+
+
+def of_model(node, model, count):
+    return devices(node, count, attributes=((f"{DRIVER}/model", model),))
+
+
+def model_is(name):
+    return (f"device.attributes['{DRIVER}'].model == '{name}'",)
+
+
+def test_two_gangs_do_not_take_half_of_the_devices_each():
+    first, second = with_devices(gang("a", 3)), with_devices(gang("b", 3, created=START + 1))
+    cluster = equipped([2, 2], first, second)
+    assert (len(cluster.plan("a")), cluster.plan("b")) == (3, [])
+    assert "1 of 3 members fit" in cluster.filter("b-0").refusal
+
+
+def test_reserved_devices_are_kept_from_an_ordinary_pod():
+    cluster = equipped([1, 2], with_devices(gang("train", 1), 2), with_devices(pod("solo")))
+    assert cluster.filter("solo").nodes == on(0)
+
+
+def test_member_whose_claim_is_allocated_at_the_barrier_is_not_counted_twice():
+    claim, *_ = records = with_devices(gang("train", 2))
+    cluster = equipped([2], records)
+    cluster.filter("train-0")
+    cluster.put(replace(claim, allocation=allocation("node-0", [0]), reserved_for=(claim.owner,)))
+    cluster.bind("train-0", "node-0")
+    assert len(cluster.schedule("train-1").bound()) == 2
+
+
+def test_selector_picks_the_nodes_with_that_model():
+    slices = [of_model("node-0", "a100", 8), of_model("node-1", "h100", 8)]
+    cluster = equipped([0, 0], slices, with_devices(gang("train", 2), where=model_is("h100")))
+    assert (cluster.plan("train"), cluster.explain("train").unjudged) == (on(1, 1), [])
+
+
+def test_selector_that_cannot_be_evaluated_is_unjudged():
+    cluster = equipped([1], with_devices(gang("train", 1), where=("device.nonsense()",)))
+    assert (cluster.plan("train"), cluster.explain("train").unjudged) == (on(0), ["device claims"])
+
+
+def test_request_for_all_needs_a_node_with_none_taken():
+    tenant = with_devices(pod("tenant", node="node-0"))
+    assert equipped([4, 4, 2], tenant, with_devices(gang("all", 2), 0)).plan("all") == on(1, 2)
+
+
+def test_first_available_falls_back_to_the_model_that_exists():
+    wish = tuple(DeviceRequest("gpu", model_is(name)) for name in ("b200", "h100"))
+    train = with_devices(gang("train", 2), requests=(wish,))
+    cluster = equipped([0, 0], of_model("node-1", "h100", 2), train)
+    assert (cluster.plan("train"), cluster.explain("train").unjudged) == (on(1, 1), [])
+
+
+def test_shared_claim_is_counted_once_and_puts_its_members_on_one_node():
+    train = using("device", gang("train", 3, cpu=20), "link")
+    cluster = equipped([1, 1], pod("tenant", cpu=10, node="node-0"), device_claim("link"), train)
+    assert cluster.plan("train") == on(1, 1, 1)
+
+
+def test_allocated_claim_pins_its_pod():
+    claim = device_claim("mine", allocation=allocation("node-1", [0]))
+    assert equipped([1, 1], claim, using("device", gang("g", 1), "mine")).plan("g") == on(1)
+
+
+def test_extended_resource_of_a_class_is_room_and_is_shared_with_claims():
+    provider = DeviceClass("gpu", extended_resource=GPU)
+    tenant = with_devices(pod("tenant", node="node-0"))
+    assert equipped([8, 8], provider, tenant, gang("g", 1, gpus=8)).plan("g") == on(1)
+
+
+def test_slice_of_an_older_generation_does_not_count():
+    newer = replace(devices("node-0", 1), name="newer", generation=1)
+    assert equipped([4], newer, with_devices(gang("train", 2))).plan("train") == []
+
+
+def test_partitioned_devices_are_unjudged():
+    parts = replace(devices("node-0", 0), devices=(Device("half", is_irregular=True),))
+    cluster = equipped([0], parts, with_devices(gang("train", 1)))
+    assert cluster.explain("train").unjudged == ["device claims"]
+
+
+def test_gang_preempts_for_devices_once_and_waits_for_the_claims_to_be_freed():
+    *claims, _, _ = tenants = with_devices([pod(f"t-{i}", node=f"node-{i}") for i in range(2)], 4)
+    cluster = equipped([4, 4], tenants, with_devices(gang("urgent", 1, priority=10), 4))
+    (victim,) = cluster.evicted()
+    cluster.delete(victim).wait(30)
+    assert (cluster.evicted(), cluster.plan("urgent")) == ([], [])
+    assert cluster.restarted().evicted() == []
+    assert len(cluster.delete([c for c in claims if c.name == victim]).plan("urgent")) == 1
+
+
+def test_claim_that_a_failed_plan_left_allocated_is_given_back_once_also_after_a_restart():
+    claim, *_ = records = with_devices(gang("train", 2, timeout=5))
+    cluster = equipped([1, 1], records).schedule("train-0").wait(5.5)
+    cluster.put(replace(claim, allocation=allocation("node-0", [0]), version=7)).wait(1)
+    assert [(each.claim.name, each.version) for each in cluster.take(Deallocate)] == [
+        ("train-0", 7)
+    ]
+    assert len(cluster.delete(devices("node-1", 1)).restarted().take(Deallocate)) == 1
+
+
+def test_claim_that_somebody_else_had_allocated_is_left_alone():
+    claim = device_claim("mine", allocation=allocation("node-0", [0]))
+    cluster = equipped([1], claim, using("device", gang("g", 2, cpu=64), "mine"))
+    assert cluster.wait(100).take(Deallocate) == []
