@@ -14,6 +14,7 @@ from tests.e2e import (
     test_gangs,
     test_manifests,
     test_preemption,
+    test_upgrade,
     test_workloads,
 )
 
@@ -49,6 +50,16 @@ def test_wake_reaches_members_that_failed_on_affinity_to_a_sibling(rig):
     rig.refused(followers[-1], "affinity")
     rig.create(labelled(pod("train-leader", "train", gpus=2), {"role": "leader"}))
     rig.expect("train", 4, within=15)
+
+
+def test_missing_device_api_is_told_once_and_leaves_volumes_judged(rig):
+    rig.create(*nodes(2))
+    test_upgrade.create_gang_with_a_claim(rig, "lost", exists=False)
+    test_upgrade.create_gang_with_a_claim(rig, "train")
+    rig.expect("train", 2, within=15)
+    assert "a claim is not ready" in test_upgrade.reason(rig, "lost")
+    [line] = test_upgrade.complaints(rig)
+    assert "does not serve" in line and line.endswith("unjudged: device claims")
 
 
 @pytest.mark.parametrize(
