@@ -6,7 +6,7 @@ from extender.core.api.records import Shape, Use
 from extender.objects.pod_schema import Spec, Status
 from extender.objects.sharing import pool
 
-_CLASS_PREFIX = "deviceclass.resource.kubernetes.io/"
+CLASS_PREFIX = "deviceclass.resource.kubernetes.io/"
 _shared_uses = pool(256)
 
 
@@ -20,9 +20,9 @@ def read_uses(pod: str, spec: Spec, status: Status, shape: Shape) -> tuple[Use, 
     if spec.resource_claims:
         uses += _device_claims(spec, status)
     for resource, _ in shape.requests:
-        if _CLASS_PREFIX in resource:  # A name has one slash, so this is its start.
-            uses.append(Use("class", resource.removeprefix(_CLASS_PREFIX)))
-    return _shared_uses(tuple(dict.fromkeys(uses))) if uses else ()
+        if CLASS_PREFIX in resource:  # A name has one slash, so this is its start.
+            uses.append(Use("class", resource.removeprefix(CLASS_PREFIX)))
+    return _shared_uses(tuple(uses)) if uses else ()
 
 
 def _device_claims(spec: Spec, status: Status) -> Iterator[Use]:

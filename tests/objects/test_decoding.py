@@ -13,6 +13,7 @@ from extender.objects.errors import Unreadable
 from extender.objects.groups import decode_group
 from extender.objects.nodes import decode_node
 from extender.objects.pods import decode_pod
+from tests.objects.claimed import CLAIMED_SAMPLES
 from tests.objects.damage import WRONG, changed, paths
 from tests.objects.written import FULL_POD, GROUP_LABEL, pod, raw
 
@@ -44,7 +45,7 @@ SAMPLES = {
             "status": {"observedGeneration": 1, "disruptionsAllowed": 1},
         },
     ),
-}
+} | CLAIMED_SAMPLES
 
 
 def can_be_recorded(record):

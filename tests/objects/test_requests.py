@@ -76,6 +76,31 @@ def test_infeasible_resize_takes_no_more_room(verdict, cpu):
     assert requests(containers=[container(cpu="64")], status=status) == {"cpu": cpu}
 
 
+def test_containers_resized_in_opposite_directions_count_by_their_totals():
+    status = {"containerStatuses": [container("a", cpu="1"), container("b", cpu="3")]}
+    swapped = [container("a", cpu="3"), container("b", cpu="1")]
+    assert requests(containers=swapped, status=status) == {"cpu": 4000}
+
+
+@pytest.mark.parametrize(("reason", "cpu"), [("Infeasible", 2000), ("Deferred", 64_000)])
+def test_infeasible_pod_level_resize_takes_no_more_room(reason, cpu):
+    status = {
+        "conditions": [{"type": "PodResizePending", "reason": reason}],
+        "resources": {"requests": {"cpu": "1"}},
+        "allocatedResources": {"cpu": "2"},
+    }
+    assert requests(resources={"requests": {"cpu": "64"}}, status=status) == {"cpu": cpu}
+
+
+def test_pods_whose_infeasible_resizes_left_them_different_room_differ_in_shape():
+    refused = {"conditions": [{"type": "PodResizePending", "reason": "Infeasible"}]}
+    for held in (1, 2):
+        status = refused | {"resources": {"requests": {"cpu": held}}}
+        assert requests(resources={"requests": {"cpu": "64"}}, status=status) == {
+            "cpu": held * 1000
+        }
+
+
 def test_sidecars_are_resized_and_other_init_containers_are_not():
     status = {"initContainerStatuses": [container("init", cpu="9"), container("sidecar", cpu="3")]}
     inits = [container("init", cpu="1"), sidecar(cpu="1")]

@@ -8,13 +8,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from extender.core.api.effects import Evict
-from extender.core.api.events import Mode, ModeChanged, Observed, Tick
+from extender.core.api.events import Event, Mode, ModeChanged, Observed, Tick
 from extender.core.api.naming import gang_key, gang_keys
 from extender.core.api.records import Group, Node, Pod, Ref
 from extender.core.api.settings import Settings
 from extender.core.engine import Engine
 from extender.core.explain.pictures import Explanation, GangState
 from extender.core.explain.view import Members
+from extender.offline.check.turns import Sight, as_bound, holding_up_others, look_at
 from extender.offline.manifests import Loaded
 from extender.words import count
 
@@ -72,26 +73,39 @@ def check(loaded: Loaded, overrides: Mapping[str, Any]) -> Findings:
     # The files' own latest time, so that the answer is the same on any day.
     now = float(max([0, *(pod.created for pod in pods), *(group.created for group in groups)]))
     evictions: dict[str, list[Ref]] = {}
-    for event in (Observed(put=loaded.records), ModeChanged(Mode.ACTIVE), Tick()):
-        for effect in engine.handle(event, now)[1]:
-            if isinstance(effect, Evict):
-                evictions.setdefault(effect.gang, []).extend(effect.victims)
+
+    def send(*events: Event) -> None:
+        for event in events:
+            for effect in engine.handle(event, now)[1]:
+                if isinstance(effect, Evict):
+                    evictions.setdefault(effect.gang, []).extend(effect.victims)
+
+    send(Observed(put=loaded.records), ModeChanged(Mode.ACTIVE), Tick())
+    seen: dict[str, Sight] = {}
+    while starting := holding_up_others(engine.view, now, seen):
+        seen |= starting
+        send(Observed(put=[pod for each in starting.values() for pod in as_bound(each)]), Tick())
 
     keys = {key for pod in pods for key in gang_keys(pod)}
     keys |= {gang_key(group.namespace, group.name) for group in groups}
     evicted_for = {victim.uid: key for key, victims in evictions.items() for victim in victims}
     verdicts = [
-        _verdict(view, engine.view.members(key), evictions.get(key, ()), evicted_for)
+        _verdict(*sight, evictions.get(key, ()), evicted_for, loaded)
         for key in sorted(keys)
-        if (view := engine.view.explain(key, now))
+        if (sight := seen.get(key) or look_at(engine.view, key, now))
     ]
     fits = all(verdict.outcome is not Outcome.WAITS for verdict in verdicts)
     return Findings(fits, verdicts, loaded.skipped, [*loaded.notes, *_notes(engine, pods)])
 
 
 def _verdict(
-    view: Explanation, members: Members, victims: Sequence[Ref], evicted_for: Mapping[str, str]
+    view: Explanation,
+    members: Members,
+    victims: Sequence[Ref],
+    evicted_for: Mapping[str, str],
+    loaded: Loaded,
 ) -> Verdict:
+    left_out = {kind.value for pod in members.pending for kind in loaded.unjudged.get(pod.uid, ())}
     outcome, reason = _outcome(view, members, evicted_for)
     return Verdict(
         name=view.name,
@@ -105,7 +119,7 @@ def _verdict(
         holders=[Holder(each.name, each.amounts) for each in view.holders],
         suggestions=view.suggestions,
         evicts=sorted(f"{victim.namespace}/{victim.name}" for victim in victims),
-        unjudged=view.unjudged,
+        unjudged=sorted(left_out.union(view.unjudged)),
     )
 
 

@@ -12,10 +12,14 @@ _TOLERATED_FOR_A_WHILE = ("node.kubernetes.io/not-ready", "node.kubernetes.io/un
 
 
 def default_node(node: Manifest) -> Json:
-    status = node.part("status")
-    if status.has("allocatable"):
-        return node.body
-    return node.body | {"status": {"allocatable": status.get("capacity", {})}}
+    meta, status, body = node.part("metadata"), node.part("status"), node.body
+    if not status.has("allocatable"):
+        body = body | {"status": {"allocatable": status.get("capacity", {})}}
+    if not node.is_stored:
+        # Every kubelet sets this label, and one-per-node anti-affinity does nothing without it.
+        labels = {"kubernetes.io/hostname": node.name} | meta.get("labels", {})
+        body = body | {"metadata": meta.body | {"labels": labels}}
+    return body
 
 
 def default_pod_spec(spec: Manifest, priorities: Priorities) -> Json:

@@ -14,6 +14,9 @@ MAX_ALIASED = 16 * 2**20
 MAX_MADE_PODS = 200_000
 """Over all workloads."""
 
+MAX_MADE_CLAIMS = 1_000_000
+"""That those pods name."""
+
 MAX_NAME = 253
 """As in Kubernetes. Each pod that is made repeats its workload's name."""
 

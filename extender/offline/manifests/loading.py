@@ -1,40 +1,31 @@
 """From the objects in files to the records that the watches would have delivered."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from extender.core.api.records import Budget, Group, Node, Pod, Record
+from extender.core.api.records import Budget, Group, Node, Pod, Record, Unjudged
 from extender.objects.budgets import decode_budget
-from extender.objects.groups import GROUP_APIS, decode_group
+from extender.objects.groups import decode_group
 from extender.objects.metadata import made_up_uid
 from extender.objects.nodes import decode_node
 from extender.objects.pods import decode_pod
 from extender.offline.manifests import workloads
+from extender.offline.manifests.claims import Claims
+from extender.offline.manifests.contents import Contents
 from extender.offline.manifests.defaults import default_node, default_pod_spec
 from extender.offline.manifests.files import read_manifests
+from extender.offline.manifests.kinds import DIALECTS, api_group, skipped_as
 from extender.offline.manifests.limits import MAX_MADE_PODS
 from extender.offline.manifests.manifest import Json, Manifest
+from extender.offline.manifests.namespaces import namespace_records
 from extender.offline.manifests.priorities import Priorities
 
 R = TypeVar("R", Pod, Node, Group, Budget)
-
-_DIALECTS = {api.api_version.partition("/")[0]: dialect for dialect, api in GROUP_APIS.items()}
-_API_GROUPS = {
-    "Node": ("",),
-    "Pod": ("",),
-    "PodGroup": tuple(_DIALECTS),
-    "PodDisruptionBudget": ("policy",),
-    "PriorityClass": ("scheduling.k8s.io",),
-    "Job": ("batch",),
-    "Deployment": ("apps", "extensions"),
-    "ReplicaSet": ("apps", "extensions"),
-    "StatefulSet": ("apps",),
-}
 
 
 @dataclass(frozen=True)
@@ -44,6 +35,8 @@ class Loaded:
     """How many objects of each kind were not read."""
     notes: list[str] = field(default_factory=list)
     """Where the files leave room for doubt, and what was assumed."""
+    unjudged: Mapping[str, Set[Unjudged]] = field(default_factory=dict)
+    """By a waiting member's UID, the kinds of claim that were taken off it for lack of objects."""
 
 
 def load(paths: Iterable[str | Path]) -> Loaded:
@@ -63,11 +56,10 @@ class _Loader:
         self._pod_titles: set[str] = set()
 
     def add(self, manifest: Manifest) -> None:
-        kind, group = manifest.kind, _api_group(manifest)
-        if group not in _API_GROUPS.get(kind, ()):
-            # Volcano's Job, for one, must not be mistaken for the kind that is read.
-            self._skipped[f"{kind}.{group}" if kind in _API_GROUPS and group else kind] += 1
+        if skipped := skipped_as(manifest):
+            self._skipped[skipped] += 1
             return
+        kind, group = manifest.kind, api_group(manifest)
         named = _named(manifest, len(self._manifests))
         key = (group if kind == "PodGroup" else "", named.title)
         earlier = self._manifests.get(key)
@@ -83,27 +75,39 @@ class _Loader:
         controllers = workloads.Controllers(
             each for each in manifests if each.kind in ("Pod", "ReplicaSet")
         )
-        made = [self._records(each, priorities, controllers) for each in manifests]
+        contents = Contents(manifests, self._notes)
+        claims = Claims(contents)
+        made = [self._records(each, priorities, controllers, claims) for each in manifests]
+        claimed = claims.settle()
+        records = [claims.judgeable(r) if isinstance(r, Pod) else r for r in _dated(made)]
+        pods = [each for each in records if isinstance(each, Pod)]
+        records += [*namespace_records(contents, pods, self._notes), *claimed]
+        self._notes += claims.notes()
         self._notes += [
             f"PriorityClass {name} is not in the files; its pods were given priority 0"
             for name in priorities.unknown
         ]
-        return Loaded(list(_dated(made)), dict(sorted(self._skipped.items())), self._notes)
+        return Loaded(records, dict(sorted(self._skipped.items())), self._notes, claims.unjudged)
 
     def _records(
-        self, manifest: Manifest, priorities: Priorities, controllers: workloads.Controllers
+        self,
+        manifest: Manifest,
+        priorities: Priorities,
+        controllers: workloads.Controllers,
+        claims: Claims,
     ) -> list[Record]:
         match manifest.kind:
             case "Node":
                 return [_sound(decode_node(manifest.encode(default_node(manifest))), manifest)]
             case "Pod":
-                return [self._pod(manifest, priorities, _is_stored(manifest))]
+                pod = self._pod(manifest, priorities, manifest.is_stored)
+                return [claims.make(pod, claims.templates(manifest)) if pod.uses else pod]
             case "PodGroup":
                 return [self._group(manifest)]
             case "PodDisruptionBudget":
                 return [_sound(decode_budget(manifest.encode(manifest.body)), manifest)]
             case kind if kind in workloads.WORKLOADS and manifest not in controllers:
-                return list(self._pods_of(manifest, priorities))
+                return list(self._pods_of(manifest, priorities, claims))
         return []
 
     def _pod(self, manifest: Manifest, priorities: Priorities, is_stored: bool) -> Pod:
@@ -119,21 +123,24 @@ class _Loader:
         return pod
 
     def _group(self, manifest: Manifest) -> Group:
-        group = decode_group(_DIALECTS[_api_group(manifest)], manifest.encode(manifest.body))
-        if not (group.problem and _is_stored(manifest)):
+        group = decode_group(DIALECTS[api_group(manifest)], manifest.encode(manifest.body))
+        if not (group.problem and manifest.is_stored):
             return _sound(group, manifest)
         manifest.part("spec").get("minMember", 0)  # Raises if it is no number.
         self._notes.append(f"{manifest.origin}: {group.problem}")
         return group
 
-    def _pods_of(self, workload: Manifest, priorities: Priorities) -> Iterator[Pod]:
+    def _pods_of(self, workload: Manifest, priorities: Priorities, claims: Claims) -> Iterator[Pod]:
         count = workloads.pod_count(workload)
         self._pods_made += count
         if self._pods_made > MAX_MADE_PODS:
             raise workload.error(
                 f"its {count} pods pass the limit of {MAX_MADE_PODS} for all workloads"
             )
-        pod = self._pod(workloads.pod_template(workload), priorities, _is_stored(workload))
+        template = workloads.pod_template(workload)
+        pod = self._pod(template, priorities, workload.is_stored)
+        templates = claims.templates(template, workload)
+        claims.allow(count, pod, templates, workload)
         if pod.memberships and workloads.is_suspended(workload):
             self._notes.append(f"{workload.title} is suspended, so it has no pods")
         if pod.memberships and count > 1 and workloads.starts_in_order(workload):
@@ -143,19 +150,12 @@ class _Loader:
             )
         first = workloads.first_ordinal(workload)
         for ordinal in range(first, first + count):
-            name = f"{pod.name}-{ordinal}"
+            name = suffix = f"{pod.name}-{ordinal}"
             while (title := f"Pod {pod.namespace}/{name}") in self._pod_titles:
                 name += f"-{workload.kind.lower()}"
             self._pod_titles.add(title)
-            yield replace(pod, name=name, uid=made_up_uid("Pod", pod.namespace, name))
-
-
-def _api_group(manifest: Manifest) -> str:
-    if version := manifest.get("apiVersion", ""):
-        return version.rpartition("/")[0]
-    if manifest.kind == "PodGroup":
-        raise manifest.error("a PodGroup needs an apiVersion to tell its dialect")
-    return _API_GROUPS.get(manifest.kind, ("",))[0]
+            made = replace(pod, name=name, uid=made_up_uid("Pod", pod.namespace, name))
+            yield claims.make(made, templates, suffix)
 
 
 def _named(manifest: Manifest, serial: int) -> Manifest:
@@ -168,11 +168,6 @@ def _named(manifest: Manifest, serial: int) -> Manifest:
         body = manifest.body | {"metadata": meta.body | {"name": f"{prefix}{serial}"}}
         manifest = Manifest(body, manifest.origin)
     return Manifest(manifest.body, f"{manifest.origin}: {manifest.title}")
-
-
-def _is_stored(manifest: Manifest) -> bool:
-    """It comes from a cluster, where a faulty gang holds up only itself."""
-    return manifest.part("metadata").has("resourceVersion")
 
 
 def _sound(record: R, manifest: Manifest) -> R:

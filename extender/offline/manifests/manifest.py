@@ -19,6 +19,10 @@ _EXPECTED: dict[type, str] = {
     dict: "an object",
     list: "a list",
 }
+_CLUSTER_SCOPED = (
+    *("Node", "Namespace", "PriorityClass", "ResourceSlice", "DeviceClass"),
+    *("PersistentVolume", "StorageClass", "CSINode", "CSIDriver"),
+)
 
 
 @dataclass(frozen=True)
@@ -86,8 +90,13 @@ class Manifest:
         return self.part("metadata").get("namespace", "") or "default"
 
     @property
+    def is_stored(self) -> bool:
+        """It comes from a cluster, where a faulty object holds up only its own gang."""
+        return self.part("metadata").has("resourceVersion")
+
+    @property
     def title(self) -> str:
         """Such as "Job ml/train"."""
-        if self.kind in ("Node", "PriorityClass"):
+        if self.kind in _CLUSTER_SCOPED:
             return f"{self.kind} {self.name}"
         return f"{self.kind} {self.namespace}/{self.name}"

@@ -73,15 +73,30 @@ def pod_template(workload: Manifest) -> Manifest:
         "name": workload.name,
         "namespace": workload.namespace,
         "creationTimestamp": meta.body.get("creationTimestamp"),
-        "labels": template.part("metadata").get("labels", {}),
+        "labels": _controllers_labels(workload) | template.part("metadata").get("labels", {}),
         "annotations": template.part("metadata").get("annotations", {}),
         "ownerReferences": [owner | {"controller": True}],
     }
-    claims: list[Json] = [
-        {"persistentVolumeClaim": {}} for _ in workload.part("spec").parts("volumeClaimTemplates")
-    ]
-    body = {"metadata": metadata, "spec": spec.body | {"volumes": spec.get("volumes", []) + claims}}
+    # A StatefulSet's claim takes the place of the template's volume of that name.
+    claimed = {each.name for each in workload.part("spec").parts("volumeClaimTemplates")}
+    volumes = [each.body for each in spec.parts("volumes") if each.get("name", "") not in claimed]
+    body = {"metadata": metadata, "spec": spec.body | {"volumes": volumes}}
     return Manifest(body, f"{workload.origin}, pod template")
+
+
+def _controllers_labels(workload: Manifest) -> Json:
+    """Those that all its pods get, by which they may select each other."""
+    name = workload.name
+    match workload.kind:
+        case "Job" if not workload.part("spec").get("manualSelector", False):
+            uid = workload.part("metadata").get("uid", "") or name
+            labels = {"job-name": name, "controller-uid": uid}
+            return labels | {f"batch.kubernetes.io/{key}": value for key, value in labels.items()}
+        case "Deployment":
+            return {"pod-template-hash": name}
+        case "StatefulSet":
+            return {"controller-revision-hash": name}
+    return {}
 
 
 def _ends_a_job(condition: Manifest) -> bool:

@@ -1,44 +1,19 @@
 import pytest
 
 from extender.core.api.settings import Placement
-from extender.offline.check import report
-from extender.offline.check.findings import Outcome, check
-from extender.offline.manifests import load
+from extender.offline.check.findings import Outcome
+from tests.offline.check.written import NODES, gang, outcomes, text
 from tests.offline.manifests.written import (
     GPU,
     manifest,
-    node,
     pod,
     pod_group,
     priority_class,
-    save,
     template,
     workload,
 )
 
 LEGACY = "pod-group.scheduling.sigs.k8s.io"
-NODES = [node("node-0"), node("node-1")]
-
-
-@pytest.fixture
-def checked(tmp_path):
-    def run(*manifests, **overrides):
-        return check(load([save(tmp_path / "cluster.yaml", *manifests)]), overrides)
-
-    return run
-
-
-def gang(name, size, minimum=None, gpus=8, **spec):
-    job = workload("Job", name, template(name, gpus, **spec), parallelism=size)
-    return pod_group(name, minimum or size), job
-
-
-def outcomes(findings):
-    return {each.name.removeprefix("default/"): each.outcome for each in findings.gangs}
-
-
-def text(findings):
-    return "\n".join(report.lines(findings))
 
 
 def test_gang_that_fits_is_shown_node_by_node(checked):

@@ -59,6 +59,7 @@ def test_times_and_odd_scalars_stay_text(tmp_path):
     labels = "{day: 2026-01-01, at: 12:30, sign: =, 7: seven}"
     [record] = load_text(tmp_path, f"kind: Node\nmetadata: {{name: a, labels: {labels}}}").records
     assert record.labels == {
+        "kubernetes.io/hostname": "a",
         "day": "2026-01-01",
         "at": "12:30",
         "sign": "=",

@@ -91,4 +91,4 @@ def test_first_of_several_merged_mappings_wins(tmp_path):
     path.write_text(
         path.read_text().replace("labels: null", "labels: {<<: [{a: p}, {a: q, b: r}]}")
     )
-    assert load([path]).records[0].labels == {"a": "p", "b": "r"}
+    assert load([path]).records[0].labels == {"a": "p", "b": "r", "kubernetes.io/hostname": "a"}

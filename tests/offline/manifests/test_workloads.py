@@ -1,7 +1,8 @@
 import pytest
 
+from extender.core.api.records import Pod, Use
 from extender.offline.errors import InputError
-from tests.offline.manifests.written import GPU, pod, template, workload
+from tests.offline.manifests.written import GPU, claim, pod, storage_class, template, workload
 
 
 def names(result):
@@ -46,10 +47,37 @@ def test_pods_follow_the_template_in_the_workload_s_namespace(loaded):
 
 
 def test_stateful_set_has_its_ordinals_and_volume_claims(loaded):
-    spec = {"replicas": 2, "ordinals": {"start": 5}, "volumeClaimTemplates": [{}]}
-    result = loaded(workload("StatefulSet", "db", **spec))
-    assert names(result) == ["db-5", "db-6"]
-    assert result.records[0].shape.unjudged == ("volumes",)
+    spec = {
+        "replicas": 2,
+        "ordinals": {"start": 5},
+        "volumeClaimTemplates": [claim("data")],
+    }
+    replaced = template(volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "old"}}])
+    result = loaded(workload("StatefulSet", "db", replaced, **spec), storage_class("local", "a.io"))
+    pods = {each.name: each.uses for each in result.records if isinstance(each, Pod)}
+    assert pods == {f"db-{n}": (Use("volume", f"data-db-{n}"),) for n in (5, 6)}
+
+
+@pytest.mark.parametrize(
+    ("kind", "label"),
+    [
+        ("Job", "job-name"),
+        ("Job", "batch.kubernetes.io/controller-uid"),
+        ("Deployment", "pod-template-hash"),
+        ("StatefulSet", "controller-revision-hash"),
+    ],
+)
+def test_pods_have_the_labels_that_tell_their_workload_from_others(loaded, kind, label):
+    one, other = loaded(workload(kind, "a"), workload(kind, "b")).records
+    assert one.labels[label] != other.labels[label]
+
+
+def test_claims_of_made_pods_are_bounded(loaded):
+    volumes = [{"name": f"v{n}", "ephemeral": {}} for n in range(11)]
+    with pytest.raises(InputError, match="limit of 1,000,000 claims"):
+        loaded(workload("Deployment", "w", template(volumes=volumes), replicas=100_000))
+    with pytest.raises(InputError, match="volume's name passes the limit of 253"):
+        loaded(workload("Job", "w", template(volumes=[{"name": "v" * 254, "ephemeral": {}}])))
 
 
 def test_gang_that_its_controller_will_hold_back_is_noted(loaded):
