@@ -13,13 +13,16 @@ from testbed.objects import Json, pod
 from testbed.waiting import wait_until
 
 CLUSTER_WIDE = {
+    "CSINode",
     "ClusterRole",
     "ClusterRoleBinding",
     "CustomResourceDefinition",
+    "DeviceClass",
     "Namespace",
     "Node",
     "PersistentVolume",
     "PriorityClass",
+    "ResourceSlice",
     "RuntimeClass",
     "StorageClass",
 }

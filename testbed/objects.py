@@ -6,7 +6,9 @@ Json = dict[str, Any]
 
 GROUP_LABEL = "scheduling.x-k8s.io/pod-group"
 HOSTNAME = "kubernetes.io/hostname"
+RACK = "example.com/rack"
 GPU = "nvidia.com/gpu"
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 def resource(api_version: str, kind: str, name: str, namespace: str = "", **fields: Any) -> Json:
@@ -40,6 +42,10 @@ def node(
 
 def nodes(count: int, **details: Any) -> list[Json]:
     return [node(f"node-{index}", **details) for index in range(count)]
+
+
+def racks(**sizes: int) -> list[Json]:
+    return [node(f"{r}-{i}", labels={RACK: r}) for r, size in sizes.items() for i in range(size)]
 
 
 def pod(
@@ -90,10 +96,19 @@ def indexed_job(name: str, size: int, **details: Any) -> Json:
     return resource("batch/v1", "Job", name, spec=spec)
 
 
+def required(kind: str, labels: Json, key: str = HOSTNAME) -> Json:
+    """An affinity with one required term of `podAffinity` or `podAntiAffinity`."""
+    return {kind: {REQUIRED: [{"labelSelector": {"matchLabels": labels}, "topologyKey": key}]}}
+
+
 def apart(group: str) -> Json:
     """An affinity that allows one member of the group on each node."""
-    term = {"labelSelector": {"matchLabels": {GROUP_LABEL: group}}, "topologyKey": HOSTNAME}
-    return {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    return required("podAntiAffinity", {GROUP_LABEL: group})
+
+
+def evenly(labels: Json, key: str = RACK) -> list[Json]:
+    terms = {"maxSkew": 1, "topologyKey": key, "whenUnsatisfiable": "DoNotSchedule"}
+    return [{**terms, "labelSelector": {"matchLabels": labels}}]
 
 
 def pod_group(name: str, min_member: int, namespace: str = "default", **spec: Any) -> Json:

@@ -21,6 +21,11 @@ _KINDS = (
     ("/apis/scheduling.k8s.io/v1", "priorityclasses"),
     ("/apis/node.k8s.io/v1", "runtimeclasses"),
     ("/apis/storage.k8s.io/v1", "storageclasses"),
+    ("/apis/storage.k8s.io/v1", "csinodes"),
+    ("/apis/resource.k8s.io/v1", "resourceclaims"),
+    ("/apis/resource.k8s.io/v1", "resourceclaimtemplates"),
+    ("/apis/resource.k8s.io/v1", "resourceslices"),
+    ("/apis/resource.k8s.io/v1", "deviceclasses"),
     ("/apis/coordination.k8s.io/v1", "leases"),
     ("/api/v1", "events"),
 )

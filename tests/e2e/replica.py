@@ -67,28 +67,31 @@ class Replica:
         self._kubeconfig = network.kubeconfig(token)
 
     def start_scheduler(self, *flags):
-        [mount] = container(self._deployment, "scheduler")["volumeMounts"]
-        volume = next(one for one in self._spec["volumes"] if one["name"] == mount["name"])
-        files = resource("v1", "ConfigMap", volume["configMap"]["name"], NAMESPACE)
-        [(file, text)] = self.cluster.get(files)["data"].items()
-        config = yaml.safe_load(self._on_own_ports(text))
-        config["clientConnection"]["kubeconfig"] = str(self._kubeconfig)
-        folder = self.cluster.dir / self.scheduler
-        folder.mkdir(exist_ok=True)
-        (folder / file).write_text(yaml.safe_dump(config))
         [program] = container(self._deployment, "scheduler")["command"]
         self.cluster.spawn(
             self.scheduler,
             self.cluster.programs[program],
-            *(word.replace(mount["mountPath"], str(folder)) for word in self._args("scheduler")),
+            *self._mounted_args("scheduler"),
             "--bind-address=127.0.0.1",
             f"--authentication-kubeconfig={self._kubeconfig}",
             f"--authorization-kubeconfig={self._kubeconfig}",
             *flags,
         )
 
+    def _mounted_args(self, name):
+        [mount] = container(self._deployment, name)["volumeMounts"]
+        volume = next(one for one in self._spec["volumes"] if one["name"] == mount["name"])
+        files = resource("v1", "ConfigMap", volume["configMap"]["name"], NAMESPACE)
+        [(file, text)] = self.cluster.get(files)["data"].items()
+        config = yaml.safe_load(self._on_own_ports(text))
+        config["clientConnection"]["kubeconfig"] = str(self._kubeconfig)
+        folder = self.cluster.dir / f"{self.scheduler}-for-{name}"
+        folder.mkdir(exist_ok=True)
+        (folder / file).write_text(yaml.safe_dump(config))
+        return [word.replace(mount["mountPath"], str(folder)) for word in self._args(name)]
+
     def start_extender(self, *flags):
-        arguments = (word.replace("=:", "=127.0.0.1:") for word in self._args("extender"))
+        arguments = (word.replace("=:", "=127.0.0.1:") for word in self._mounted_args("extender"))
         access = f"--kubeconfig={self._kubeconfig}"
         self.cluster.spawn(self.extender, *self.cluster.command, *arguments, access, *flags)
 

@@ -2,6 +2,8 @@
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from testbed.waiting import wait_until
+
 
 def samples(extender):
     """`extender` is a rig or a replica."""
@@ -19,3 +21,9 @@ def metric(extender, name, **labels):
     ]
     assert values, f"/metrics has no {name} with {labels}"
     return sum(values)
+
+
+def parks(extender, count, within=20):
+    """Exactly so many bind calls come to wait at the barrier."""
+    parked = wait_until(lambda: metric(extender, "gang_extender_parked_binds") == count, within)
+    assert parked, extender.ask("GET", "/gangs")

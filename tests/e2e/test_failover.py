@@ -6,10 +6,11 @@ from signal import SIGCONT, SIGSTOP, SIGTERM
 
 import pytest
 
-from testbed.objects import apart, members, node, nodes, pod_group
+from testbed.claims import behind_a_slow_volume, provision
+from testbed.objects import nodes, pod_group
 from testbed.waiting import wait_until
 from tests.e2e.replica import LEASE, install, replica
-from tests.e2e.scraping import metric
+from tests.e2e.scraping import metric, parks
 
 OURS = {"schedulerName": "gang-scheduler"}
 HASTY_ELECTION = (
@@ -44,11 +45,6 @@ def identity(pod):
     return re.search(re.escape(socket.gethostname()) + r"_[0-9a-f-]{36}", bid)[0]
 
 
-def parks(pod, count):
-    parked = wait_until(lambda: metric(pod, "gang_extender_parked_binds") == count, 20)
-    assert parked, pod.ask("GET", "/gangs")
-
-
 def crashes(pod):
     pod.cluster.kill(pod.scheduler)
     pod.cluster.kill(pod.extender)
@@ -71,9 +67,9 @@ def hangs(pod):
 @pytest.mark.parametrize("fate", [crashes, is_deleted, is_cut_off, hangs])
 def test_gang_with_members_parked_starts_whole_after_the_leader(fate, bare, pair):
     leader, standby = pair
-    bare.create(*nodes(2), pod_group("train", 3, scheduleTimeoutSeconds=600))
-    bare.create(*members("train", 3, affinity=apart("train"), **OURS))
-    parks(leader, 2)  # The third needs a node of its own.
+    bare.create(*nodes(3), pod_group("train", 3, scheduleTimeoutSeconds=600))
+    bare.create(*behind_a_slow_volume("train", 3, gpus=8, **OURS))
+    parks(leader, 2)
     assert wait_until(
         lambda: metric(standby, "gang_extender_cache_objects", resource="pods") == 3, 5
     )
@@ -93,7 +89,7 @@ def test_gang_with_members_parked_starts_whole_after_the_leader(fate, bare, pair
     leader.network.mend()
     if fate is hangs:
         bare.running[leader.scheduler].send_signal(SIGCONT)
-    bare.create(node("late"))
+    provision(bare)
     bare.expect("train", 3, within=30)
     assert len(set(bare.placed("train").values())) == 3
     assert sum(line.endswith("/binding") for line in standby.writes()) == 3

@@ -6,18 +6,20 @@ from signal import SIGKILL, SIGTERM
 import pytest
 
 from testbed import crds
-from testbed.objects import apart, members, node, nodes, pod, pod_group, resource
+from testbed.claims import behind_a_slow_volume, provision
+from testbed.objects import members, nodes, pod, pod_group, resource
 from testbed.rig import run
+from tests.e2e.scraping import parks
 
 SIGNALS = pytest.mark.parametrize("signal", [SIGKILL, SIGTERM], ids=lambda signal: signal.name)
 
 
-def stuck_gang(rig):
-    """Three members that need a node each, on two nodes: two of them wait at the barrier."""
-    gang = members("train", 3, affinity=apart("train"))
-    rig.create(*nodes(2), pod_group("train", 3, scheduleTimeoutSeconds=5), *gang)
-    rig.stays("train", 0, seconds=1.5)
-    return gang
+def stuck_gang(rig, timeout=5):
+    """Three members, of which two wait at the barrier for the volume of the first."""
+    objects = behind_a_slow_volume("train", 3, gpus=8)
+    rig.create(*nodes(3), pod_group("train", 3, scheduleTimeoutSeconds=timeout), *objects)
+    parks(rig, 2)
+    return objects[-3:]
 
 
 @SIGNALS
@@ -25,15 +27,14 @@ def test_extender_may_end_while_members_wait(rig, signal):
     stuck_gang(rig)
     rig.kill("extender", signal)
     rig.start_extender()
+    parks(rig, 2)
     rig.expect("train", 0)
-    rig.create(node("late"))
+    provision(rig)
     rig.expect("train", 3, within=30)
 
 
 def test_sigterm_ends_the_extender_cleanly_without_waiting_for_parked_binds(rig):
-    gang = members("train", 3, affinity=apart("train"))
-    rig.create(*nodes(2), pod_group("train", 3, scheduleTimeoutSeconds=600), *gang)
-    rig.stays("train", 0, seconds=1.5)
+    stuck_gang(rig, timeout=600)
     assert rig.kill("extender", SIGTERM, within=10) == 0
     rig.expect("train", 0)
 
@@ -41,18 +42,18 @@ def test_sigterm_ends_the_extender_cleanly_without_waiting_for_parked_binds(rig)
 def test_scheduler_may_restart_while_members_wait(rig):
     stuck_gang(rig)
     rig.kill("scheduler")
-    rig.create(node("late"))
+    provision(rig)
     rig.start_configured_scheduler()
     rig.expect("train", 3, within=30)
-    assert len(set(rig.placed("train").values())) == 3
 
 
 def test_deleted_members_no_longer_count(rig):
-    gang = stuck_gang(rig)
-    rig.delete(*gang)
-    rig.create(node("late"), gang[0])
+    _, *parked = stuck_gang(rig)
+    rig.delete(*parked)
+    provision(rig)
+    rig.create(parked[0])
     rig.stays("train", 0)
-    rig.create(*gang[1:])
+    rig.create(parked[1])
     rig.expect("train", 3, within=20)
 
 

@@ -96,6 +96,7 @@ class Members:
         self.problem = self._read_terms([*self.placed, *self.pending, *self.gated, *self.foreign])
         self.roles: tuple[tuple[str, int], ...] = self.group.roles if self.group else ()
         self.resources: Amounts = self.group.resources if self.group else ()
+        self.states_timeout = bool(self.group and self.group.timeout)
         self.timeout = (self.group and self.group.timeout) or DEFAULT_TIMEOUT
 
         self.is_ours = any(pod.scheduler in ours for pod in self.pods)

@@ -14,6 +14,8 @@ from extender.core.reservations.precedence import Purpose, Requester
 _MAX_WAKES = 8
 _STALLS_AFTER = 0.5
 _BIND_TIMEOUT = 600.0
+# kube-scheduler looks every 30 s for pods that have not been tried for 5 minutes.
+_SWEPT_WITHIN = 330.0
 
 
 class Terms(Value, frozen=True):
@@ -95,6 +97,7 @@ class Plan(Struct, omit_defaults=True):
     unjudged_on: NodeSet | None = None
     """Where its members might take what the model cannot count."""
     provisioning_since: float | None = None
+    awaits_sweep: bool = False
 
     @property
     def is_full(self) -> bool:
@@ -112,6 +115,11 @@ class Plan(Struct, omit_defaults=True):
         self.provisioning_since = self.provisioning_since or now
         latest = self.provisioning_since + _BIND_TIMEOUT
         self.deadline = max(self.deadline, min(now, latest) + timeout)
+
+    def wait_for_sweep(self) -> None:
+        """Once. No patch brings back a pod that only a rule about other pods has stopped."""
+        if not self.awaits_sweep:
+            self.awaits_sweep, self.deadline = True, self.deadline + _SWEPT_WITHIN
 
     def send(self, uid: str) -> None:
         self.sent.add(uid)

@@ -22,6 +22,11 @@ def current(plan: Plan, held: Reservation) -> dict[str, Assignment]:
     return {uid: each for uid, each in still_open.items() if each.turn == turn}
 
 
+def is_late_turn(plan: Plan, held: Reservation) -> bool:
+    """Whether the plan waits for members that kube-scheduler could not place when they came."""
+    return any(each.turn for each in current(plan, held).values())
+
+
 class Due:
     """The places where one member could take a turn now. It is false if there is none."""
 

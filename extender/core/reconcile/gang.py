@@ -10,7 +10,7 @@ from extender.core.gangs.phase import GangPhase
 from extender.core.gangs.plan import Plan
 from extender.core.gangs.refusal import Refusal
 from extender.core.holds import min_resources, nominations, split
-from extender.core.plans import roster
+from extender.core.plans import roster, turns
 from extender.core.plans.giving_up import give_up, time_out
 from extender.core.plans.wakes import wake_started, wake_stragglers
 from extender.core.preemption import cascade
@@ -58,6 +58,9 @@ def _tend_plan(state: State, gang: Gang, plan: Plan, members: Members) -> None:
     waiting, assignments = members.waiting_by_uid, state.planned(plan).assignments
     if any(shape.is_provisioning for shape in members.shapes):
         plan.wait_for_volumes(state.now, members.timeout)
+    may_wait = state.now >= plan.deadline and not members.states_timeout
+    if may_wait and turns.is_late_turn(plan, state.planned(plan)):
+        plan.wait_for_sweep()
     if not all(_is_as_planned(waiting.get(uid), each, plan) for uid, each in assignments.items()):
         give_up(state, gang, "a planned member has gone or changed")
     elif members.problem or plan.terms != members.terms():

@@ -79,6 +79,7 @@ class Plan(Struct, omit_defaults=True):
     stragglers: Stragglers = field(default_factory=Stragglers)
     unjudged_on: NodeSet | None = None
     provisioning_since: float | None = None
+    awaits_sweep: bool = False
 
 
 class GangPhase(StrEnum):

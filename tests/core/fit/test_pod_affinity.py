@@ -74,6 +74,14 @@ def test_follower_is_held_back_until_its_leader_has_passed_and_is_then_woken():
     assert len(cluster.schedule("follower").bound()) == 2
 
 
+@pytest.mark.parametrize(("timeout", "lasts"), [(0, 390), (20, 20)])
+def test_plan_waits_for_the_sweep_that_retries_a_follower_unless_it_has_a_timeout(timeout, lasts):
+    records = [app("leader", pod("leader", "g")), near("leader", pod("follower", "g"))]
+    cluster = given(racks(a=1), group("g", 2, timeout=timeout), records).schedule("leader")
+    assert cluster.wait(lasts - 1).answer("leader") is None
+    assert "did not place follower" in cluster.wait(1).answer("leader")
+
+
 @pytest.mark.parametrize(("team", "planned"), [("ml", on(1)), ("web", on(0))])
 def test_namespace_selector_reads_the_namespaces_labels(team, planned):
     selector = {"namespaces": (), "namespace_labels": (Requirement("team", "In", ("ml",)),)}
