@@ -15,32 +15,58 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from extender.core.api import effects, events
+from extender.core.api import effects, events, records
 from extender.core.api.records import Dialect, Phase, Pod
 from extender.core.api.settings import Settings
 from extender.core.engine import Engine
 from extender.kube.writes import Writes
+from extender.objects import devices, storage
 from extender.objects.budgets import decode_budget
 from extender.objects.dialects.kueue import TOTAL_COUNT
 from extender.objects.dialects.labels_alone import MIN_AVAILABLE
 from extender.objects.groups import GROUP_APIS, decode_group
+from extender.objects.namespaces import decode_namespace
 from extender.objects.nodes import decode_node
 from extender.objects.pods import decode_pod
 from extender.recording.encoder import EntryEncoder, encode_state
 from testbed import objects
-from tests.objects.written import container, raw
+from tests.objects.written import REQUIRED, container, raw
 
-MAX_STATE_BYTES = 64_000
+MAX_STATE_BYTES = 320_000
+"""The selectors of the largest device claims alone take 200,000."""
 NOW = 1_800_000_000.0
 LONG_NODE = "n" * 253
+STORAGE, DEVICES = "storage.k8s.io/v1", "resource.k8s.io/v1"
 DECODERS = {
     ("v1", "Pod"): decode_pod,
     ("v1", "Node"): decode_node,
     ("policy/v1", "PodDisruptionBudget"): decode_budget,
+    ("v1", "Namespace"): decode_namespace,
+    ("v1", "PersistentVolumeClaim"): storage.decode_volume_claim,
+    ("v1", "PersistentVolume"): storage.decode_volume,
+    (STORAGE, "StorageClass"): storage.decode_storage_class,
+    (STORAGE, "CSINode"): storage.decode_csi_node,
+    (STORAGE, "CSIDriver"): storage.decode_csi_driver,
+    (DEVICES, "ResourceClaim"): devices.decode_device_claim,
+    (DEVICES, "ResourceSlice"): devices.decode_device_slice,
+    (DEVICES, "DeviceClass"): devices.decode_device_class,
 } | {
     (api.api_version, "PodGroup"): partial(decode_group, dialect)
     for dialect, api in GROUP_APIS.items()
 }
+
+
+READABLE = [
+    records.Readable(kind.__name__)
+    for kind in (
+        *(records.VolumeClaim, records.Volume, records.StorageClass),
+        *(records.CsiNode, records.CsiDriver, records.Namespace),
+        *(records.DeviceClaim, records.DeviceSlice, records.DeviceClass),
+    )
+]
+# Three of each kind of claim, so that pods often share one.
+CLAIMS = [letter * 253 for letter in "xyz"]
+CLASS = "c" * 63
 
 
 def mostly(usual, extreme):
@@ -82,6 +108,122 @@ group_statuses = some_of(
 )
 
 
+claim_names = st.sampled_from(CLAIMS)
+homes = st.sampled_from(["node-0", LONG_NODE])
+sizes = st.fixed_dictionaries({"storage": mostly(["1Gi"], QUANTITIES)})
+large_counts = mostly([1, 2], INT64)
+label_selectors = st.sampled_from(
+    [
+        None,
+        {},
+        {"matchExpressions": [{"key": "k" * 63, "operator": "NotIn", "values": ["v" * 63]}]},
+        {"matchExpressions": [{"key": objects.GROUP_LABEL, "operator": "Exists"}]},
+    ]
+)
+
+
+def pod_terms(**optional):
+    # No ordinary node has the second key, and each is a domain of its own by the first.
+    keys = st.sampled_from([objects.HOSTNAME, "k" * 63])
+    optional["matchLabelKeys"] = st.just([objects.GROUP_LABEL, "absent"])
+    required = {"topologyKey": keys, "labelSelector": label_selectors}
+    return st.fixed_dictionaries(required, optional=optional)
+
+
+affinities = st.fixed_dictionaries(
+    {REQUIRED: st.lists(pod_terms(namespaceSelector=label_selectors), max_size=2)}
+)
+spreads = pod_terms(maxSkew=minimums, minDomains=minimums, nodeTaintsPolicy=st.just("Honor")).map(
+    lambda term: [term | {"whenUnsatisfiable": "DoNotSchedule"}]
+)
+volumes = claim_names.map(lambda name: {"persistentVolumeClaim": {"claimName": name}})
+odd_volumes = st.sampled_from([{"name": "v" * 63, "ephemeral": {}}, {"iscsi": {}}])
+pod_constraints = st.one_of(
+    st.just({}),
+    some_of(
+        affinity=some_of(podAffinity=affinities, podAntiAffinity=affinities),
+        topologySpreadConstraints=spreads,
+    ),
+    some_of(
+        volumes=st.lists(volumes | volumes | odd_volumes, max_size=2),
+        resourceClaims=claim_names.map(lambda name: [{"name": "d", "resourceClaimName": name}]),
+        overhead=some_of(
+            **{f"deviceclass.resource.kubernetes.io/{CLASS}": mostly(["1"], QUANTITIES)}
+        ),
+    ),
+)
+
+
+def on_node(home):
+    pin = {"key": "metadata.name", "operator": "In", "values": [home]}
+    return {"nodeSelectorTerms": [{"matchFields": [pin]}]}
+
+
+def thing(api_version, kind, name, **fields):
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, **fields}
+
+
+@st.composite
+def extreme_storage(draw):
+    provisioner = draw(st.sampled_from([CLASS, "kubernetes.io/no-provisioner"]))
+    late = {"provisioner": provisioner, "volumeBindingMode": "WaitForFirstConsumer"}
+    limit = {"name": CLASS, "allocatable": {"count": draw(counts)}}
+    items = [
+        thing(STORAGE, "StorageClass", CLASS, **late),
+        thing(STORAGE, "CSINode", draw(homes), spec={"drivers": [limit]}),
+        thing(STORAGE, "CSIDriver", CLASS, spec={"storageCapacity": draw(st.booleans())}),
+    ]
+    for name in CLAIMS:
+        mode = draw(st.sampled_from(["ReadWriteOnce", "ReadWriteOncePod"]))
+        like = {"storageClassName": CLASS, "accessModes": [mode]}
+        wish = like | {"resources": {"requests": draw(sizes)}, "selector": draw(label_selectors)}
+        claim = thing("v1", "PersistentVolumeClaim", name, spec=wish)
+        offer = like | {"capacity": draw(sizes), "csi": {"driver": CLASS}}
+        volume = thing("v1", "PersistentVolume", name, spec=offer, status={"phase": "Available"})
+        zones = draw(st.sampled_from(["", "__", "a__b", "z" * 63]))
+        volume["metadata"]["labels"] = {"topology.kubernetes.io/zone": zones}
+        if draw(st.booleans()):
+            claim["metadata"]["annotations"] = {"pv.kubernetes.io/bind-completed": "yes"}
+            wish["volumeName"], offer["claimRef"] = name, {"namespace": "default", "name": name}
+        items += [claim, volume]
+    return items
+
+
+@st.composite
+def extreme_devices(draw):
+    expressions = [
+        "device.attributes['d'].index >= 0",
+        "device.capacity['d'].memory.compareTo(quantity('1e30')) < 0",
+        "(" * 2000,
+    ]
+    selectors = st.lists(
+        st.sampled_from([{"cel": {"expression": each}} for each in expressions]), max_size=1
+    )
+    of_class = thing(DEVICES, "DeviceClass", CLASS, spec={"selectors": draw(selectors)})
+    of_class["metadata"] |= draw(metadata)
+    home = draw(homes)
+    device = {
+        "attributes": {"index": {"int": draw(large_counts)}, "v": {"version": "9" * 64}},
+        "capacity": {"memory": {"value": draw(st.sampled_from(QUANTITIES))}},
+    }
+    numbers = {"generation": draw(large_counts), "resourceSliceCount": draw(large_counts)}
+    named = [device | {"name": f"d{n}"} for n in range(draw(st.sampled_from([0, 2, 65])))]
+    spec = {"driver": "d", "nodeName": home, "pool": {"name": home} | numbers, "devices": named}
+    items = [of_class, thing(DEVICES, "ResourceSlice", home, spec=spec)]
+    modes = mostly(["ExactCount"], ["All", "Some"])
+    for name in CLAIMS:
+        wish = draw(some_of(count=large_counts, allocationMode=modes, selectors=selectors))
+        request = {"name": "r", "exactly": wish | {"deviceClassName": CLASS}}
+        wanted = {"requests": [request] * draw(mostly([1], [32]))}
+        claim = thing(DEVICES, "ResourceClaim", name, spec={"devices": wanted})
+        claim["metadata"] |= draw(metadata)
+        if draw(st.booleans()):
+            given = {"results": [{"driver": "d", "pool": home, "device": "d0"}]}
+            claim["status"] = {"allocation": {"devices": given, "nodeSelector": on_node(home)}}
+        items.append(claim)
+    return items
+
+
 @st.composite
 def extreme_nodes(draw):
     nodes = [objects.node("node-0"), objects.node(LONG_NODE, labels={objects.HOSTNAME: "n" * 63})]
@@ -98,6 +240,7 @@ def extreme_pods(draw, name):
     """One to three like pods, of which the first may be on a node already."""
     spec = draw(some_of(priority=counts, activeDeadlineSeconds=st.sampled_from([1, *INT64])))
     spec["containers"] = [container(**draw(requests)), container("second", **draw(requests))]
+    spec |= draw(pod_constraints)
     size = draw(st.integers(1, 3))
     pods = [objects.pod(f"{name}-{index}".ljust(253, "p"), **spec) for index in range(size)]
     for pod in pods:
@@ -149,7 +292,12 @@ def extreme_budgets(draw):
 
 
 extreme_clusters = st.tuples(
-    extreme_nodes(), *map(extreme_workload, "abc"), st.just([]) | extreme_budgets()
+    extreme_nodes(),
+    *map(extreme_workload, "abc"),
+    st.just([]) | extreme_budgets(),
+    extreme_storage(),
+    extreme_devices(),
+    st.just([thing("v1", "Namespace", name) for name in ("default", "n" * 63)]),
 ).map(lambda parts: [item for part in parts for item in part])
 
 
@@ -301,7 +449,7 @@ def test_extreme_values_break_nothing_and_stop_no_other_gang(items, evict_broken
             cluster.wait(seconds)
             cluster.inspect()
 
-    cluster.send(events.Observed(put=decode(items)))
+    cluster.send(events.Observed(put=[*READABLE, *decode(items)]))
     cluster.send(events.ModeChanged(events.Mode.ACTIVE))
     # Long enough for barriers to time out, and for room to be held for a gang that waits.
     run(1, 700)

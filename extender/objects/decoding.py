@@ -88,6 +88,8 @@ def timestamp(unix_seconds: int) -> str:
 
 def _in_range(unix_seconds: int) -> int:
     """An offset can put a time outside the years 1 to 9999, where UTC cannot be written."""
+    if _EARLIEST <= unix_seconds <= _LATEST:
+        return unix_seconds
     return min(max(unix_seconds, _EARLIEST), _LATEST)
 
 

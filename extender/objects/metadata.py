@@ -1,12 +1,13 @@
 """The `metadata` that every kind of object has."""
 
+from functools import lru_cache
 from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
 from extender.core.api.records import Owner
 from extender.objects import dialects, topology
 from extender.objects.decoding import Int64, Schema, Time
 from extender.objects.errors import Unreadable
-from extender.objects.sharing import shared_part, shared_text
+from extender.objects.sharing import shared_text
 
 if TYPE_CHECKING:
     Annotations: TypeAlias = dict[str, str]
@@ -54,7 +55,7 @@ class BareMetadata(Schema):
         for owner in self.owner_references:
             if owner.controller:
                 uid = owner.uid or made_up_uid(owner.kind, self.namespace or "default", owner.name)
-                return shared_part(Owner(shared_text(owner.kind), owner.name, uid))
+                return _owner(owner.kind, owner.name, uid)
         return None
 
     def controlling_pod(self) -> tuple[str, str]:
@@ -68,6 +69,11 @@ class BareMetadata(Schema):
 
 class Metadata(BareMetadata):
     annotations: Annotations = {}
+
+
+@lru_cache(4096)
+def _owner(kind: str, name: str, uid: str) -> Owner:
+    return Owner(shared_text(kind), name, uid)
 
 
 def made_up_uid(kind: str, namespace: str, name: str) -> str:
