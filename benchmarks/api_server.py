@@ -1,7 +1,7 @@
 """A stand-in API server with the reference cluster, which a real one on two cores cannot hold.
 
-python -m benchmarks.api_server PORT. GET /control?relist=1 expires the pod watch, ?rate=N makes
-it send N events a second, and the answer has the counts so far.
+python -m benchmarks.api_server PORT [--claims]. GET /control?relist=1 expires the pod watch,
+?rate=N makes it send N events a second, and the answer has the counts so far.
 """
 
 import json
@@ -11,11 +11,12 @@ from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-from benchmarks import reference
+from benchmarks import claims, reference
 
 GANGS, SIZE, TOO_LARGE = 100, 8, 10
 """The last gangs ask for more than any node has, and so keep waiting."""
 PODS_PATH = "/api/v1/pods"
+HAS_CLAIMS = "--claims" in sys.argv
 
 
 def member_at(index):
@@ -25,7 +26,9 @@ def member_at(index):
 
 
 def pod_at(index):
-    return member_at(index) if index < GANGS * SIZE else reference.pod_json(index)
+    if index < GANGS * SIZE:
+        return member_at(index)
+    return claims.pod_json(index) if HAS_CLAIMS else reference.pod_json(index)
 
 
 def churn_event(number):
@@ -51,6 +54,7 @@ LISTS = {
         GANGS,
         lambda index: reference.group_json(f"gang-{index}", SIZE),
     ),
+    **(claims.LISTS if HAS_CLAIMS else {}),
 }
 counts = Counter()
 

@@ -1,6 +1,7 @@
 """The real server on the reference cluster: memory, paging, and filter calls offering every node.
 
 Idle, it is compared with `floor`; during a relist and a storm of events, with itself when idle.
+With --claims, the cluster also has volumes and devices.
 """
 
 import itertools
@@ -88,7 +89,7 @@ def main():
             return json.loads(link.getresponse().read())
 
     try:
-        ours.spawn("api", sys.executable, "-m", "benchmarks.api_server", port)
+        ours.spawn("api", sys.executable, "-m", "benchmarks.api_server", port, *sys.argv[1:])
         for rig in (ours, floor):
             rig.write_kubeconfig({"server": f"http://127.0.0.1:{port}"})
         with Figures() as figures:

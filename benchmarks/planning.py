@@ -26,24 +26,29 @@ def gpu_occupants(choices):
     ]
 
 
+def admission(engine, records):
+    """From a gang's arrival to its reservation: members, queue entry, plan, effects."""
+
+    def once():
+        engine.handle(Observed(put=records), reference.NOW)
+        began = time.perf_counter()
+        _, effects = engine.handle(Tick(), reference.NOW)
+        taken = time.perf_counter() - began
+        assert any(isinstance(e, Report) and e.step is Step.PLANNED for e in effects)
+        engine.handle(Observed(gone=records), reference.NOW)
+        engine.handle(Tick(), reference.NOW)
+        return taken
+
+    return statistics.median([once() for _ in range(WARM_UP + RUNS)][WARM_UP:])
+
+
 def main():
     progress("building the reference cluster")
     engine = reference.engine_with(reference.records(), gpu_occupants([0, 1, 2, 4, 8]))
     state, now = engine._state, reference.NOW
     group, *members = records = reference.gang("big", SIZE, gpus=2)
 
-    def admission():
-        """From the gang's arrival to its reservation: members, queue entry, plan, effects."""
-        engine.handle(Observed(put=records), now)
-        began = time.perf_counter()
-        _, effects = engine.handle(Tick(), now)
-        taken = time.perf_counter() - began
-        assert any(isinstance(e, Report) and e.step is Step.PLANNED for e in effects)
-        engine.handle(Observed(gone=records), now)
-        engine.handle(Tick(), now)
-        return taken
-
-    whole = statistics.median([admission() for _ in range(WARM_UP + RUNS)][WARM_UP:])
+    whole = admission(engine, records)
 
     def plan(topology):
         """From the members to a node for each, on a view of the room made for the purpose."""

@@ -70,8 +70,13 @@ def _template():
 _POD = _template()
 
 
-def _uid(number):
+def uid(number):
     return str(uuid.UUID(int=number * 0x9E3779B97F4A7C15F39CC0605CEDC835 % 2**128))
+
+
+def namespace_of(index, total=PODS):
+    is_busy = index % total < IN_BUSY_NAMESPACE * total // PODS
+    return "default" if is_busy else f"t{index // 50 % 200}"
 
 
 def pod_json(index, total=PODS, nodes=NODES, **changes):
@@ -80,14 +85,12 @@ def pod_json(index, total=PODS, nodes=NODES, **changes):
     name = f"app-{app}-{app * 7919:x}-{index:06x}"
     values = {
         "name": name,
-        "namespace": "default"
-        if index % total < IN_BUSY_NAMESPACE * total // PODS
-        else f"t{app % 200}",
-        "uid": _uid(index + 1),
+        "namespace": namespace_of(index, total),
+        "uid": uid(index + 1),
         "version": 1000 + index,
         "app": f"app-{app}",
         "hash": f"{app * 7919:x}",
-        "owner": _uid(2**40 + app),
+        "owner": uid(2**40 + app),
         "key": "tier" if app % 5 else "statefulset.kubernetes.io/pod-name",
         "value": "backend" if app % 5 else name,
         "cpu": f"{100 + app % 20 * 10}m",
@@ -106,18 +109,18 @@ def member_json(gang, index, gpus=4, **changes):
     return pod_json(0, **identity | waiting | changes)
 
 
-def _stamped(item):
+def stamped(item):
     meta = item["metadata"]
     meta |= {"uid": f"uid-{meta['name']}", "resourceVersion": "1", "creationTimestamp": CREATED}
     return json.dumps(item).encode()
 
 
 def node_json(index):
-    return _stamped(node(f"node-{index}", labels={"example.com/rack": f"rack-{index // 20}"}))
+    return stamped(node(f"node-{index}", labels={"example.com/rack": f"rack-{index // 20}"}))
 
 
 def group_json(name, size):
-    return _stamped(pod_group(name, size))
+    return stamped(pod_group(name, size))
 
 
 def gang(name, size, **details):

@@ -85,7 +85,7 @@ def test_model_offers_each_pod_the_nodes_that_kube_scheduler_does(bare):
             judged += 1
             seen[way].update(host in offered for host in hosts)
     assert not wrong, f"{len(wrong)} differ:\n" + "\n".join(wrong[:12])
-    assert [way for way, _, _ in probes.values() if seen[way] != {True, False}] == []
+    assert {way: seen[way] for way, _, _ in probes.values() if len(seen[way]) < 2} == {}
     assert judged >= 1000
     print(f"{judged} of {len(probes)} pods are judged")
 

@@ -30,6 +30,15 @@ def check_room(nodes, pods):
             raise Violation(f"{host} is overbooked: {amount / 1000:g} of {room[host][name]} {name}")
 
 
+def check_apart(pods):
+    """The only anti-affinity here is that of a gang's members to each other."""
+    repelling = (each for each in pods if "podAntiAffinity" in each["spec"].get("affinity", {}))
+    places = Counter((p["metadata"]["labels"]["job"], p["spec"].get("nodeName")) for p in repelling)
+    for (job, host), count in places.items():
+        if host and count > 1:
+            raise Violation(f"{count} members of {job} share {host}")
+
+
 class Splits:
     def __init__(self):
         self.by_kills = set()

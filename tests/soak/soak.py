@@ -1,4 +1,4 @@
-"""Plays the job controller and the kubelets, and kills the programs meanwhile.
+"""Plays the job controller, the kubelets and a storage driver, and kills the programs meanwhile.
 
 Only this loop deletes pods, and only after a look, so no overbooking escapes between two looks.
 """
@@ -10,17 +10,24 @@ from collections import Counter, deque
 from signal import SIGKILL
 
 from testbed import crds
-from testbed.objects import pod_group
+from testbed.claims import allocated_claims, provision
 from testbed.waiting import wait_until
 from tests.e2e.scraping import metric
-from tests.soak.checks import Splits, Violation, check_memory, check_room
-from tests.soak.workload import EAGER, JOB_LABEL, NODES, jobs
+from tests.soak.checks import Splits, Violation, check_apart, check_memory, check_room
+from tests.soak.workload import EAGER, JOB_LABEL, NODES, STOCK, jobs
 
 AT_ONCE = 24
 """Jobs in the cluster: they ask for about twice its room."""
 GANGS_BETWEEN_KILLS = 25
 STALL_SECONDS = 90
 PODS = "/api/v1/namespaces/default/pods"
+VOLUMES = "/api/v1/persistentvolumes"
+CONTROLLERS = (
+    "persistentvolume-binder",
+    "persistentvolumeclaim-protection-controller",
+    "resourceclaim-controller",
+    "garbage-collector-controller",
+)
 
 
 class Soak:
@@ -40,7 +47,8 @@ class Soak:
     def run(self):
         rig = self.rig
         rig.install_crd(crds.PLUGINS)
-        rig.create(*NODES, EAGER)
+        rig.create(*NODES, *STOCK, EAGER)
+        rig.start_controller_manager(*CONTROLLERS)
         rig.start()
         for due, victim in self._kills():
             while self.finished < due:
@@ -64,6 +72,7 @@ class Soak:
         self.splits.check(self._look(), time.monotonic())
         self._memory.append(metric(self.rig, "process_resident_memory_bytes") / 2**20)
         self._replace_ended_jobs()
+        self._tend_volumes()
         if time.monotonic() > self._progressed + STALL_SECONDS:
             raise Violation(
                 f"no job has ended for {STALL_SECONDS} s; left: {', '.join(self._live)}"
@@ -74,6 +83,7 @@ class Soak:
         """Start the clock of each job that has its minimum; the gangs that are split."""
         pods = self.rig.pods()
         check_room(NODES, pods)
+        check_apart(pods)
         bound = Counter(
             p["metadata"]["labels"][JOB_LABEL] for p in pods if p["spec"].get("nodeName")
         )
@@ -88,13 +98,25 @@ class Soak:
             del self._ends[name]
             self.rig.call("DELETE", f"{PODS}?labelSelector={JOB_LABEL}%3D{name}")
             if job.is_gang:
-                self.rig.delete(pod_group(name, job.minimum))
+                self.rig.delete(*(each for each in job.objects if each["kind"] != "Pod"))
                 self.finished += 1
             self._progressed = time.monotonic()
         while self._coming and len(self._live) < AT_ONCE:
             job = self._coming.popleft()
             self._live[job.name] = job
             self.rig.create(*job.objects)
+
+    def _tend_volumes(self):
+        """Local disks are used again, and volumes that were made for a claim go with it."""
+        provision(self.rig)
+        for volume in self.rig.items(VOLUMES):
+            if volume["status"]["phase"] == "Released":
+                path = f"{VOLUMES}/{volume['metadata']['name']}"
+                if volume["spec"]["storageClassName"] == "local":
+                    self.rig.call("PATCH", path, {"spec": {"claimRef": None}})
+                else:
+                    self.rig.call("PATCH", path, {"metadata": {"finalizers": None}})
+                    self.rig.call("DELETE", path)
 
     def _kill(self, victim):
         rig = self.rig
@@ -131,6 +153,7 @@ class Soak:
                 "pods": metric(self.rig, "gang_extender_cache_objects", resource="pods"),
                 "gangs": metric(self.rig, "gang_extender_gangs"),
                 "parked binds": metric(self.rig, "gang_extender_parked_binds"),
+                "allocated claims": allocated_claims(self.rig),
             }
 
         if not wait_until(lambda: not any(left().values()), 30):

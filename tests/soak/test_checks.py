@@ -2,8 +2,8 @@
 
 import pytest
 
-from testbed.objects import nodes, occupants, pod
-from tests.soak.checks import Splits, Violation, check_memory, check_room
+from testbed.objects import apart, labelled, members, nodes, occupants, pod
+from tests.soak.checks import Splits, Violation, check_apart, check_memory, check_room
 from tests.soak.workload import jobs
 
 
@@ -40,3 +40,12 @@ def test_memory_may_warm_up_but_not_keep_growing():
 
 def test_seed_decides_the_jobs():
     assert list(jobs(50, seed=1)) == list(jobs(50, seed=1)) != list(jobs(50, seed=2))
+
+
+def test_members_that_share_a_node_against_their_anti_affinity_are_found():
+    pods = [labelled(each, {"job": "g"}) for each in members("g", 2, affinity=apart("g"))]
+    check_apart(pods)
+    for each in pods:
+        each["spec"]["nodeName"] = "node-0"
+    with pytest.raises(Violation, match="2 members of g share node-0"):
+        check_apart(pods)

@@ -3,15 +3,19 @@
 import random
 from dataclasses import dataclass
 
+from testbed import claims
 from testbed.objects import (
+    GROUP_LABEL,
     annotated,
     apart,
+    evenly,
     labelled,
     members,
     node,
     pod,
     pod_group,
     priority_class,
+    required,
 )
 
 JOB_LABEL = "job"
@@ -22,6 +26,16 @@ NODES = [
 ]
 # It goes first in the queue but evicts nobody, since nothing here would make a victim again.
 EAGER = {**priority_class("eager", 100), "preemptionPolicy": "Never"}
+STOCK = [
+    claims.LOCAL,
+    claims.SLOW,
+    claims.device_class(),
+    *(claims.device_template(f"{n}-devices", claims.exactly(n)) for n in (1, 2, 4)),
+    *(claims.device_slice(f"plain-{i}", 4) for i in range(4)),
+    *(claims.disk(f"local-{i}", f"big-{i}") for i in range(12)),
+    *claims.bound_disk("dataset", "rack-0", key="rack", accessModes=["ReadWriteMany"]),
+]
+"""What claims are met from."""
 
 
 @dataclass(frozen=True)
@@ -49,13 +63,15 @@ def _gang(name, dice):
     rank = (
         {"priorityClassName": "eager", "preemptionPolicy": "Never"} if dice.random() < 0.1 else {}
     )
-    kind = dice.choices([_alike, _mixed, _pooled, _racked, _apart], [10, 4, 2, 2, 1])[0]
-    pods = [labelled(member, {JOB_LABEL: name}) for member in kind(name, dice)]
+    weights = {_alike: 8, _mixed: 3, _pooled: 2, _racked: 2}
+    weights |= dict.fromkeys([_apart, _together, _even, _zonal, _local, _provisioned, _claimed], 1)
+    made = dice.choices(list(weights), list(weights.values()))[0](name, dice)
+    pods = [labelled(each, {JOB_LABEL: name}) for each in made if each["kind"] == "Pod"]
     for member in pods:
         member["spec"].update(rank)
     spare = 1 if len(pods) > 2 and dice.random() < 0.1 else 0
     minimum = len(pods) - spare
-    objects = [*pods, pod_group(name, minimum, scheduleTimeoutSeconds=5)]
+    objects = [*made, pod_group(name, minimum, scheduleTimeoutSeconds=5)]
     dice.shuffle(objects)
     return Job(name, objects, minimum, dice.uniform(0.2, 1.5))
 
@@ -82,5 +98,31 @@ def _racked(name, dice):
 
 
 def _apart(name, dice):
-    """The extender's model does not see this constraint; the barrier has to."""
     return members(name, dice.randint(2, 4), gpus=1, affinity=apart(name))
+
+
+def _together(name, dice):
+    affinity = required("podAffinity", {GROUP_LABEL: name}, "rack")
+    return members(name, dice.randint(2, 4), gpus=4, affinity=affinity)
+
+
+def _even(name, dice):
+    spread = evenly({GROUP_LABEL: name}, "rack")
+    return members(name, dice.randint(3, 8), gpus=2, topologySpreadConstraints=spread)
+
+
+def _zonal(name, dice):
+    return members(name, dice.randint(2, 4), gpus=4, volumes=claims.mount("dataset"))
+
+
+def _local(name, dice):
+    return claims.with_disks(members(name, dice.randint(2, 3), gpus=2))
+
+
+def _provisioned(name, dice):
+    return claims.with_disks(members(name, dice.randint(2, 4), gpus=2), "slow")
+
+
+def _claimed(name, dice):
+    template = f"{dice.choice([1, 2, 4])}-devices"
+    return members(name, dice.randint(2, 4), resourceClaims=claims.from_template(template))

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from extender.core.api.records import Device
 from extender.core.cache.claims.cel import Verdict, evaluate
-from extender.core.cache.claims.cel_program import Program
+from extender.core.cache.claims.cel.program import Program
 
 DRIVER = "gpu.nvidia.com"
 

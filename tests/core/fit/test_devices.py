@@ -126,3 +126,11 @@ def test_claim_that_somebody_else_had_allocated_is_left_alone():
     claim = device_claim("mine", allocation=allocation("node-0", [0]))
     cluster = equipped([1], claim, using("device", gang("g", 2, cpu=64), "mine"))
     assert cluster.wait(100).take(Deallocate) == []
+
+
+def test_pool_that_lacks_a_slice_is_unjudged_until_it_comes():
+    first = replace(devices("node-0", 1), slices_in_pool=2)
+    cluster = equipped([0], first, with_devices(gang("train", 1)))
+    assert cluster.explain("train").unjudged == ["device claims"]
+    second = replace(first, name="second", devices=(Device("other"),))
+    assert cluster.put(second).explain("train").unjudged == []

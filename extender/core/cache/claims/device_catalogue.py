@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 import numpy as np
 
 from extender.core.api.records import Amounts, DeviceClass, DeviceId, DeviceRequest, DeviceSlice
 from extender.core.cache.claims.device_kinds import Counting, count_kinds
-from extender.core.cache.claims.inventory import NO_NODE, Inventory, Pool
+from extender.core.cache.claims.inventory import NO_NODE, Inventory, Kind, Pool
 from extender.core.cache.tables import Table
-from extender.core.fit.nodes import Nodes
 from extender.core.fit.room import Room
 from extender.core.fit.rules.devices import ALL_OF, CLASS_PREFIX
 from extender.core.fit.rules.node_affinity import matching
@@ -20,7 +20,7 @@ class Catalogue:
     def __init__(self, classes: Table[DeviceClass], room: Room) -> None:
         self.countings: Mapping[str, Counting] = {}
         self.version = 0
-        """Counts the changes to what any request means."""
+        """Counts the changes to what a request means that was known before."""
         self._classes, self._room = classes, room
         self._inventory = Inventory()
         self._requests: Counter[DeviceRequest] = Counter()
@@ -28,50 +28,54 @@ class Catalogue:
         """The kind of each class."""
         self._wholes: set[str] = set()
         """The resources of which some claim wants `All`."""
-        self._is_stale = False
+        self.is_stale = False
+        self._offered = lru_cache(256)(self._find_offered)
 
     def count_slice(self, each: DeviceSlice, times: int) -> None:
         self._inventory.count(each, times)
-        self._is_stale = True
+        self.is_stale = True
 
     def count_requests(self, requests: Iterable[DeviceRequest], times: int) -> None:
         for request in requests:
-            self._is_stale |= not self._requests[request]
+            self.is_stale |= not self._requests[request]
             self._requests[request] += times
             if not self._requests[request]:
-                self._is_stale = True
+                self.is_stale = True
                 del self._requests[request]
 
     def see_class_change(self) -> None:
-        self._is_stale = True
+        self.is_stale = True
 
     def refresh(self) -> set[Pool]:
         """Bring the room up to date. The pools whose devices may be counted otherwise now."""
-        if not self._is_stale:
-            return set()
-        self._is_stale, inventory = False, self._inventory
-        before = (self._names, self.countings, self._wholes)
+        self.is_stale, inventory = False, self._inventory
+        names, countings, wholes = self._names, self.countings, self._wholes
         classes = sorted(self._classes.everything(), key=lambda each: (-each.created, each.name))
         declared = {c.extended_resource: c.name for c in classes[::-1] if c.extended_resource}
         self._names = {each.name: CLASS_PREFIX + each.name for each in classes}
         self._names |= {name: resource for resource, name in declared.items()}
-        kinds = {self._names[each.name]: each.selectors for each in classes}
+        kinds = {self._names[each.name]: _kind(each) for each in classes}
         asked_for = {request: kind for request in self._requests if (kind := self.kind_of(request))}
         for request, kind in asked_for.items():
-            kinds[kind] = kinds[self._names[request.device_class]] + request.selectors
+            kinds.setdefault(kind, Kind(request.selectors, self._names[request.device_class]))
 
-        nodes = inventory.refresh(dict(sorted(kinds.items())))
-        remote = inventory.patterns.get(NO_NODE)
-        local = list(inventory.distinct - Counter([remote] if remote is not None else []))
-        self.countings = count_kinds(
-            sorted(kinds), local, remote, set(asked_for.values()), declared
-        )
+        redefined = {k for k, each in inventory.kinds.items() if kinds.get(k) != each}
+        redefined |= {k for k, each in inventory.kinds.items() if each.parent in redefined}
+        nodes = set(inventory.nodes_with(k for k in redefined if countings[k].resource == k))
+        nodes |= inventory.refresh(kinds)
+        remote = inventory.patterns.get(NO_NODE, frozenset())
+        local = list(inventory.distinct - Counter([remote]))
+        self.countings = count_kinds(kinds, local, remote, set(asked_for.values()), declared)
         self._wholes = {self.countings[k].resource for r, k in asked_for.items() if not r.count}
-        if before != (self._names, self.countings, self._wholes):
-            self.version += 1
-            nodes.update(inventory.patterns)
+
+        is_same = all(self.countings.get(kind, each) == each for kind, each in countings.items())
+        self.version += not is_same or (names, wholes) != (self._names, self._wholes)
+        before, after = ({c.resource for c in of.values()} for of in (countings, self.countings))
+        nodes.update(inventory.nodes_with((before ^ after) | (wholes ^ self._wholes)))
+        nodes.update(inventory.nodes_with(redefined & after))
         for node in nodes - {NO_NODE}:
             self._room.put_devices(node, self._counted(node, -1))
+        self._offered.cache_clear()
         self._room.see_change()
         return {pool for node in nodes for pool in inventory.pools_of(node)}
 
@@ -89,22 +93,25 @@ class Catalogue:
         node, bits = self._inventory.locate(devices)
         return node, self.with_slivers(self._counted(node, bits))
 
-    def offered(self, kind: str, nodes: Nodes) -> Pools | None:
-        if kind not in self.countings:
-            return None
-        inventory, index = self._inventory, list(self._inventory.kinds).index(kind)
-        has_some = nodes.named(
-            node for node, each in inventory.patterns.items() if each[index].bits
-        )
-        for each in inventory.remote_slices(kind):
+    def offered(self, kind: str) -> Pools | None:
+        return self._offered(kind, self._room.nodes.version) if kind in self.countings else None
+
+    def _find_offered(self, kind: str, _as_of: int) -> Pools:
+        nodes = self._room.nodes
+        has_some = nodes.named(self._inventory.nodes_with([kind]))
+        for each in self._inventory.remote_slices(kind):
             has_some |= nodes.everywhere() if each.nodes is None else matching(each.nodes, nodes)
         return Pools.of_each_node(has_some.astype(np.int64))
 
     def _counted(self, node: str, bits: int) -> Amounts:
         """These of the node's devices, in each resource."""
-        pairs = zip(self._inventory.kinds, self._inventory.patterns.get(node, ()), strict=False)
         return tuple(
             (kind, (match.bits & bits).bit_count())
-            for kind, match in pairs
+            for kind, match in sorted(self._inventory.patterns.get(node, ()))
             if match.bits & bits and self.countings[kind].resource == kind
         )
+
+
+def _kind(each: DeviceClass) -> Kind:
+    """What cannot be read of a class stands as a selector that cannot be evaluated."""
+    return Kind((*each.selectors, "?") if each.problem else each.selectors)

@@ -4,10 +4,11 @@ We choose the node and kube-scheduler the devices. So counting is exact only if,
 devices of any two kinds that are asked for are the same or disjoint, or for the narrower of two.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
-from extender.core.cache.claims.inventory import Pattern
+from extender.core.cache.claims.inventory import Match, Pattern
 
 
 class Counting(NamedTuple):
@@ -23,37 +24,62 @@ class Counting(NamedTuple):
     is_exact: bool
 
 
+class _Sight(NamedTuple):
+    """A kind on the nodes of one pattern."""
+
+    match: Match
+    same: frozenset[str]
+    inside: frozenset[str]
+    overlapping: frozenset[str]
+
+
 def count_kinds(
-    kinds: Sequence[str],
+    kinds: Collection[str],
     patterns: Collection[Pattern],
-    remote: Pattern | None,
+    remote: Pattern,
     asked_for: Collection[str],
     declared: Collection[str],
 ) -> Mapping[str, Counting]:
     """`declared` kinds are extended resources, which pods request by that very name."""
-    bits = {kind: [each[i].bits for each in patterns] for i, kind in enumerate(kinds)}
-    sizes = {kind: [each.bit_count() for each in bits[kind] if each] for kind in kinds}
+    sights: dict[str, list[_Sight]] = {kind: [] for kind in kinds}
+    for pattern in patterns:
+        for kind, sight in _sights(pattern):
+            sights[kind].append(sight)
+    sizes = {kind: [each.match.bits.bit_count() for each in sights[kind]] for kind in kinds}
 
-    def pairs(one: str, other: str) -> list[tuple[int, int]]:
-        return list(zip(bits[one], bits[other], strict=True))
-
+    resources: dict[str, int] = {}
     resource_of: dict[str, str] = {}
     for kind in sorted(kinds, key=lambda k: (k not in declared, -sum(sizes[k]), len(k), k)):
-        same = (r for r in resource_of.values() if all(a in (0, b) for a, b in pairs(kind, r)))
-        resource_of[kind] = next(same, kind) if sizes[kind] and kind not in declared else kind
-
-    resources = sorted(set(resource_of.values()))
+        same = () if kind in declared else _common(each.same for each in sights[kind])
+        resource_of[kind] = min(resources.keys() & same, key=resources.__getitem__, default=kind)
+        resources.setdefault(resource_of[kind], len(resources))
     rivals = {resource_of[kind] for kind in kinds if kind in asked_for or kind in declared}
-    countings = {}
-    for index, kind in enumerate(kinds):
-        within = tuple(r for r in resources if all(a & b == a for a, b in pairs(kind, r)))
-        within = within if sizes[kind] else (kind,)
-        overlaps = any(a & b for r in rivals.difference(within) for a, b in pairs(kind, r))
-        is_local = not (remote and remote[index].bits)
-        is_counted = is_local and all(each[index].is_countable for each in patterns)
-        is_exact = is_counted and not overlaps and all(p[index].is_certain for p in patterns)
+
+    countings, not_local = {}, {kind for kind, _ in remote}
+    for kind, seen in sights.items():
+        within = resources.keys() & _common(each.inside for each in seen) or {kind}
+        overlaps = any((each.overlapping & rivals) - within for each in seen)
+        is_counted = kind not in not_local and all(each.match.is_countable for each in seen)
+        is_exact = is_counted and not overlaps and all(each.match.is_certain for each in seen)
         least, most = min(sizes[kind], default=0), max(sizes[kind], default=0)
-        countings[kind] = Counting(
-            resource_of[kind], within if is_counted else (), least, most, is_exact
-        )
+        counted_in = tuple(sorted(within)) if is_counted else ()
+        countings[kind] = Counting(resource_of[kind], counted_in, least, most, is_exact)
     return countings
+
+
+def _common(sets: Iterable[frozenset[str]]) -> frozenset[str]:
+    first, *rest = [*sets] or [frozenset()]
+    return first.intersection(*rest)
+
+
+@lru_cache(1024)
+def _sights(pattern: Pattern) -> list[tuple[str, _Sight]]:
+    related = {
+        own: (
+            frozenset(kind for kind, other in pattern if other.bits == own),
+            frozenset(kind for kind, other in pattern if other.bits & own == own),
+            frozenset(kind for kind, other in pattern if other.bits & own),
+        )
+        for own in {match.bits for _, match in pattern}
+    }
+    return [(kind, _Sight(match, *related[match.bits])) for kind, match in pattern]

@@ -48,6 +48,7 @@ class DeviceClaims:
         self._stand_ins: dict[Name, Pod] = {}
         self._unsettled: set[Name] = set()
         """Claims whose stand-in may be out of date."""
+        self._unallocated: set[Name] = set()
         self._by_pool: Multimap[Pool, Name] = Multimap()
         self._extended: Multimap[Name, str] = Multimap()
         """By pod, the claims that kube-scheduler has made for its extended resources."""
@@ -76,16 +77,16 @@ class DeviceClaims:
         names += self._extended[pod.namespace, pod.name]
         self._unsettled.update((pod.namespace, name) for name in names)
 
-    def refresh(self) -> bool:
-        """Whether anything about the devices themselves may have changed."""
-        version, pools = self.catalogue.version, self.catalogue.refresh()
-        for pool in pools:
+    def refresh(self) -> None:
+        if not self.catalogue.is_stale:
+            return
+        version = self.catalogue.version
+        for pool in self.catalogue.refresh():
             self._recount(self._by_pool[pool])
+        self._request.cache_clear()
         if version != self.catalogue.version:
-            self._request.cache_clear()
-            self.users.mark_stale(self.users.claims())
+            self.users.mark_stale(self._unallocated)
             self.class_users.mark_stale(self.class_users.claims())
-        return bool(pools) or version != self.catalogue.version
 
     def take_stand_in_changes(self) -> Iterator[tuple[Pod | None, Pod | None]]:
         names, self._unsettled = sorted(self._unsettled), set()
@@ -200,9 +201,10 @@ class DeviceClaims:
         self.catalogue.count_requests((each for some in claim.requests for each in some), times)
         if claim.extended_for:
             self._extended.count((claim.namespace, claim.extended_for), claim.name, times)
-        for pool in (
-            {(d.driver, d.pool) for d in claim.allocation.devices} if claim.allocation else ()
-        ):
+        if claim.allocation is None:
+            (self._unallocated.add if times > 0 else self._unallocated.remove)(name)
+            return
+        for pool in {(each.driver, each.pool) for each in claim.allocation.devices}:
             self._by_pool.count(pool, name, times)
 
     def _recount(self, claims: Collection[Name]) -> None:

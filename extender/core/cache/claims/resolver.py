@@ -33,7 +33,6 @@ from extender.core.fit.rules.devices import OFFERED
 from extender.core.fit.stock import Pools
 
 _VOLUME_USES = ("volume", "ephemeral")
-_MAX_STOCK = 64
 
 
 class Resolver:
@@ -43,18 +42,15 @@ class Resolver:
         self._stale: set[Name] = set()
         self._volumes = VolumeClaims(tables, self._stale)
         self._devices = DeviceClaims(tables, pods, room, self._stale)
-        self._stock = lru_cache(_MAX_STOCK)(self._find_stock)
-        self._stock_as_of = 0
 
     @property
     def has_work(self) -> bool:
         return bool(self._stale) or self._devices.has_work
 
     def stock(self, resource: str) -> Pools | None:
-        if self._stock_as_of != self._room.nodes.version:
-            self._stock_as_of = self._room.nodes.version
-            self._stock.cache_clear()
-        return self._stock(resource)
+        if resource.startswith(OFFERED):
+            return self._devices.catalogue.offered(resource.removeprefix(OFFERED))
+        return self._volumes.stock(resource, self._room.nodes)
 
     def users_of(self, claim: DeviceClaim) -> list[Pod]:
         names = self._devices.users.of(claim.namespace, claim.name)
@@ -64,7 +60,7 @@ class Resolver:
         """An object other than a pod has changed."""
         self._devices.follow(old, new)
         if self._volumes.follow(old, new):
-            self._see_stock_change()
+            self._room.see_change()
         record = old or new
         if isinstance(record, Namespace):
             assert new is None or isinstance(new, Namespace)
@@ -90,8 +86,7 @@ class Resolver:
 
     def refresh(self) -> None:
         """After objects have changed, and before any pod is resolved."""
-        if self._devices.refresh():
-            self._see_stock_change()
+        self._devices.refresh()
 
     def take_stale_pods(self) -> list[Pod]:
         pods = [pod for name in sorted(self._stale) if (pod := self._pods.get(*name))]
@@ -130,15 +125,6 @@ class Resolver:
         if kind == "class":
             return self._devices.class_users
         return None if kind == "template" else self._devices.users
-
-    def _find_stock(self, resource: str) -> Pools | None:
-        if resource.startswith(OFFERED):
-            return self._devices.catalogue.offered(resource.removeprefix(OFFERED), self._room.nodes)
-        return self._volumes.stock(resource, self._room.nodes)
-
-    def _see_stock_change(self) -> None:
-        self._stock.cache_clear()
-        self._room.see_change()
 
 
 def as_written(pod: Pod) -> Pod:

@@ -33,6 +33,8 @@ class Users:
 
     def count(self, pod: Pod, claim: str, times: int) -> None:
         self._users.count((pod.namespace, claim), pod.name, times)
+        if pod.node and len(self.of(pod.namespace, claim)) > 2:  # It is met, and stays shared.
+            return
         # Only the first of the others can have been, or have become, the first or the only one.
         others = (name for name in self.of(pod.namespace, claim) if name != pod.name)
         if first := min(others, default=""):

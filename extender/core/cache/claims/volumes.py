@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from extender.core.api.records import (
 )
 from extender.core.cache.claims.multimap import Multimap
 from extender.core.cache.claims.users import Name, Users
-from extender.core.cache.claims.volume_stock import is_narrower, pools_of, serves
+from extender.core.cache.claims.volume_stock import Shelf, is_narrower
 from extender.core.cache.tables import Tables
 from extender.core.fit.nodes import Nodes
 from extender.core.fit.rules.volumes import ATTACHMENTS, EXCLUSIVE_USE, FREE_VOLUMES
@@ -53,6 +54,9 @@ class VolumeClaims:
         """The volumes that name each claim."""
         self._naming: Multimap[str, Name] = Multimap()
         """The claims that name each volume."""
+        self._shelves: dict[str, Shelf] = {}
+        """By resource, those that have been asked for."""
+        self._limits = lru_cache(16)(self._find_limits)
 
     def follow(self, old: Record | None, new: Record | None) -> bool:
         """Whether the stock has changed."""
@@ -61,7 +65,6 @@ class VolumeClaims:
                 for claim, times in ((old, -1), (new, 1)):
                     if isinstance(claim, VolumeClaim):
                         self._count_claim(claim, times)
-                return any(isinstance(each, VolumeClaim) and each.wants for each in (old, new))
             case Volume():
                 volumes = [(v, n) for v, n in ((old, -1), (new, 1)) if isinstance(v, Volume)]
                 for volume, times in volumes:
@@ -69,24 +72,32 @@ class VolumeClaims:
                 return any(volume.offers for volume, _ in volumes)
             case StorageClass() | CsiDriver():
                 self.users.mark_stale(self._unbound)
-        return isinstance(old or new, CsiNode)
+            case CsiNode():
+                self._limits.cache_clear()
+                return True
+        return False
 
     def stock(self, resource: str, nodes: Nodes) -> Pools | None:
         if resource.startswith(EXCLUSIVE_USE):
             return Pools(np.zeros(len(nodes), np.int64), np.ones(1, np.int64))
         if resource.startswith(ATTACHMENTS):
-            driver, sizes = resource.removeprefix(ATTACHMENTS), np.full(len(nodes), UNLIMITED)
-            for each in self._tables[CsiNode].everything():
-                limit = dict(each.limits).get(driver)
-                if limit is not None and (row := nodes.row(each.name)) is not None:
-                    sizes[row] = limit
-            return Pools.of_each_node(sizes)
-        for wanted, name in self._resources.items():
-            if name == resource:
-                names = sorted(self._available[wanted.storage_class])
-                volumes = (self._tables[Volume].get("", each) for each in names)
-                return pools_of((each for each in volumes if each and serves(each, wanted)), nodes)
-        return None
+            return self._limits(resource.removeprefix(ATTACHMENTS), nodes, nodes.version)
+        if resource.startswith(FREE_VOLUMES) and resource not in self._shelves:
+            for wanted in (each for each, name in self._resources.items() if name == resource):
+                found = (
+                    self._tables[Volume].get("", n) for n in self._available[wanted.storage_class]
+                )
+                self._shelves[resource] = Shelf(wanted, filter(None, found))
+        shelf = self._shelves.get(resource)
+        return shelf.pools(nodes, nodes.version) if shelf else None
+
+    def _find_limits(self, driver: str, nodes: Nodes, _as_of: int) -> Pools:
+        sizes = np.full(len(nodes), UNLIMITED)
+        for each in self._tables[CsiNode].everything():
+            limit = dict(each.limits).get(driver)
+            if limit is not None and (row := nodes.row(each.name)) is not None:
+                sizes[row] = limit
+        return Pools.of_each_node(sizes)
 
     def resolve(self, pod: Pod, use: Use) -> Iterator[Resolved]:
         if not self._tables.has_all(KINDS):
@@ -108,7 +119,7 @@ class VolumeClaims:
             yield Resolved(takes=((f"{EXCLUSIVE_USE}{pod.namespace}/{claim.name}", 1),))
         if pod.node:  # So that like pods that run go on sharing their shape.
             return
-        if claim.problem or (volume and volume.problem):
+        if any(each and each.problem for each in (claim, volume, of_class)):
             yield _UNJUDGED
         elif volume is not None:
             yield Resolved(reaches=tuple(_reaches(volume)), is_provisioning=bool(claim.wants))
@@ -181,7 +192,8 @@ class VolumeClaims:
             if times > 0:
                 self._resources[wants] = _resource(wants)
             else:
-                del self._wanted[wants], self._resources[wants]
+                del self._wanted[wants]
+                self._shelves.pop(self._resources.pop(wants), None)
             self.users.mark_stale(
                 n for n, each in self._unbound.items() if is_narrower(each, wants)
             )
@@ -192,6 +204,8 @@ class VolumeClaims:
             self.users.mark_stale([volume.claim])
             self._promised.count(volume.claim, volume.name, times)
         if volume.offers:
+            for shelf in self._shelves.values():
+                shelf.count(volume, times)
             of_class = volume.offers.storage_class
             had_some = of_class in self._available
             self._available.count(of_class, volume.name, times)

@@ -5,9 +5,9 @@ from functools import cache
 from typing import TYPE_CHECKING, TypeAlias
 
 from extender.core.api.records import Device
-from extender.core.cache.claims import cel_functions
-from extender.core.cache.claims.cel_review import Review
-from extender.core.cache.claims.cel_syntax import root_of
+from extender.core.cache.claims.cel import functions
+from extender.core.cache.claims.cel.review import Review
+from extender.core.cache.claims.cel.syntax import root_of
 
 if TYPE_CHECKING:
     from cel_expr_python.cel import Env
@@ -49,8 +49,8 @@ class Program:
         values = {name: value for name, value, _ in attributes}
         if any(isinstance(each, str) and "\0" in each for each in values.values()):
             raise ValueError("the library would cut the string at its NUL")
-        values |= {name: cel_functions.semver(text) for name, text in versions}
-        amounts = {name: cel_functions.of_nanos(int(text)) for name, text in capacities}
+        values |= {name: functions.semver(text) for name, text in versions}
+        amounts = {name: functions.of_nanos(int(text)) for name, text in capacities}
         device = {
             "driver": self._driver,
             "attributes": _by_domain(values),
@@ -87,15 +87,15 @@ def _environment() -> "Env":
         bytes: cel.Type.BYTES,
         dict: cel.Type.MAP,
     }
-    functions = []
-    for name, (call, signatures, is_method) in cel_functions.FUNCTIONS.items():
+    declared = []
+    for name, (call, signatures, is_method) in functions.FUNCTIONS.items():
         overloads = [
             cel.Overload(f"{name}{index}", cel.Type.DYN, [types[t] for t in each], is_method, call)
             for index, each in enumerate(signatures)
         ]
-        functions.append(cel.FunctionDecl(name, overloads))
+        declared.append(cel.FunctionDecl(name, overloads))
     return cel.NewEnv(
         variables={"device": cel.Type.DYN},
         extensions=[ext_bindings.ExtBindings(), ext_strings.ExtStrings()],
-        functions=functions,
+        functions=declared,
     )

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import lru_cache
 
 from extender.core.api.records import Device
-from extender.core.cache.claims.cel_program import Facts, Program
+from extender.core.cache.claims.cel.program import Facts, Program
 
 
 class Verdict(Enum):

@@ -2,7 +2,7 @@
 
 The library has no limit on cost and cannot be interrupted. So we accept only forms that mean the
 same to it as to Kubernetes and whose cost we can bound, and raise a ValueError for any other.
-The walk also points some calls at their stand-ins in `cel_functions`.
+The walk also points some calls at their stand-ins in `functions`.
 """
 
 import re
@@ -10,9 +10,8 @@ from collections.abc import Mapping
 from math import prod
 from typing import NamedTuple, TypeAlias
 
-from extender.core.cache.claims import cel_functions as functions
-from extender.core.cache.claims import cel_syntax as syntax
-from extender.core.cache.claims.cel_syntax import Message
+from extender.core.cache.claims.cel import functions, syntax
+from extender.core.cache.claims.cel.syntax import Message
 
 MOST_STEPS = 2000
 """For one device. A step is about what the library takes for one node of the tree."""
