@@ -134,6 +134,8 @@ class Cluster(Processes, Api):
             "controller-manager",
             f"--kubeconfig={self.kubeconfig}",
             f"--controllers={','.join(controllers)}",
+            "--kube-api-qps=1000",
+            "--kube-api-burst=1000",
         )
 
     def _start_component(self, name: str, *flags: str) -> None:

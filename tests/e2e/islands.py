@@ -32,7 +32,7 @@ class Island:
         allowed = [{"matchLabelExpressions": [{"key": self.rack, "values": ["x"]}]}]
         yield claims.storage_class(f"{name}-made", DISK_DRIVER, allowedTopologies=allowed)
         yield claims.device_class(name, self.driver)
-        yield from claims.bound_disk(f"{name}-once", "", name, accessModes=["ReadWriteOncePod"])
+        yield from _promised_disk(f"{name}-once", "", name, accessModes=["ReadWriteOncePod"])
         for host in self.hosts:
             yield from self._host(host)
         is_zonal = dice.random() < 0.3
@@ -126,7 +126,7 @@ class Island:
     def _shared_disk(self, pods, *home, **details):
         name = f"{self.name}-v{next(self._serial)}"
         _set(pods, volumes=claims.mount(name))
-        return claims.bound_disk(name, *home, self.name, accessModes=["ReadWriteMany"], **details)
+        return _promised_disk(name, *home, self.name, accessModes=["ReadWriteMany"], **details)
 
     def bound(self, pods):
         home, key = self.dice.choice([(self.dice.choice(self.hosts), HOSTNAME), ("x", self.rack)])
@@ -158,7 +158,7 @@ class Island:
             _set([each], volumes=claims.mount(*names))
             for name in names:
                 source = {"driver": DISK_DRIVER, "volumeHandle": name}
-                yield from claims.bound_disk(name, "", self.name, csi=source)
+                yield from _promised_disk(name, "", self.name, csi=source)
 
     def exclusive(self, pods):
         _set(pods, volumes=claims.mount(f"{self.name}-once"))
@@ -189,8 +189,9 @@ class Island:
         return self._template(pods, self._request(0, self.dice.random() < 0.3))
 
     def first_available(self, pods):
-        first, second = (self.dice.choice([1, 2]) for _ in "12")
-        return self._template(pods, self._request(first, True), self._request(second, True))
+        own, models = f"device.attributes['{self.driver}']", self.dice.sample(["A100", "H100"], 2)
+        wishes = ((self.dice.randint(1, 3), f"{own}.model == '{each}'") for each in models)
+        return self._template(pods, *(claims.exactly(*each, self.name) for each in wishes))
 
     def shared(self, pods):
         name = f"claim-{next(self._serial)}"
@@ -198,6 +199,13 @@ class Island:
         return [
             claims.device_claim(name, self._request(self.dice.randint(1, 3)), namespace=self.name)
         ]
+
+
+def _promised_disk(*arguments, **details):
+    """The volume controller completes the binding. One that was forged it would call lost."""
+    volume, claim = claims.bound_disk(*arguments, **details)
+    del claim["metadata"]["annotations"]
+    return volume, claim
 
 
 def _set(pods, **spec):
@@ -231,6 +239,7 @@ def wait_for_controllers(cluster):
             )
             and sum("ownerReferences" in each["metadata"] for each in made) >= wanted
             and all(each["status"]["phase"] != "Pending" for each in volumes)
+            and all(c["status"]["phase"] == "Bound" for c in made if c["spec"].get("volumeName"))
         )
 
     assert wait_until(is_done, 120, step=1)

@@ -17,6 +17,7 @@ from extender.core.fit.presence import Added, Gone, Presence, Removed, Selection
 from extender.core.fit.rule import Exclusion
 from extender.core.fit.rules import takes
 from extender.core.fit.stock import Pools, Stock
+from extender.core.fit.surplus import AMOUNTS_OF, SURPLUS, Surplus
 
 FULL = 1000
 """The fullness of a node that has nothing left."""
@@ -58,6 +59,9 @@ class Free:
             for ledger in self._taken:
                 if resource in ledger.columns:
                     column -= ledger.columns[resource]
+                for name in ledger.surpluses:
+                    if Surplus.named(name).resource == resource:
+                        column -= ledger.columns[name] * self._surplus(name)
             for ledger in self._given:
                 if resource in ledger.columns:
                     column += ledger.columns[resource]
@@ -112,6 +116,8 @@ class Free:
         """Give back reserved room."""
         for resource, amount in takes(shape):
             np.add.at(self[resource], rows, amount * times)
+        for resource, more in self.surpluses(shape).items() if shape.resolved else ():
+            np.add.at(self[resource], rows, more[rows] * times)
 
     def remove(self, pods: Iterable[Pod], times: int = 1) -> None:
         pods = list(pods)
@@ -170,6 +176,15 @@ class Free:
             ((name, self.stock(name)) for name, _ in shape.resolved.takes) if shape.resolved else ()
         )
         return {name: pools for name, pools in found if pools and pools.is_shared}
+
+    def surpluses(self, shape: Shape) -> dict[str, Column]:
+        """What the pod takes on each node beyond what it takes on all."""
+        more: dict[str, Column] = {}
+        for name, times in shape.resolved.takes if shape.resolved else ():
+            if name.startswith(SURPLUS):
+                resource = Surplus.named(name).resource
+                more[resource] = more.get(resource, 0) + self._surplus(name) * times
+        return more
 
     def bears(self, shape: Shape) -> Mask:
         """Where a pod of this shape may stay. Its room is in the view, but it is not present."""
@@ -234,6 +249,10 @@ class Free:
             for resource, amount in amounts
         )
         return tuple((resource, gap) for resource, gap in gaps if gap > 0)
+
+    def _surplus(self, name: str) -> Column:
+        pools = self.stock(AMOUNTS_OF + name)
+        return pools.by_node if pools else np.zeros(len(self.nodes), np.int64)
 
     def _detach(self) -> None:
         self.present = self.present.copy()

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extender.core.api.records import Amounts
+from extender.core.fit.surplus import SURPLUS
 
 Column: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -18,6 +19,8 @@ class Ledger:
         self.rows = rows
         self.columns: dict[str, Column] = {}
         self.totals: dict[str, int] = {}
+        self.surpluses: set[str] = set()
+        """Among the columns."""
 
     def at(self, row: int, resource: str) -> int:
         column = self.columns.get(resource)
@@ -51,9 +54,12 @@ class Ledger:
         if column is None:
             column = self.columns[resource] = np.zeros(self.rows, np.int64)
             self.totals[resource] = 0
+            if resource.startswith(SURPLUS):
+                self.surpluses.add(resource)
         return column
 
     def _count(self, resource: str, change: int) -> None:
         self.totals[resource] += change
         if not self.totals[resource]:
             del self.totals[resource], self.columns[resource]
+            self.surpluses.discard(resource)

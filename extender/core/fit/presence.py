@@ -52,6 +52,7 @@ class Presence:
         self._nodes, self._reserved = nodes, reserved
         self._changes = list(changes)
         self._counts = dict(counts)
+        self._listed: dict[bool, list[Resident]] = {}
 
     def copy(self) -> "Presence":
         counts = ((query, column.copy()) for query, column in self._counts.items())
@@ -62,8 +63,10 @@ class Presence:
         if column is None:
             column = self._counts[query] = self._tally(self.neighbours.pods(query))
             if self._reserved is not None:
-                reserved = self._reserved(query.counts_held_room)
-                column += self._tally(self.neighbours.among(query, reserved))
+                if (held := query.counts_held_room) not in self._listed:
+                    self._listed[held] = list(self._reserved(held))
+                if found := self.neighbours.among(query, self._listed[held]):
+                    column += self._tally(found)
             for change in self._changes:
                 self._apply(change, query, column)
         return column

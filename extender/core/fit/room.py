@@ -9,7 +9,7 @@ from extender.core.fit.ledger import Ledger
 from extender.core.fit.neighbours import Neighbours, PodsIn
 from extender.core.fit.nodes import Nodes
 from extender.core.fit.presence import Gone, Presence, Reserved, Selection
-from extender.core.fit.rules import takes
+from extender.core.fit.rules import allowed, takes
 from extender.core.fit.stock import Stock
 
 # Each subtotal makes every binding a little dearer.
@@ -161,14 +161,17 @@ class Room:
         present = Presence(self.nodes, self.neighbours, changes=[Gone(_Everyone())])
         return Free(self.nodes, self.size, self._stock, present)
 
-    def may_have_space(self, shape: Shape, node: str) -> bool:
-        """Whether the pod's requests alone fit, which is quick to see."""
+    def may_take(self, shape: Shape, node: str) -> bool:
+        """By the pod's requests and its choice of nodes alone, which is quick to see."""
         row, ignored = self.nodes.row(node), shape.resolved.ignores if shape.resolved else ()
-        return row is not None and all(
+        if row is None:
+            return False
+        has_space = all(
             self.size.at(row, resource) - self.used.at(row, resource) >= amount
             for resource, amount in shape.requests
             if resource not in ignored
         )
+        return has_space and bool(allowed(shape.constraints, self.nodes)[row])
 
     def _ledgers(self) -> list[Ledger]:
         return [self.size, self.used, *self._subtotals.values()]

@@ -5,7 +5,7 @@ nothing if a rule excludes it. Placing a pod subtracts what it takes and makes i
 removing it undoes both.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Protocol
 
 from extender.core.api.records import Amounts, Constraints, Record, Shape
@@ -43,6 +43,8 @@ class View(Protocol):
     def stock(self) -> Stock: ...
 
     def left(self, resource: str) -> Column: ...
+
+    def surpluses(self, shape: Shape) -> Mapping[str, Column]: ...
 
 
 class Rule:

@@ -85,7 +85,7 @@ def contested(
     total: dict[str, NDArray[np.float64]] = {}
     pooled: set[str] = set()
     for shape, pods in wanted:
-        pooled.update(free.shared_pools(shape))
+        pooled.update(free.shared_pools(shape), free.surpluses(shape))
         for name, amount in takes(shape):
             total[name] = total.get(name, 0) + pods.astype(np.float64) * amount
     scarce = {name: (each > 0) & (each > free[name]) for name, each in total.items()}

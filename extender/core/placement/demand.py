@@ -134,9 +134,11 @@ class Demand(Value, frozen=True, cache_hash=True):
     def is_entangled(self, free: Free) -> bool:
         """Whether placing a member changes where another can go, beyond its own node's room."""
         shapes = [each.shape for each in self.pod_sets if not each.shape.is_plain]
-        return bool(shapes) and bool(
-            self.ties_among_members() or any(map(free.shared_pools, shapes))
-        )
+        if not shapes:
+            return False
+        # The packing search knows only amounts that are the same on every node.
+        varies = len(self.pod_sets) > 1 and any(map(free.surpluses, shapes))
+        return varies or bool(self.ties_among_members()) or any(map(free.shared_pools, shapes))
 
     def in_order(self, rounds: Sequence[tuple[int, Column]]) -> Ordered:
         """From the pod set and the rows of each round."""

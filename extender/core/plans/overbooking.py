@@ -44,7 +44,9 @@ def _check(state: State, gang: Gang, held: Reservation, nodes_changed: bool) -> 
         elif held.unused and not _unused_is_free(held, free):
             give_up(state, gang, "its minResources is no longer free")
         elif lost and not (all(map(plan.is_open, lost)) and planning.replan(state, gang, plan, {})):
-            give_up(state, gang, f"node {held.assignments[lost[0]].node} no longer has room for it")
+            reason = f"node {held.assignments[lost[0]].node} no longer has room for it"
+            # Its own members may have taken more than was counted, and would do so again.
+            give_up(state, gang, reason, back_off=plan.unjudged_on is not None)
 
 
 def _may_be_overbooked(reservations: Reservations) -> bool:

@@ -78,5 +78,13 @@ def replan(state: State, gang: Gang, plan: Plan, only_on: Mapping[str, Sequence[
 
 
 def move(state: State, plan: Plan, assignments: Mapping[str, Assignment]) -> None:
-    state.reservations.move(state.planned(plan), assignments)
-    state.work.see_room_grow()
+    held = state.planned(plan)
+    for uid, new in assignments.items():
+        old = held.assignments[uid]
+        if old.node != new.node:
+            state.see_leave(old.node, old.shape)
+            for each in (old, new) if state.queue.has_ties else ():
+                state.work.meet(each)
+        elif old.shape != new.shape:
+            state.work.see_pod_leave(old.node)
+    state.reservations.move(held, assignments)

@@ -51,7 +51,7 @@ def admit(state: State) -> None:
 def _could_use(room: Room, demand: Demand, nodes: Collection[str]) -> bool:
     """Most pods that end leave no room for any member, and that is quick to see."""
     return any(
-        demand.resources or room.may_have_space(each.shape, node)
+        demand.resources or room.may_take(each.shape, node)
         for node in nodes
         for each in demand.pod_sets
     )

@@ -6,7 +6,16 @@ from typing import Any
 from msgspec.structs import replace
 
 from extender.core.api.naming import gang_key, gang_keys
-from extender.core.api.records import Budget, DeviceClaim, Group, Namespace, Pod, Readable, Record
+from extender.core.api.records import (
+    Budget,
+    DeviceClaim,
+    Group,
+    Namespace,
+    Pod,
+    Readable,
+    Record,
+    Volume,
+)
 from extender.core.fit import rules
 from extender.core.fit.room import footprint
 from extender.core.gangs.phase import GangPhase
@@ -47,7 +56,7 @@ def _note_pod(state: State, old: Pod | None, new: Pod | None) -> None:
         before, after = footprint(old), footprint(new)
         if before != after:
             if old and before:
-                state.work.see_pod_leave(old.node)
+                state.see_leave(old.node, old.shape)
             if after:
                 state.work.see_room_shrink()
             for pod in (old, new):
@@ -107,6 +116,13 @@ def _note_namespace(state: State, old: Namespace | None, new: Namespace | None) 
         state.work.reconcile_all(entry.key for entry in state.queue)
 
 
+def _note_volume(state: State, old: Volume | None, new: Volume | None) -> None:
+    if new is not None and new.offers:
+        _note_for_fit_rules(state, old, new)
+    elif old is not None and old.offers:  # Each member's binding does this, and nobody gains by it.
+        state.work.see_room_shrink()
+
+
 def _note_readable(state: State, _old: Readable | None, _new: Readable | None) -> None:
     state.work.reconcile_all(entry.key for entry in state.queue)
 
@@ -124,6 +140,7 @@ _BY_KIND: dict[type, Callable[[State, Any, Any], None]] = {
     Budget: _note_budget,
     Namespace: _note_namespace,
     Readable: _note_readable,
+    Volume: _note_volume,
     DeviceClaim: _note_device_claim,
 }
 """Any other kind matters only as far as a fit rule reads it."""

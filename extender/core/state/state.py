@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from extender.core.api.effects import Effect, Report, Step
 from extender.core.api.events import Mode
-from extender.core.api.records import Pod, PodTerm, Ref
+from extender.core.api.records import Pod, PodTerm, Ref, Shape
 from extender.core.api.settings import Settings
 from extender.core.cache.cluster import Cluster
 from extender.core.gangs.gang import Gang
@@ -156,6 +156,12 @@ class State:
                 is_peer = other.class_ == reservation.class_ or other.holder == reservation.holder
                 if not is_peer and other.class_.must_fit_beside(reservation.class_):
                     self.work.doubt(other.holder)
+
+    def see_leave(self, node: str, shape: Shape) -> None:
+        """A pod, or its assignment. What it drew from a pool comes free on other nodes too."""
+        self.work.see_pod_leave(node)
+        if shape.resolved and self.room.free().shared_pools(shape):
+            self.work.see_room_grow()
 
     def see_terms(self, terms: Iterable[PodTerm]) -> None:
         """A demand names the anti-affinity terms that select its members, so a new one dates it."""

@@ -74,6 +74,39 @@ def test_first_available_falls_back_to_the_model_that_exists():
     assert (cluster.plan("train"), cluster.explain("train").unjudged) == (on(1, 1), [])
 
 
+def one_large_or_two_small(records):
+    wish = (DeviceRequest("gpu", model_is("h100"), 1), DeviceRequest("gpu", model_is("a100"), 2))
+    return [
+        of_model("node-0", "h100", 4),
+        of_model("node-1", "a100", 4),
+        *with_devices(records, requests=(wish,)),
+    ]
+
+
+def test_alternatives_of_different_sizes_are_counted_by_what_each_node_has():
+    assert equipped([0, 0], one_large_or_two_small(gang("train", 7))).plan("train") == []
+    cluster = equipped([0, 0], one_large_or_two_small(gang("train", 6)), with_devices(pod("solo")))
+    assert (cluster.plan("train"), cluster.explain("train").unjudged) == (on(0, 0, 0, 0, 1, 1), [])
+    assert cluster.filter("solo").cause == "Reserved"
+
+
+def test_gang_preempts_for_the_alternative_that_it_will_get():
+    tenants = with_devices([pod(f"t-{index}", node="node-1") for index in range(4)])
+    cluster = equipped([0, 0], tenants, one_large_or_two_small(gang("urgent", 5, priority=10)))
+    assert len(cluster.evicted()) == 2
+
+
+def test_falling_back_on_the_same_node_is_unjudged_and_a_plan_that_it_overbooks_backs_off():
+    wish = (DeviceRequest("gpu", count=2), DeviceRequest("gpu", count=1))
+    claim, *_ = records = with_devices(gang("train", 2), requests=(wish,))
+    cluster = equipped([2], records).schedule("train-0")
+    assert cluster.explain("train").unjudged == ["device claims"]
+    cluster.put(
+        replace(claim, allocation=allocation("node-0", [0, 1]), reserved_for=(claim.owner,))
+    )
+    assert cluster.explain("train").state == "backing-off"
+
+
 def test_shared_claim_is_counted_once_and_puts_its_members_on_one_node():
     train = using("device", gang("train", 3, cpu=20), "link")
     cluster = equipped([1, 1], pod("tenant", cpu=10, node="node-0"), device_claim("link"), train)

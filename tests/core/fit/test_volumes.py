@@ -103,6 +103,18 @@ def test_read_write_once_pod_claim_serves_one_pod_and_its_holder_can_be_preempte
     assert cluster.put(using("volume", urgent(1), "data")).evicted() == ["holder"]
 
 
+def test_one_of_two_gangs_gets_an_exclusive_claim_when_its_holder_leaves_a_full_node():
+    full = [
+        pod("tenant", gpus=8, node="node-0"),
+        using("volume", pod("holder", node="node-0"), "data"),
+    ]
+    rivals = using("volume", gang("a", 1, gpus=1) + gang("b", 1, gpus=1), "data")
+    cluster = stocked(
+        nodes(2, rack="x"), bound_disk("data", "x", RACK, is_exclusive=True), full, rivals
+    )
+    assert (cluster.delete("holder").plan("a"), cluster.plan("b")) == (on(1), [])
+
+
 def test_attach_limit_spreads_members_over_nodes():
     limits = [CsiNode(name, ((SLOW.provisioner, 2),)) for name in on(0, 1)]
     cluster = stocked(nodes(2), limits, with_disks(gang("db", 4), "slow"))

@@ -14,6 +14,7 @@ from extender.core.fit.room import Room
 from extender.core.fit.rules.devices import ALL_OF, CLASS_PREFIX
 from extender.core.fit.rules.node_affinity import matching
 from extender.core.fit.stock import Pools
+from extender.core.fit.surplus import Surplus
 
 
 class Catalogue:
@@ -50,6 +51,7 @@ class Catalogue:
         """Bring the room up to date. The pools whose devices may be counted otherwise now."""
         self.is_stale, inventory = False, self._inventory
         names, countings, wholes = self._names, self.countings, self._wholes
+        patterns = set(inventory.distinct)
         classes = sorted(self._classes.everything(), key=lambda each: (-each.created, each.name))
         declared = {c.extended_resource: c.name for c in classes[::-1] if c.extended_resource}
         self._names = {each.name: CLASS_PREFIX + each.name for each in classes}
@@ -69,6 +71,7 @@ class Catalogue:
         self._wholes = {self.countings[k].resource for r, k in asked_for.items() if not r.count}
 
         is_same = all(self.countings.get(kind, each) == each for kind, each in countings.items())
+        is_same &= patterns == inventory.distinct.keys()
         self.version += not is_same or (names, wholes) != (self._names, self._wholes)
         before, after = ({c.resource for c in of.values()} for of in (countings, self.countings))
         nodes.update(inventory.nodes_with((before ^ after) | (wholes ^ self._wholes)))
@@ -95,6 +98,17 @@ class Catalogue:
 
     def offered(self, kind: str) -> Pools | None:
         return self._offered(kind, self._room.nodes.version) if kind in self.countings else None
+
+    def surplus(self, name: str) -> Pools:
+        amounts = np.zeros(len(self._room.nodes), np.int64)
+        for kind, more in Surplus.named(name).by_kind:
+            if offered := self.offered(kind):
+                amounts[offered.by_node > 0] = more
+        return Pools.of_each_node(amounts)
+
+    def occur_together(self, one: str, other: str) -> bool:
+        """Whether some node has devices of both kinds."""
+        return any({one, other} <= dict(each).keys() for each in self._inventory.distinct)
 
     def _find_offered(self, kind: str, _as_of: int) -> Pools:
         nodes = self._room.nodes

@@ -4,14 +4,13 @@ They are charged to its pod if that is bound and has them to itself, so that evi
 them. Otherwise a stand-in takes them on their node, and no preemptor can displace it.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Collection, Iterator
+from functools import lru_cache, partial
 
 from msgspec.structs import replace
 
 from extender.core.api.records import (
     STAND_IN,
-    Amounts,
     DeviceClaim,
     DeviceClass,
     DeviceRequest,
@@ -25,13 +24,14 @@ from extender.core.api.records import (
     Use,
 )
 from extender.core.cache.claims.device_catalogue import Catalogue
+from extender.core.cache.claims.device_requests import resolve_request
 from extender.core.cache.claims.inventory import Pool
 from extender.core.cache.claims.multimap import Multimap
 from extender.core.cache.claims.users import Name, Users
 from extender.core.cache.store import PodStore
 from extender.core.cache.tables import Tables
 from extender.core.fit.room import Room
-from extender.core.fit.rules.devices import ALL_OF, CLASS_PREFIX, WHOLE
+from extender.core.fit.rules.devices import CLASS_PREFIX
 from extender.core.fit.rules.resources import POD_SLOTS
 
 KINDS = (DeviceClaim, DeviceSlice, DeviceClass)
@@ -52,7 +52,7 @@ class DeviceClaims:
         self._by_pool: Multimap[Pool, Name] = Multimap()
         self._extended: Multimap[Name, str] = Multimap()
         """By pod, the claims that kube-scheduler has made for its extended resources."""
-        self._request = lru_cache(256)(self._resolve_request)
+        self._request = lru_cache(256)(partial(resolve_request, self.catalogue))
 
     @property
     def has_work(self) -> bool:
@@ -132,40 +132,6 @@ class DeviceClaims:
             if is_shared and each.takes:
                 yield Resolved(shares=(f"{pod.namespace}/{claim.name}",))
             yield each if self.users.is_first(pod, claim.name) else replace(each, takes=())
-
-    def _resolve_request(self, alternatives: Sequence[DeviceRequest]) -> Resolved:
-        catalogue, kinds = self.catalogue, {}
-        for each in alternatives:
-            if (kind := catalogue.kind_of(each)) is None:
-                return Resolved(obstacle=f"DeviceClass {each.device_class} does not exist")
-            kinds[each] = kind
-        countings = {each: catalogue.countings[kind] for each, kind in kinds.items()}
-        possible = [
-            each
-            for each, counting in countings.items()
-            if counting.most >= max(each.count, 1) or not counting.within
-        ] or alternatives[-1:]
-        takes = [dict(self._takes(each)) for each in possible]
-        # Whichever alternative a node gives it, it takes this much there.
-        sure = {name: min(each.get(name, 0) for each in takes) for name in takes[0]}
-        is_exact = all(countings[each].is_exact for each in possible) and all(
-            each == takes[0] for each in takes
-        )
-        return Resolved(
-            takes=tuple((name, amount) for name, amount in sure.items() if amount),
-            devices=(tuple(kinds[each] for each in possible),),
-            unjudged=() if is_exact else _UNJUDGED.unjudged,
-        )
-
-    def _takes(self, request: DeviceRequest) -> Amounts:
-        counting = self.catalogue.countings[self.catalogue.kind_of(request) or ""]
-        if request.is_admin:
-            return ()
-        count = request.count or max(counting.least, 1)
-        takes = dict(self.catalogue.with_slivers([(name, count) for name in counting.within]))
-        if counting.within and not request.count:
-            takes[ALL_OF + counting.resource] = WHOLE
-        return tuple(sorted(takes.items()))
 
     def _stand_in(self, name: Name) -> Pod | None:
         claim = self._tables[DeviceClaim].get(*name)

@@ -31,6 +31,7 @@ from extender.core.fit.room import Room
 from extender.core.fit.rules import is_device
 from extender.core.fit.rules.devices import OFFERED
 from extender.core.fit.stock import Pools
+from extender.core.fit.surplus import AMOUNTS_OF
 
 _VOLUME_USES = ("volume", "ephemeral")
 
@@ -50,6 +51,8 @@ class Resolver:
     def stock(self, resource: str) -> Pools | None:
         if resource.startswith(OFFERED):
             return self._devices.catalogue.offered(resource.removeprefix(OFFERED))
+        if resource.startswith(AMOUNTS_OF):
+            return self._devices.catalogue.surplus(resource.removeprefix(AMOUNTS_OF))
         return self._volumes.stock(resource, self._room.nodes)
 
     def users_of(self, claim: DeviceClaim) -> list[Pod]:
