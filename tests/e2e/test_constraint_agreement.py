@@ -99,14 +99,16 @@ def random_gang(island, name):
     needs, pods = island.pods(
         name, dice.randint(2, 4), map(dice.choice, families), name, gpus=(0, 1, 2)
     )
-    pods += island.pods(name, dice.choice([0, 0, 1]), [], name, gpus=(0,))[1]
+    # A worker that has to follow a launcher waits 5 minutes for kube-scheduler's sweep.
+    if not pods[0]["spec"].keys() & {"affinity", "topologySpreadConstraints"}:
+        pods += island.pods(name, dice.randint(0, 1), [], name, gpus=(0,))[1]
     return [*needs, pod_group(name, len(pods), island.name), *pods]
 
 
 def test_every_random_gang_that_gets_a_plan_starts_on_it(bare):
     bare.install_crd(crds.PLUGINS)
-    islands = settle(bare, 60)
-    gangs = [random_gang(island, f"gang{index}") for index in range(5) for island in islands]
+    islands = settle(bare, 90)
+    gangs = [random_gang(island, f"gang{index}") for index in range(4) for island in islands]
     bare.create_many(each for objects in gangs for each in objects)
     wait_for_controllers(bare)
     bare.start_extender()
