@@ -77,7 +77,9 @@ def provision(api: Api) -> None:
         if home and not spec.get("volumeName"):
             name = f"pvc-{metadata['uid']}"
             ref = {field: metadata[field] for field in ("namespace", "name", "uid")}
-            api.create(disk(name, home, claimRef=ref, storageClassName=spec["storageClassName"]))
+            terms = {field: spec[field] for field in ("storageClassName", "accessModes")}
+            is_local = "ReadWriteMany" not in spec["accessModes"]
+            api.create(disk(name, home if is_local else "", claimRef=ref, **terms))
             change = {"metadata": {"annotations": _BOUND}, "spec": {"volumeName": name}}
             api.patch({**claim, "apiVersion": "v1", "kind": "PersistentVolumeClaim"}, change)
 

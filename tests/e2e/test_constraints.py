@@ -5,6 +5,7 @@ import pytest
 from testbed import crds
 from testbed.claims import (
     LOCAL,
+    SLOW,
     allocated_claims,
     behind_a_slow_volume,
     bound_disk,
@@ -13,6 +14,7 @@ from testbed.claims import (
     device_slice,
     device_template,
     disk,
+    disk_claim,
     exactly,
     from_template,
     mount,
@@ -138,6 +140,17 @@ def test_plan_outlasts_its_timeout_while_a_volume_is_provisioned(rig):
     provision(rig)
     rig.expect("db", 2)
     assert "TimedOut" not in rig.log("extender")
+
+
+def test_members_that_share_a_volume_which_is_yet_to_be_made_start(rig):
+    claim = disk_claim("dataset", storageClassName="slow", accessModes=["ReadWriteMany"])
+    rig.create(*nodes(3), SLOW, claim, pod_group("train", 3))
+    rig.create(*members("train", 3, gpus=8, volumes=mount("dataset")))
+    assert wait_until(lambda: "annotations" in rig.get(claim)["metadata"], 10)
+    rig.stays("train", 0, seconds=2)
+    provision(rig)
+    rig.expect("train", 3, within=15)
+    assert "GaveUp" not in rig.log("extender")
 
 
 def test_members_that_share_devices_on_the_network_start(rig):

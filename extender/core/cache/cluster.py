@@ -71,6 +71,19 @@ class Cluster:
     def users_of(self, claim: DeviceClaim) -> list[Pod]:
         return self._resolver.users_of(claim)
 
+    def stand_ins_freed_by(self, pods: Collection[Pod]) -> list[Pod]:
+        """Those of the claims that no other pod has."""
+        uids, freed = {pod.uid for pod in pods}, []
+        for name in sorted({(pod.namespace, use.name) for pod in pods for use in pod.uses}):
+            stand_in, claim = self._resolver.stand_in_for(*name), self.device_claim(*name)
+            if (
+                stand_in
+                and claim
+                and all(p.uid in uids or p.terminating for p in self.users_of(claim))
+            ):
+                freed.append(stand_in)
+        return freed
+
     def find(self, wanted: Pod | Ref) -> Pod | None:
         pod = self.pods.get(wanted.namespace, wanted.name)
         return pod if pod is not None and pod.uid == wanted.uid else None

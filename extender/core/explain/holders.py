@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from extender.core.api.naming import gang_key, gang_keys
-from extender.core.api.records import STAND_IN, Amounts
+from extender.core.api.records import Amounts
 from extender.core.explain.pictures import Holder
 from extender.core.fit.shortage import part_taken
 from extender.core.placement.node_set import NodeSet
@@ -33,7 +33,7 @@ def holders(state: State, entry: Entry, lack: Shortfall) -> list[Holder]:
 
     for pod in chain.from_iterable(state.room.pods_on(name).values() for name in names):
         if part_of(pod.shape) and entry.key not in (keys := gang_keys(pod)):
-            kind = "claim" if pod.owner == STAND_IN else "pod"
+            kind = "claim" if pod.is_stand_in else "pod"
             title = f"gang {keys[0]}" if keys else f"{kind} {gang_key(pod.namespace, pod.name)}"
             add(title, "running", part_of(pod.shape))
     for each in state.reservations:

@@ -31,6 +31,8 @@ def resolve(state: State, nodes_changed: bool) -> None:
 
 def _check(state: State, gang: Gang, held: Reservation, nodes_changed: bool) -> None:
     free = state.reservations.free(held.class_.must_fit_beside, absent=[held])
+    if held.purpose is Purpose.REPLACEMENT:  # A lost member's claim is freed only after it.
+        free = free.without(pod for pod in state.room.terminating.values() if pod.is_stand_in)
     lost, plan = _lost_assignments(held, free), gang.plan
     if held.purpose is Purpose.REPLACEMENT:
         if lost:

@@ -1,11 +1,11 @@
 """The pods that one preemptor may evict, and in which combinations.
 
 A pod in no gang, or a member beyond its gang's minimum, can go alone. Any other member goes only
-with its whole gang.
+with its whole gang, and the devices of a shared claim only with all of its pods.
 """
 
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from functools import cache, partial
 
 from extender.core.api.naming import gang_keys
@@ -39,10 +39,25 @@ class Candidates:
     def draws(self, pod: Pod, alone: bool) -> Draws:
         """Of evicting the pod alone, or with its gang."""
         if (pod.uid, alone) not in self._draws:
+            if pod.is_stand_in:
+                return {Allowance("pod", pod.uid): 0} if alone else {}
             draws = self._draws[pod.uid, alone] = self._budgets.draws(pod)
             for key in gang_keys(pod) if alone else ():
                 draws.update(self._draws_on_gang(key, pod))
         return self._draws[pod.uid, alone]
+
+    def groups_with(self, pod: Pod) -> list[tuple[Pod, ...]]:
+        """The pods that it can go together with, stand-ins included."""
+        if not pod.is_stand_in:
+            return [self.whole(key) for key in gang_keys(pod)]
+        claim = self._state.cluster.device_claim(pod.namespace, pod.name)
+        users = (
+            [each for each in self._state.cluster.users_of(claim) if each.placed] if claim else []
+        )
+        keys = {key for each in users for key in gang_keys(each)}
+        if keys:
+            return [self.whole(key) for key in sorted(keys)]
+        return [self._together(sorted(users, key=expendability))]
 
     def can_weigh(self, pod: Pod) -> bool:
         """Whether it is known what evicting the pod would do to its gang."""
@@ -73,9 +88,12 @@ class Candidates:
 
     def _whole(self, key: str) -> tuple[Pod, ...]:
         """The gang's placed members if it can be evicted whole, else none."""
-        members = tuple(self._state.members(key).placed)
-        can_go = all(map(self._may_go, members)) and Tally(self).allows(members, alone=False)
-        return members if can_go else ()
+        return self._together(self._state.members(key).placed)
+
+    def _together(self, pods: Sequence[Pod]) -> tuple[Pod, ...]:
+        if not (all(map(self._may_go, pods)) and Tally(self).allows(pods, alone=False)):
+            return ()
+        return (*pods, *filter(self._may_go, self._state.cluster.stand_ins_freed_by(pods)))
 
 
 class Tally:

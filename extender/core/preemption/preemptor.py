@@ -50,7 +50,7 @@ def preempt(state: State, gang: Gang, entry: Entry) -> bool:
         gang.search.not_before(gang.search.next_at + len(state.cluster.pods) * _SECONDS_A_POD)
         state.timers.remind(gang.key, state.evictions.next_easing(state.now))
         return False
-    title = f"gang {gang.key}"
+    title, victims = f"gang {gang.key}", [pod for pod in victims if not pod.is_stand_in]
     right.use(is_certain=not entry.demand.unjudged)
     state.report(gang.key, Step.PREEMPTING, f"{title}: evicting {count(len(victims), 'pod')}")
     cascade.threaten(state, victims, gang.key, title, entry)

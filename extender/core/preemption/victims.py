@@ -12,7 +12,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from extender.core.api.naming import gang_keys
 from extender.core.api.records import Pod
 from extender.core.fit.free import Free
 from extender.core.fit.shortage import InTheWay, contested, far_blockers
@@ -56,8 +55,9 @@ class _Choice:
         untouched = Tally(candidates)
         for row, pods in self._in_the_way(best_case):
             self.singles[row] = [pod for pod in pods if untouched.allows([pod])]
-            gangs.update((key, candidates.whole(key)) for pod in pods for key in gang_keys(pod))
-        self.gangs = sorted(filter(None, gangs.values()), key=_cost)
+            units = (unit for pod in pods for unit in candidates.groups_with(pod) if unit)
+            gangs.update((unit[0].uid + unit[-1].uid, unit) for unit in units)
+        self.gangs = sorted(gangs.values(), key=_cost)
         singles = _pods(self.singles.values())
         self._single_uids = {pod.uid for pod in singles}
         self._without_singles = free.without(singles)

@@ -1,5 +1,6 @@
 """Claimed devices, which kube-scheduler allocates before the barrier and never preempts for."""
 
+import pytest
 from msgspec.structs import replace
 
 from extender.core.api.effects import Deallocate
@@ -14,7 +15,7 @@ from tests.core.constrained import (
     using,
     with_devices,
 )
-from tests.core.given import GPU, START, gang, given, nodes, on, pod
+from tests.core.given import GPU, START, gang, given, group, nodes, on, pod
 
 
 def equipped(counts, *records, **settings):
@@ -143,6 +144,28 @@ def test_gang_preempts_for_devices_once_and_waits_for_the_claims_to_be_freed():
     assert (cluster.evicted(), cluster.plan("urgent")) == ([], [])
     assert cluster.restarted().evicted() == []
     assert len(cluster.delete([c for c in claims if c.name == victim]).plan("urgent")) == 1
+
+
+@pytest.mark.parametrize("in_gang", [False, True])
+def test_devices_of_a_shared_claim_are_preempted_for_with_all_of_its_pods_or_not_at_all(in_gang):
+    def evicted(priority):
+        users = [
+            pod(n, "v" * in_gang, node="node-0", priority=p) for n, p in (("a", 0), ("b", priority))
+        ]
+        claim = device_claim(
+            "both", allocation=allocation("node-0", [0]), reserved_for=("uid-a", "uid-b")
+        )
+        urgent = with_devices(gang("urgent", 1, priority=10))
+        cluster = equipped([1], claim, group("v", 1), using("device", users, "both"), urgent)
+        return cluster.wait(60).evicted()
+
+    assert (evicted(1), evicted(10)) == (["a", "b"], [])
+
+
+def test_devices_of_a_lost_member_are_kept_for_its_replacement():
+    claim, *_ = records = with_devices(gang("train", 2, on=on(0, 1)))
+    cluster = equipped([1, 1], records, with_devices(gang("rival", 1)))
+    assert cluster.delete("train-0").delete(claim).plan("rival") == []
 
 
 def test_claim_that_a_failed_plan_left_allocated_is_given_back_once_also_after_a_restart():

@@ -127,6 +127,10 @@ class Pod(Value, frozen=True, tag=True):
         return self.owner is not None and self.owner.kind in ("DaemonSet", "Node")
 
     @property
+    def is_stand_in(self) -> bool:
+        return self.owner is not None and self.owner.kind == STAND_IN.kind and not self.owner.uid
+
+    @property
     def pending(self) -> bool:
         """Waiting for a scheduler."""
         return not (self.node or self.gated or self.terminating or self.ended)

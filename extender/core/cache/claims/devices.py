@@ -1,7 +1,7 @@
 """What a ResourceClaim means for a pod, and who is charged for its devices once it has them.
 
 They are charged to its pod if that is bound and has them to itself, so that evicting the pod frees
-them. Otherwise a stand-in takes them on their node, and no preemptor can displace it.
+them. Otherwise a stand-in takes them on their node, which goes only with all of the claim's pods.
 """
 
 from collections.abc import Collection, Iterator
@@ -61,6 +61,9 @@ class DeviceClaims:
     @property
     def has_extended_claims(self) -> bool:
         return bool(self._extended)
+
+    def stand_in_for(self, name: Name) -> Pod | None:
+        return self._stand_ins.get(name)
 
     def follow(self, old: Record | None, new: Record | None) -> None:
         for record, times in ((old, -1), (new, 1)):
@@ -151,12 +154,14 @@ class DeviceClaims:
             return None
         # The claim's controller frees the devices once the pods that it is reserved for are gone.
         staying = {pod.uid for pod in users if not pod.terminating}
+        is_only_theirs = {pod.uid for pod in users if pod.node} == set(claim.reserved_for)
+        can_go = users and is_only_theirs and claim.allocation.is_schedulers
         return Pod(
             *name,
             claim.uid,
             owner=STAND_IN,
             shape=Shape(resolved=Resolved(takes=amounts, ignores=(POD_SLOTS,))),
-            priority=_ABOVE_ALL,
+            priority=max(pod.priority for pod in users) if can_go else _ABOVE_ALL,
             node=node,
             terminating=bool(claim.reserved_for) and staying.isdisjoint(claim.reserved_for),
         )

@@ -59,6 +59,9 @@ class Resolver:
         names = self._devices.users.of(claim.namespace, claim.name)
         return [pod for name in names if (pod := self._pods.get(claim.namespace, name))]
 
+    def stand_in_for(self, namespace: str, claim: str) -> Pod | None:
+        return self._devices.stand_in_for((namespace, claim))
+
     def follow(self, old: Record | None, new: Record | None) -> None:
         """An object other than a pod has changed."""
         self._devices.follow(old, new)
