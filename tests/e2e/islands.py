@@ -1,4 +1,4 @@
-"""Seeded random corners of one cluster, each with its own nodes, namespaces, volumes and devices."""
+"""Seeded random corners of a cluster, each with its own nodes, namespaces, volumes and devices."""
 
 from itertools import count
 from random import Random
@@ -13,7 +13,7 @@ DISK_DRIVER = "disk.example.com"
 
 
 class Island:
-    """Each way to constrain a pod changes some like pods, and returns the objects that they need."""
+    """Each way to constrain a pod changes some like pods, and returns the objects they need."""
 
     def __init__(self, number):
         self.dice, self.name, self._serial = Random(number), f"i{number}", count()
