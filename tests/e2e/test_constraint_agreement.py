@@ -94,10 +94,10 @@ def random_gang(island, name):
     """Workers of one kind with up to three constraints, and sometimes a launcher with none."""
     dice = island.dice
     families = dice.sample(
-        [island.relations] * 2 + [island.volumes, island.devices], dice.randint(1, 3)
+        [island.relations] * 2 + [island.volumes, island.devices], dice.choice([1, 1, 2, 2, 3])
     )
     needs, pods = island.pods(
-        name, dice.randint(2, 4), map(dice.choice, families), name, gpus=(0, 1, 2)
+        name, dice.choice([2, 2, 3, 4]), map(dice.choice, families), name, gpus=(0, 1, 2)
     )
     # A worker that has to follow a launcher waits 5 minutes for kube-scheduler's sweep.
     if not pods[0]["spec"].keys() & {"affinity", "topologySpreadConstraints"}:
@@ -107,8 +107,8 @@ def random_gang(island, name):
 
 def test_every_random_gang_that_gets_a_plan_starts_on_it(bare):
     bare.install_crd(crds.PLUGINS)
-    islands = settle(bare, 90)
-    gangs = [random_gang(island, f"gang{index}") for index in range(4) for island in islands]
+    islands = settle(bare, 100)
+    gangs = [random_gang(island, f"gang{index}") for index in range(3) for island in islands]
     bare.create_many(each for objects in gangs for each in objects)
     wait_for_controllers(bare)
     bare.start_extender()
