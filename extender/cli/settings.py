@@ -141,6 +141,7 @@ def decision_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(command)
     def with_overrides(**values: Any) -> Any:
         source = click.get_current_context().get_parameter_source
+        values.setdefault("gang_jobs", False)
         settings = {name: values.pop(name) for name in Settings.__struct_fields__}
         overrides = {
             name: value

@@ -18,7 +18,7 @@ from extender.recording.translator import Translator
 
 TRANSLATOR = Translator(
     renames={(records.Pod, stored_records.Pod): {"memberships": "claims"}},
-    shared={records.Shape, records.Constraints, records.Topology, records.Membership},
+    shared={records.Shape, records.Constraints, records.Topology, records.Membership, records.Rare},
 )
 
 store_event: Callable[[Event], stored_events.Event]

@@ -1,6 +1,6 @@
 """How a pod names its gang, and the key under which a gang is known."""
 
-from extender.core.api.records import Dialect, Pod
+from extender.core.api.records import Dialect, Labels, Owner, Pod
 
 NAMING_LABELS = {
     Dialect.PLUGINS: "scheduling.x-k8s.io/pod-group",
@@ -11,7 +11,10 @@ NAMING_LABELS = {
 NAMING_ANNOTATIONS = {
     Dialect.VOLCANO: "scheduling.k8s.io/group-name",
     Dialect.KUEUE: NAMING_LABELS[Dialect.KUEUE],
+    Dialect.KOORDINATOR: "gang.scheduling.koordinator.sh/name",
 }
+BY_CONTROLLER = (Dialect.MIN_MEMBERS, Dialect.JOB)
+"""In these, no label or annotation holds the gang's name."""
 
 
 def gang_key(namespace: str, name: str) -> str:
@@ -21,6 +24,12 @@ def gang_key(namespace: str, name: str) -> str:
 def split_key(key: str) -> tuple[str, str]:
     namespace, _, name = key.partition("/")
     return namespace, name
+
+
+def controller_name(owner: Owner, labels: Labels) -> str:
+    """A Deployment's own, which outlasts each of its ReplicaSets."""
+    revision = labels.get("pod-template-hash") if owner.kind == "ReplicaSet" else None
+    return owner.name.removesuffix(f"-{revision}") if revision else owner.name
 
 
 def gang_keys(pod: Pod) -> tuple[str, ...]:

@@ -41,3 +41,4 @@ class Settings(Struct, frozen=True, kw_only=True):
     status: bool = True
     volcano_status: bool = False
     profiles: tuple[Profile, ...] = ()
+    gang_jobs: bool = False

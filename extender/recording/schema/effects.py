@@ -104,6 +104,9 @@ class Step(StrEnum):
     """Deciding about the gang raised an error. Everyone else is still scheduled."""
     SPLIT = "Split"
     DEADLOCKED = "Deadlocked"
+    UNREACHABLE = "Unreachable"
+    NOT_A_GANG = "NotAGang"
+    """Of a pod with a `warning`, whose key stands in for a gang's."""
     ENDED = "Ended"
     """No member is placed or pending any more."""
 

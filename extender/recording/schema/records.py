@@ -124,6 +124,11 @@ class Dialect(StrEnum):
     LABELS = "labels"
     VOLCANO = "volcano"
     KUEUE = "kueue"
+    KOORDINATOR = "koordinator"
+    MIN_MEMBERS = "min-members"
+    """Our own annotation. The gang has the name of the pods' controller."""
+    JOB = "job"
+    """With `--gang-jobs`, of a Job's pod that names no gang. The cache adds it."""
 
 
 class Claim(Value, frozen=True):
@@ -159,6 +164,21 @@ class Phase(StrEnum):
 class Use(Value, frozen=True):
     kind: Literal["volume", "ephemeral", "device", "generated", "template", "class"]
     name: str
+
+
+class Rare(Value, frozen=True):
+    """What few pods have, so that it costs the others nothing."""
+
+    grace: int = 0
+    """`deletionGracePeriodSeconds`."""
+    native_group: str = ""
+    """With `native_gang`: what tells its group from the others of its namespace."""
+    warning: str = ""
+    """Why it is in no gang, though it seems meant to be."""
+    leads: int = 0
+    """Of a LeaderWorkerSet's leader: the size of its group."""
+    is_exclusive: bool = False
+    """Of such a leader: its group is to have a domain to itself."""
 
 
 class Pod(Value, frozen=True, tag=True):
@@ -199,6 +219,9 @@ class Pod(Value, frozen=True, tag=True):
     problem: str = ""
     """Why the pod, or its word on its gang, cannot be read."""
     uses: tuple[Use, ...] = ()
+    rare: Rare = Rare()
+    unready: bool = False
+    """It is bound and has not ended, and its Ready condition is not True."""
 
 
 class Node(Value, frozen=True, tag=True):
@@ -238,6 +261,10 @@ class Group(Value, frozen=True, tag=True):
     topology: Topology = Topology()
     status: GroupStatus = GroupStatus()
     problem: str = ""
+    priority_class: str = ""
+    """Volcano's `priorityClassName`."""
+    is_edited: bool = False
+    """Its generation is above 1."""
 
 
 class Budget(Value, frozen=True, tag=True):
@@ -250,6 +277,8 @@ class Budget(Value, frozen=True, tag=True):
     allowed: int = 0
     """`disruptionsAllowed`; 0 while the status is behind the spec, as in the Eviction API."""
     problem: str = ""
+    lets_unready_go: bool = False
+    """Its policy is `AlwaysAllow`, or `currentHealthy >= desiredHealthy > 0`."""
 
 
 class Namespace(Value, frozen=True, tag=True):
@@ -388,6 +417,35 @@ class DeviceClaim(Value, frozen=True, tag=True):
     problem: str = ""
 
 
+class Job(Value, frozen=True, tag=True):
+    """Of `batch/v1`."""
+
+    namespace: str
+    name: str
+    uid: str
+    size: int = 1
+    """How many pods it wants now: its parallelism, or its remaining completions if fewer."""
+    succeeded: int = 0
+    is_over: bool = False
+    """It will make no more pods: it has failed or completed, or is suspended or being deleted."""
+    problem: str = ""
+
+
+class PriorityClass(Value, frozen=True, tag=True):
+    name: str
+    value: int = 0
+    problem: str = ""
+
+
+class ResourceQuota(Value, frozen=True, tag=True):
+    namespace: str
+    name: str
+    hard: Amounts = ()
+    """Its limits on requests and on `pods`, zeros included. Nothing if it has scopes."""
+    used: Amounts = ()
+    problem: str = ""
+
+
 Record: TypeAlias = (
     Pod
     | Node
@@ -403,4 +461,7 @@ Record: TypeAlias = (
     | DeviceClaim
     | DeviceSlice
     | DeviceClass
+    | Job
+    | PriorityClass
+    | ResourceQuota
 )

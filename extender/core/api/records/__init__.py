@@ -24,6 +24,7 @@ from extender.core.api.records.pods import (
     Owner,
     Phase,
     Pod,
+    Rare,
     Topology,
     Use,
 )
@@ -59,6 +60,7 @@ from extender.core.api.records.values import (
     Term,
     Value,
 )
+from extender.core.api.records.workloads import Job, PriorityClass, ResourceQuota
 
 __all__ = [
     "GROUP_DIALECTS",
@@ -81,6 +83,7 @@ __all__ = [
     "Group",
     "GroupStatus",
     "HostPort",
+    "Job",
     "Labels",
     "Membership",
     "Namespace",
@@ -90,6 +93,8 @@ __all__ = [
     "Pod",
     "PodSelector",
     "PodTerm",
+    "PriorityClass",
+    "Rare",
     "Reach",
     "Readable",
     "Record",
@@ -97,6 +102,7 @@ __all__ = [
     "Relations",
     "Requirement",
     "Resolved",
+    "ResourceQuota",
     "Shape",
     "Situation",
     "Spread",
@@ -143,4 +149,7 @@ Record: TypeAlias = (
     | DeviceClaim
     | DeviceSlice
     | DeviceClass
+    | Job
+    | PriorityClass
+    | ResourceQuota
 )

@@ -46,6 +46,10 @@ class Group(Value, frozen=True, tag=True):
     topology: Topology = Topology()
     status: GroupStatus = GroupStatus()
     problem: str = ""
+    priority_class: str = ""
+    """Volcano's `priorityClassName`."""
+    is_edited: bool = False
+    """Its generation is above 1."""
 
     @property
     def address(self) -> Address:
@@ -62,6 +66,8 @@ class Budget(Value, frozen=True, tag=True):
     allowed: int = 0
     """`disruptionsAllowed`; 0 while the status is behind the spec, as in the Eviction API."""
     problem: str = ""
+    lets_unready_go: bool = False
+    """Its policy is `AlwaysAllow`, or `currentHealthy >= desiredHealthy > 0`."""
 
     @property
     def address(self) -> Address:

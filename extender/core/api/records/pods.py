@@ -15,6 +15,11 @@ class Dialect(StrEnum):
     LABELS = "labels"
     VOLCANO = "volcano"
     KUEUE = "kueue"
+    KOORDINATOR = "koordinator"
+    MIN_MEMBERS = "min-members"
+    """Our own annotation. The gang has the name of the pods' controller."""
+    JOB = "job"
+    """With `--gang-jobs`, of a Job's pod that names no gang. The cache adds it."""
 
 
 GROUP_DIALECTS = (Dialect.PLUGINS, Dialect.LEGACY, Dialect.VOLCANO)
@@ -65,6 +70,21 @@ class Use(Value, frozen=True):
     name: str
 
 
+class Rare(Value, frozen=True):
+    """What few pods have, so that it costs the others nothing."""
+
+    grace: int = 0
+    """`deletionGracePeriodSeconds`."""
+    native_group: str = ""
+    """With `native_gang`: what tells its group from the others of its namespace."""
+    warning: str = ""
+    """Why it is in no gang, though it seems meant to be."""
+    leads: int = 0
+    """Of a LeaderWorkerSet's leader: the size of its group."""
+    is_exclusive: bool = False
+    """Of such a leader: its group is to have a domain to itself."""
+
+
 class Pod(Value, frozen=True, tag=True):
     namespace: str
     name: str
@@ -82,7 +102,7 @@ class Pod(Value, frozen=True, tag=True):
     topology: Topology = Topology()
     scheduler: str = "default-scheduler"
     native_gang: bool = False
-    """In a gang of Kubernetes' own API, which kube-scheduler handles itself."""
+    """In a gang of Kubernetes' own API and in none of ours. kube-scheduler handles it itself."""
     shape: Shape = Shape()
     priority: int = 0
     preempts: bool = True
@@ -103,6 +123,9 @@ class Pod(Value, frozen=True, tag=True):
     problem: str = ""
     """Why the pod, or its word on its gang, cannot be read."""
     uses: tuple[Use, ...] = ()
+    rare: Rare = Rare()
+    unready: bool = False
+    """It is bound and has not ended, and its Ready condition is not True."""
 
     @property
     def address(self) -> Address:
