@@ -42,10 +42,16 @@ def disk_claim(name: str, namespace: str = "default", size: int = 1, **spec: Any
     return resource("v1", "PersistentVolumeClaim", name, namespace, spec=spec)
 
 
-def bound_disk(name: str, home: str, namespace: str = "default", **details: Any) -> list[Json]:
+def promised_disk(name: str, home: str, namespace: str = "default", **details: Any) -> list[Json]:
+    """A volume and a claim that name each other, for the volume controller to bind."""
     volume = disk(name, home, claimRef={"namespace": namespace, "name": name}, **details)
     modes = volume["spec"]["accessModes"]
-    claim = disk_claim(name, namespace, volumeName=name, accessModes=modes)
+    return [volume, disk_claim(name, namespace, volumeName=name, accessModes=modes)]
+
+
+def bound_disk(name: str, home: str, **details: Any) -> list[Json]:
+    """Only where no volume controller runs: it would call the claim lost."""
+    volume, claim = promised_disk(name, home, **details)
     return [volume, annotated(claim, _BOUND)]
 
 

@@ -92,9 +92,8 @@ class Writes:
             return
         patch = {
             "metadata": {"uid": ref.uid, "resourceVersion": str(version)},
-            # A device's status may not outlast its allocation. `reservedFor` stays, so that the
-            # server refuses to take devices from a claim that is in use.
-            "status": {"allocation": None, "devices": None},
+            # Neither a device's status nor a consumer may outlast the allocation.
+            "status": {"allocation": None, "devices": None, "reservedFor": None},
         }
         target = f"{DEVICE_CLAIMS.path(ref.namespace, ref.name)}/status"
         try:

@@ -117,8 +117,9 @@ class World:
         wanted = self.giving_back.pop(0)
         claim = self.claims.get(wanted.claim.name)
         if claim and claim.version == wanted.version:
-            assert not claim.reserved_for
-            self.put(replace(claim, allocation=None, version=claim.version + 1))
+            assert claim.name not in self.chosen
+            assert claim.name not in {pod.name for pod, _ in self.open_calls.values()}
+            self.put(replace(claim, allocation=None, reserved_for=(), version=claim.version + 1))
 
     def _perform(self, effect):
         match effect:

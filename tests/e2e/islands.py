@@ -32,7 +32,7 @@ class Island:
         allowed = [{"matchLabelExpressions": [{"key": self.rack, "values": ["x"]}]}]
         yield claims.storage_class(f"{name}-made", DISK_DRIVER, allowedTopologies=allowed)
         yield claims.device_class(name, self.driver)
-        yield from _promised_disk(f"{name}-once", "", name, accessModes=["ReadWriteOncePod"])
+        yield from claims.promised_disk(f"{name}-once", "", name, accessModes=["ReadWriteOncePod"])
         for host in self.hosts:
             yield from self._host(host)
         is_zonal = dice.random() < 0.3
@@ -126,7 +126,9 @@ class Island:
     def _shared_disk(self, pods, *home, **details):
         name = f"{self.name}-v{next(self._serial)}"
         _set(pods, volumes=claims.mount(name))
-        return _promised_disk(name, *home, self.name, accessModes=["ReadWriteMany"], **details)
+        return claims.promised_disk(
+            name, *home, self.name, accessModes=["ReadWriteMany"], **details
+        )
 
     def bound(self, pods):
         home, key = self.dice.choice([(self.dice.choice(self.hosts), HOSTNAME), ("x", self.rack)])
@@ -158,7 +160,7 @@ class Island:
             _set([each], volumes=claims.mount(*names))
             for name in names:
                 source = {"driver": DISK_DRIVER, "volumeHandle": name}
-                yield from _promised_disk(name, "", self.name, csi=source)
+                yield from claims.promised_disk(name, "", self.name, csi=source)
 
     def exclusive(self, pods):
         _set(pods, volumes=claims.mount(f"{self.name}-once"))
@@ -199,13 +201,6 @@ class Island:
         return [
             claims.device_claim(name, self._request(self.dice.randint(1, 3)), namespace=self.name)
         ]
-
-
-def _promised_disk(*arguments, **details):
-    """The volume controller completes the binding. One that was forged it would call lost."""
-    volume, claim = claims.bound_disk(*arguments, **details)
-    del claim["metadata"]["annotations"]
-    return volume, claim
 
 
 def _set(pods, **spec):

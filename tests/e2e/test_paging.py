@@ -288,7 +288,7 @@ def test_event_is_shown_by_kubectl_describe(idle, writes, tmp_path, kind, item, 
     assert re.search(r"Warning +Waiting .* gang-extender +3 of 8 members fit é+\.\.\.", shown)
 
 
-def test_deallocation_frees_only_a_claim_that_is_unchanged_and_unused(idle, writes):
+def test_deallocation_frees_only_a_claim_that_is_unchanged(idle, writes):
     request = {"name": "gpu", "exactly": {"deviceClassName": "gpu"}}
     spec = {"devices": {"requests": [request]}}
     claim = objects.resource("resource.k8s.io/v1", "ResourceClaim", "gpus", "default", spec=spec)
@@ -302,10 +302,9 @@ def test_deallocation_frees_only_a_claim_that_is_unchanged_and_unused(idle, writ
 
     status = {"allocation": allocation, "devices": [device], "reservedFor": [user]}
     idle.patch(claim, {"status": status})
-    in_use = version()
-    assert not refusal(writes.deallocate, ref, in_use).overtaken
-    idle.patch(claim, {"status": {"reservedFor": None}})
-    writes.deallocate(ref, in_use)
+    outdated = version()
+    idle.patch(claim, {"status": {"reservedFor": [{**user, "uid": "uid-two"}]}})
+    writes.deallocate(ref, outdated)
     writes.deallocate(earlier(ref), version())
     assert idle.get(claim)["status"]["allocation"] == allocation
     writes.deallocate(ref, freed := version())

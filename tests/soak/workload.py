@@ -33,7 +33,7 @@ STOCK = [
     *(claims.device_template(f"{n}-devices", claims.exactly(n)) for n in (1, 2, 4)),
     *(claims.device_slice(f"plain-{i}", 4) for i in range(4)),
     *(claims.disk(f"local-{i}", f"big-{i}") for i in range(12)),
-    *claims.bound_disk("dataset", "rack-0", key="rack", accessModes=["ReadWriteMany"]),
+    *claims.promised_disk("dataset", "rack-0", key="rack", accessModes=["ReadWriteMany"]),
 ]
 """What claims are met from."""
 

@@ -18,6 +18,7 @@ from extender.core.api.records import (
     Pod,
     Record,
     Ref,
+    Shape,
 )
 from extender.core.api.settings import Lookup, Settings
 from extender.core.cache.assumed import AssumedPods
@@ -71,18 +72,20 @@ class Cluster:
     def users_of(self, claim: DeviceClaim) -> list[Pod]:
         return self._resolver.users_of(claim)
 
-    def stand_ins_freed_by(self, pods: Collection[Pod]) -> list[Pod]:
-        """Those of the claims that no other pod has."""
-        uids, freed = {pod.uid for pod in pods}, []
-        for name in sorted({(pod.namespace, use.name) for pod in pods for use in pod.uses}):
-            stand_in, claim = self._resolver.stand_in_for(*name), self.device_claim(*name)
-            if (
-                stand_in
-                and claim
-                and all(p.uid in uids or p.terminating for p in self.users_of(claim))
-            ):
-                freed.append(stand_in)
-        return freed
+    def nodes_judged_for(self, shape: Shape) -> frozenset[str]:
+        """Of a shape that is unjudged: where it is not."""
+        kinds = shape.resolved.unsure_of if shape.resolved else ()
+        unsure = self._resolver.nodes_unsure_of(kinds)
+        return frozenset(self.room.nodes.names).difference(unsure) if kinds else frozenset()
+
+    def stand_ins_of(self, pods: Collection[Pod]) -> list[Pod]:
+        names = sorted({(pod.namespace, use.name) for pod in pods for use in pod.uses})
+        return [each for name in names if (each := self._resolver.stand_in_for(*name))]
+
+    def users_behind(self, stand_in: Pod) -> list[Pod]:
+        """The placed pods of its claim."""
+        claim = self.device_claim(stand_in.namespace, stand_in.name)
+        return [each for each in self.users_of(claim) if each.placed] if claim else []
 
     def find(self, wanted: Pod | Ref) -> Pod | None:
         pod = self.pods.get(wanted.namespace, wanted.name)

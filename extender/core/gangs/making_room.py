@@ -30,20 +30,20 @@ class RightToPreempt(Struct, omit_defaults=True):
     is_used: bool = False
     is_spent: bool = False
     in_vain: int = 0
-    """How often a plan has failed after evictions."""
+    """Its rounds of evictions that have not started it."""
     resumes_at: float = 0.0
 
     def is_suspended(self, now: float) -> bool:
         return self.is_spent or now < self.resumes_at
 
-    def use(self, *, is_certain: bool) -> None:
-        self.is_used, self.is_spent = True, not is_certain
+    def use(self, now: float, *, is_certain: bool) -> None:
+        self.is_used, self.is_spent, self.in_vain = True, not is_certain, self.in_vain + 1
+        self.see_plan_fail(now)
 
     def see_plan_fail(self, now: float) -> None:
-        """Something that the model does not see may stop the next plan too."""
+        """Whatever has kept the last round from starting it may do so again."""
         if self.is_used:
-            self.resumes_at = now + _DELAYS.delay(self.in_vain)
-            self.is_used, self.in_vain = False, self.in_vain + 1
+            self.resumes_at = now + _DELAYS.delay(max(self.in_vain - 1, 0))
 
     def forfeit(self) -> None:
         """An error may keep it from ever using the room that it has evicted for."""
@@ -51,7 +51,8 @@ class RightToPreempt(Struct, omit_defaults=True):
 
     def see_round_stop(self) -> None:
         """Half a round is no round."""
-        self.is_used = self.is_spent = False
+        self.in_vain = max(self.in_vain - self.is_used, 0)
+        self.is_used, self.is_spent, self.resumes_at = False, False, 0.0
 
     def restore(self) -> None:
         self.is_used, self.is_spent, self.in_vain, self.resumes_at = False, False, 0, 0.0

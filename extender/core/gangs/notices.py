@@ -65,6 +65,8 @@ class Told(Struct, omit_defaults=True):
     """Members whose nomination is being cleared."""
     given_back: dict[str, int] = {}
     """The version of each ResourceClaim whose allocation is being cleared, by name."""
+    stranded_since: float | None = None
+    """Since when a claim has been reserved for a member that we have refused."""
 
     def __contains__(self, uid: str) -> bool:
         return uid in self.refused or uid in self.admitted
@@ -79,6 +81,7 @@ class Told(Struct, omit_defaults=True):
 
     def admit(self, pod: Pod) -> None:
         self.refused.pop(pod.uid, None)
+        self.stranded_since = None
         self.admitted.add(pod.uid)
 
     def has_refused(self, pod: Pod, key: str) -> bool:
@@ -100,6 +103,13 @@ class Told(Struct, omit_defaults=True):
 
     def see_nomination_change(self, pod: Pod) -> None:
         self.withdrawn.discard(pod.uid)
+
+    def see_stranded(self, is_any: bool, now: float) -> float:
+        self.stranded_since = (self.stranded_since or now) if is_any else None
+        return self.stranded_since or now
+
+    def see_give_back_fail(self, claim: str) -> None:
+        self.given_back.pop(claim, None)
 
     def take_new_to_give_back(self, versions: dict[str, int]) -> list[str]:
         before, self.given_back = self.given_back, versions

@@ -14,7 +14,7 @@ from extender.core.api.records import Pod, Shape
 from extender.core.fit.free import Free
 from extender.core.fit.ledger import Mask
 from extender.core.fit.rules import ties
-from extender.core.fit.shortage import part_taken
+from extender.core.fit.shortage import Lack, part_taken
 from extender.core.fit.situations import situated
 from extender.core.gangs import refusals
 from extender.core.gangs.refusal import Refusal
@@ -56,11 +56,15 @@ class Bounds:
             barred &= free.space(self.pod.shape) == 0
         if self.pod.shape.relations or self._state.reservations.has_terms:
             barred |= self._state.reservations.repel(self.shape, self._keeps_out, self._lifted())
+        if self._state.reservations.has_spread:
+            barred |= self._state.reservations.skewed_by(self.pod, self._keeps_out, self._lifted())
         if pooled := free.shared_pools(self.pod.shape):
             unreserved = self._state.room.free()
             for resource, amount in part_taken(self.pod.shape, pooled):
                 left = free.left(resource)
                 barred |= (left < amount) & (left < unreserved.left(resource))
+        if self.pod.uses:
+            barred |= self._taken_back(free)
         if free.unused:
             barred |= free.exhausted(self.pod.shape, self._paid_for)
         return barred | ~self._in_domain() if self._required else barred
@@ -81,7 +85,8 @@ class Bounds:
             free = self.view()
             return (free.capacity(self.shape) > 0) & ~self.barred(free)
 
-        if self._required or self._lifted() or ties(self.shape):
+        has_spread = self._state.reservations.has_spread
+        if self._required or self._lifted() or ties(self.shape) or self.pod.uses or has_spread:
             return work_out()
         classes = self._state.reservations.classes(self._keeps_out)
         return self._state.worked_out((self.shape, self._paid_for, classes), work_out)
@@ -93,6 +98,14 @@ class Bounds:
             if not nodes.any():
                 return refusals.outside_domain(self._key, self._required)
         return refusals.reserved(self._state.reservations.holders(self._requester, nodes))
+
+    def _taken_back(self, free: Free) -> Mask:
+        """Where its claim has devices from an earlier pod, and a reservation waits for them."""
+        state, nodes = self._state, ~free.nodes.everywhere()
+        for each in state.cluster.stand_ins_of([self.pod]):
+            if each.terminating and (row := state.nodes.row(each.node)) is not None:
+                nodes[row] |= bool(Lack.of_those_in([each.shape], free, row))
+        return nodes
 
     def _keeps_out(self, class_: ReservationClass) -> bool:
         return class_.keeps_out(self._requester)

@@ -5,46 +5,94 @@ domain of every label in which they affect each other.
 """
 
 from collections.abc import Iterator, Sequence
+from operator import lt
 
 import numpy as np
 
 from extender.core.api.records import Shape
 from extender.core.fit import rules
 from extender.core.fit.free import Free
-from extender.core.fit.ledger import Column
+from extender.core.fit.ledger import Column, Mask
 from extender.core.fit.rule import Tie
 from extender.core.placement.demand import Demand, Ordered, Part
 from extender.core.placement.domains import Domains
 from extender.core.placement.strategy import Strategy
+
+_MORE_CHOICE = 1.5
 
 
 def in_rounds(
     demand: Demand, free: Free, capacities: Sequence[Column], strategy: Strategy
 ) -> Ordered:
     """As many members as fit this way. This takes their room from the view."""
-    limits, placed = demand.reach(capacities), [0] * len(capacities)
-    rounds: list[tuple[int, Column]] = []
+    work, limits = _Rounds(demand, free, capacities, strategy), demand.reach(capacities)
     counts = demand.choose(limits)
-    while True:
-        before = len(rounds)
-        for index in demand.hardest_first(counts, capacities):
-            shape, scope = demand.pod_sets[index].shape, capacities[index] > 0
-            while (wanted := counts[index] - placed[index]) > 0:
-                capacity = free.capacity(shape) * (scope & free.open(shape))
-                rows = _round(shape, wanted, free, capacity, strategy)
-                if not len(rows):
-                    break
-                free.add(shape, rows)
-                rounds.append((index, rows))
-                placed[index] += len(rows)
-        if demand.is_met_by(placed):
+    while any(map(lt, work.placed, counts)):
+        order = demand.hardest_first(counts, capacities)
+        while work.sweep([each for each in order if work.placed[each] < counts[each]], counts):
+            pass
+        if demand.is_met_by(work.placed):
             break
-        if len(rounds) == before:  # Members beyond the minimum may do in place of those left.
-            limits = [p if p < c else n for p, c, n in zip(placed, counts, limits, strict=True)]
-            counts = demand.choose(limits)
-            if all(p >= c for p, c in zip(placed, counts, strict=True)):
+        # Members beyond the minimum may do in place of those that are left.
+        limits = [p if p < c else n for p, c, n in zip(work.placed, counts, limits, strict=True)]
+        counts = demand.choose(limits)
+    return demand.in_order(work.rounds)
+
+
+class _Rounds:
+    def __init__(
+        self, demand: Demand, free: Free, capacities: Sequence[Column], strategy: Strategy
+    ) -> None:
+        self.rounds: list[tuple[int, Column]] = []
+        self.placed = [0] * len(capacities)
+        self._free, self._strategy = free, strategy
+        self._shapes = [each.shape for each in demand.pod_sets]
+        self._scopes = [np.flatnonzero(each) for each in capacities]
+        self._gated_by, self._gates = _gated_alike(demand), dict[int, Mask]()
+
+    def sweep(self, order: Sequence[int], counts: Sequence[int]) -> bool:
+        """Whether any was placed. Members with much more choice only unblock those with little."""
+        before = len(self.rounds)
+        for position, index in enumerate(order):
+            if len(self._scopes[index]) <= _MORE_CHOICE * len(self._scopes[order[0]]):
+                while self._place(index, counts[index] - self.placed[index]):
+                    pass
+            elif len(self.rounds) > before:
                 break
-    return demand.in_order(rounds)
+            else:
+                wanted = counts[index] - self.placed[index]
+                elsewhere = ~self._domains_of(order[:position])
+                if self._place(index, wanted, elsewhere) or self._place(index, wanted):
+                    break
+        return len(self.rounds) > before
+
+    def _place(self, index: int, most: int, within: Mask | None = None) -> bool:
+        free, shape, rows = self._free, self._shapes[index], self._scopes[index]
+        if not most:
+            return False
+        if (gated_by := self._gated_by[index]) not in self._gates:
+            self._gates[gated_by] = free.open(shape)
+        rows = rows[self._gates[gated_by][rows]]
+        rows = rows if within is None else rows[within[rows]]
+        if len(rows):
+            capacity = np.zeros(len(free.nodes), np.int64)
+            capacity[rows] = free.capacity(shape)[rows]
+            rows = _round(shape, most, free, capacity, self._strategy)
+        if len(rows):
+            free.add(shape, rows)
+            self._gates.clear()
+            self.rounds.append((index, rows))
+            self.placed[index] += len(rows)
+        return bool(len(rows))
+
+    def _domains_of(self, indexes: Sequence[int]) -> Mask:
+        """Where these pod sets will need their turns."""
+        nodes = self._free.nodes
+        theirs, mask = ~nodes.everywhere(), ~nodes.everywhere()
+        theirs[np.concatenate([self._scopes[each] for each in indexes])] = True
+        for key in {tie.key for each in indexes for tie in rules.ties(self._shapes[each])}:
+            mask |= nodes.sharing_a_domain(key, theirs)
+        return mask
 
 
 def openings(
@@ -72,6 +120,16 @@ def are_exact(demand: Demand, free: Free) -> bool:
     wide = [tie for tie in own if tie.has_order or not free.nodes.are_singled_out_by(tie.key)]
     keys = {(tie.key, tie.query.is_wanted) for tie in wide}
     return len(keys) + len(free.shared_pools(shape)) <= 1
+
+
+def _gated_alike(demand: Demand) -> list[int]:
+    """A number for each pod set. Members that are pinned one by one still share their gates."""
+    numbers: dict[object, int] = {}
+    keys = (
+        (each.relations, each.situation, each.constraints, each.all_unjudged, rules.ties(each))
+        for each in (pod_set.shape for pod_set in demand.pod_sets)
+    )
+    return [numbers.setdefault(each, len(numbers)) for each in keys]
 
 
 def _round(shape: Shape, most: int, free: Free, capacity: Column, strategy: Strategy) -> Column:

@@ -58,6 +58,8 @@ class Turn:
             choices = self._choices(offered)
             if len(choices) > 1:  # The bind call will tell which it took.
                 return Passed(choices)
+        if gang.told.given_back and claims.is_being_given_back(state, gang, self._pod):
+            return self._recall()
         if not self._is_due():
             return refusals.not_its_turn(gang.key)
         if not self.move_to(offered):

@@ -50,10 +50,7 @@ class Candidates:
         """The pods that it can go together with, stand-ins included."""
         if not pod.is_stand_in:
             return [self.whole(key) for key in gang_keys(pod)]
-        claim = self._state.cluster.device_claim(pod.namespace, pod.name)
-        users = (
-            [each for each in self._state.cluster.users_of(claim) if each.placed] if claim else []
-        )
+        users = self._state.cluster.users_behind(pod)
         keys = {key for each in users for key in gang_keys(each)}
         if keys:
             return [self.whole(key) for key in sorted(keys)]
@@ -93,7 +90,12 @@ class Candidates:
     def _together(self, pods: Sequence[Pod]) -> tuple[Pod, ...]:
         if not (all(map(self._may_go, pods)) and Tally(self).allows(pods, alone=False)):
             return ()
-        return (*pods, *filter(self._may_go, self._state.cluster.stand_ins_freed_by(pods)))
+        cluster, uids = self._state.cluster, {pod.uid for pod in pods}
+        stand_ins = filter(self._may_go, cluster.stand_ins_of(pods))
+        return (
+            *pods,
+            *(s for s in stand_ins if all(p.uid in uids for p in cluster.users_behind(s))),
+        )
 
 
 class Tally:

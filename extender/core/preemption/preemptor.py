@@ -3,6 +3,7 @@
 from functools import cache
 
 from extender.core.api.effects import Step
+from extender.core.api.records import Shape
 from extender.core.fit.shortage import wanted_near
 from extender.core.gangs.gang import Gang
 from extender.core.placement.demand import Demand
@@ -51,7 +52,7 @@ def preempt(state: State, gang: Gang, entry: Entry) -> bool:
         state.timers.remind(gang.key, state.evictions.next_easing(state.now))
         return False
     title, victims = f"gang {gang.key}", [pod for pod in victims if not pod.is_stand_in]
-    right.use(is_certain=not entry.demand.unjudged)
+    right.use(state.now, is_certain=not entry.demand.unjudged)
     state.report(gang.key, Step.PREEMPTING, f"{title}: evicting {count(len(victims), 'pod')}")
     cascade.threaten(state, victims, gang.key, title, entry)
     evict(state, gang.key, victims, f"Evicted to make room for {title}")
@@ -61,11 +62,14 @@ def preempt(state: State, gang: Gang, entry: Entry) -> bool:
 def _where_shown(state: State, gang: Gang) -> Demand:
     """A member that the model cannot judge may go only where kube-scheduler has said it fits."""
     members, lessons = state.members(gang.key), gang.lessons
-    others = cache(lambda shown: tuple(sorted(set(state.nodes.names).difference(shown))))
+
+    @cache
+    def others(shape: Shape, shown: tuple[str, ...], ruled_out: tuple[str, ...]) -> tuple[str, ...]:
+        sure = state.cluster.nodes_judged_for(shape).union(shown).difference(ruled_out)
+        return tuple(name for name in state.nodes.names if name not in sure)
+
     not_shown = {
-        pod.uid: others(
-            frozenset(lessons.shown.get(pod.uid, ())).difference(lessons.nodes_ruled_out(pod.uid))
-        )
+        pod.uid: others(pod.shape, lessons.shown.get(pod.uid, ()), lessons.nodes_ruled_out(pod.uid))
         for pod in members.waiting
         if pod.shape.all_unjudged
     }

@@ -114,5 +114,6 @@ def _make_room(state: State, gang: Gang, entry: Entry, ahead: int) -> None:
             state.cancel(gang.key, Purpose.OVERTAKEN)
         if entry.underway:
             split.report_deadlock(state, gang, entry)
-    if entry.holds_room != bool(state.reservations.of(gang.key)):
+    has_changed = entry.evicts_no_more != gang.right_to_preempt.is_suspended(state.now)
+    if has_changed or entry.holds_room != bool(state.reservations.of(gang.key)):
         state.enqueue(gang, entry)

@@ -20,7 +20,6 @@ from extender.core.fit import rules
 from extender.core.fit.room import footprint
 from extender.core.gangs.phase import GangPhase
 from extender.core.holds import kept_out, nominations
-from extender.core.plans import claims
 from extender.core.reconcile import neighbours
 from extender.core.reconcile.member_changes import LEISURE, note_member
 from extender.core.reservations.precedence import Purpose
@@ -129,7 +128,7 @@ def _note_readable(state: State, _old: Readable | None, _new: Readable | None) -
 
 def _note_device_claim(state: State, _old: DeviceClaim | None, new: DeviceClaim | None) -> None:
     """What it means for its pods has reached them as a change of their shapes."""
-    if new is not None and claims.is_left_allocated(new) and state.activity.is_acting:
+    if new is not None and new.allocation and not new.reserved_for and state.activity.is_acting:
         pods = state.cluster.users_of(new)
         state.work.reconcile_all(key for pod in pods for key in gang_keys(pod))
 

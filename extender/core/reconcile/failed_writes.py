@@ -21,5 +21,7 @@ def note_failed_write(state: State, failure: WriteFailed) -> None:
         key = gang.key
         if gang.plan is not None and pod is not None:
             gang.plan.stragglers.note_denied_wake(failure.error)
+        if gang.plan is not None and pod is None:
+            gang.told.see_give_back_fail(about.name)
         with Contained(state, key):
             state.report(key, Step.WRITE_FAILED, f"gang {key}: cannot {write}: {failure.error}")

@@ -10,7 +10,7 @@ from functools import partial
 from itertools import islice
 from typing import TypeAlias
 
-from extender.core.api.records import PodTerm, Shape
+from extender.core.api.records import Pod, PodTerm, Shape
 from extender.core.fit.free import Free, Unused
 from extender.core.fit.ledger import Column, Ledger, Mask
 from extender.core.fit.room import Room
@@ -30,6 +30,7 @@ class Reservations:
         self._room = room
         self._all: dict[Purpose, dict[str, Reservation]] = {purpose: {} for purpose in Purpose}
         self._terms: dict[tuple[str, Purpose], set[PodTerm]] = {}
+        self._spreads: dict[tuple[str, Purpose], set[PodTerm]] = {}
         self.rebook()
         for each in reservations:
             self.add(each)
@@ -52,6 +53,10 @@ class Reservations:
     @property
     def has_terms(self) -> bool:
         return bool(self._terms)
+
+    @property
+    def has_spread(self) -> bool:
+        return bool(self._spreads)
 
     def terms_of(self, reservation: Reservation) -> Collection[PodTerm]:
         """The anti-affinity terms of its pods."""
@@ -76,6 +81,9 @@ class Reservations:
             self._terms[reservation.holder, reservation.purpose] = terms
             for term in terms:
                 self._room.neighbours.terms.add(term)
+        spreads = {one.term for each in filter(None, relations) for one in each.spread}
+        if spreads and reservation.purpose in (*PLANS, Purpose.PREEMPTION):
+            self._spreads[reservation.holder, reservation.purpose] = spreads
 
     def remove(self, reservation: Reservation) -> None:
         self._book(reservation, -1)
@@ -142,6 +150,18 @@ class Reservations:
                 mask |= nodes.sharing_a_domain(tie.key, nodes.named(each.node for each in found))
         return mask
 
+    def skewed_by(self, pod: Pod, counts: Counts, lifting: Sequence[Reservation]) -> Mask:
+        """Where the pod would count against the spread of a gang that is about to start."""
+        nodes = self._room.nodes
+        mask = ~nodes.everywhere()
+        for (holder, purpose), terms in self._spreads.items():
+            held = self._all[purpose][holder]
+            if counts(held.class_) and not any(each is held for each in lifting):
+                for term in (t for t in terms if self._room.neighbours.selected(t, [pod])):
+                    there = nodes.named(each.node for each in held.assignments.values())
+                    mask |= nodes.sharing_a_domain(term.key, there)
+        return mask
+
     def free_for(self, requester: Requester) -> Free:
         return self.free(lambda each: each.keeps_out(requester), self.of(requester.holder))
 
@@ -166,6 +186,7 @@ class Reservations:
 
     def _drop(self, reservation: Reservation) -> None:
         del self._all[reservation.purpose][reservation.holder]
+        self._spreads.pop((reservation.holder, reservation.purpose), None)
         for term in self._terms.pop((reservation.holder, reservation.purpose), ()):
             self._room.neighbours.terms.remove(term)
 

@@ -16,6 +16,7 @@ from extender.core.plans import giving_up, offers
 from extender.core.plans.assignment import Passed, Turn, Unusable
 from extender.core.plans.wakes import wake_due
 from extender.core.reconcile import waiting
+from extender.core.reconcile.member_changes import LEISURE
 from extender.core.reconcile.modes import NOT_ACTING
 from extender.core.state.state import State
 from extender.core.verbs import screening
@@ -37,6 +38,8 @@ def filter_nodes(state: State, call: FilterCall) -> Filtered:
     answer = _filter_member(state, gang, pod, call.nodes)
     if isinstance(answer, Refusal):
         gang.told.refuse(pod, answer)
+        if pod.shape.resolved and pod.shape.resolved.reaches and state.cluster.stand_ins_of([pod]):
+            state.timers.remind(gang.key, state.now + LEISURE)  # To give its devices back.
         return answer.reply()
     gang.told.admit(pod)
     if gang.plan is not None and state.members(gang.key).order_keys:

@@ -112,6 +112,7 @@ class Told(Struct, omit_defaults=True):
     admitted: set[str] = set()
     withdrawn: set[str] = set()
     given_back: dict[str, int] = {}
+    stranded_since: float | None = None
 
 
 class Backoff(Struct, omit_defaults=True):

@@ -95,6 +95,8 @@ class Resolved(Value, frozen=True):
     obstacle: str = ""
     unjudged: tuple[str, ...] = ()
     is_provisioning: bool = False
+    unsure_of: tuple[str, ...] = ()
+    """If given, it is unjudged only on nodes where these kinds of device cannot be counted."""
 
 
 class Situation(Value, frozen=True):

@@ -36,7 +36,12 @@ def random_record(dice):
             build.free_disk(name, *dice.choice([(host,), ("x", RACK)]), size=dice.randint(1, 2)),
             VolumeClaim("default", name, wants=wants, is_exclusive=dice.random() < 0.3),
             CsiNode(host, ((build.SLOW.provisioner, dice.randint(1, 2)),)),
-            pod(f"p{dice.randrange(5)}", uses=(use,), node=host if allocation else ""),
+            pod(
+                f"p{dice.randrange(5)}",
+                dice.choice(["", "g", "h"]),
+                uses=(use,),
+                node=host if allocation else "",
+            ),
         ]
     )
 

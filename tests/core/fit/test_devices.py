@@ -190,3 +190,50 @@ def test_pool_that_lacks_a_slice_is_unjudged_until_it_comes():
     assert cluster.explain("train").unjudged == ["device claims"]
     second = replace(first, name="second", devices=(Device("other"),))
     assert cluster.put(second).explain("train").unjudged == []
+
+
+def occupied(*more):
+    tenant = with_devices(pod("tenant", node="node-0"), 2)
+    return equipped([2, 0], tenant, *more).put(with_devices(gang("urgent", 1, priority=10), 2))
+
+
+def test_odd_device_on_another_node_does_not_stop_preemption():
+    odd = replace(devices("node-1", 0), devices=(Device("tainted", is_irregular=True),))
+    assert occupied(odd).evicted() == ["tenant"]
+
+
+def test_replacement_of_a_victim_may_not_take_back_the_devices_of_its_named_claim():
+    claim = device_claim("mine", allocation=allocation("node-0", [0]), reserved_for=("uid-old",))
+    old, new = using("device", [pod("old", node="node-0"), pod("new")], "mine")
+    cluster = equipped([1], claim, old, with_devices(gang("urgent", 1, priority=10)))
+    assert (cluster.evicted(), cluster.put(new).filter("new").cause) == (["old"], "Reserved")
+
+
+def test_each_gang_and_each_ordinary_pod_that_shares_a_claim_needs_room_for_it():
+    sharers = using("device", [pod("a"), pod("b"), *gang("late", 2)], "link")
+    cluster = equipped([1], with_devices(gang("first", 1))).put(device_claim("link"), sharers)
+    assert [cluster.filter(name).cause for name in ("a", "b", "late-1")] == [
+        "Reserved",
+        "Reserved",
+        "NoRoom",
+    ]
+
+
+def test_devices_of_pods_that_are_stuck_terminating_are_not_waited_for_for_ever():
+    stuck = [pod(name, node="node-1", terminating=True, gone_by=START + 30) for name in "ab"]
+    given_to = {"allocation": allocation("node-1", [0, 1]), "reserved_for": ("uid-a", "uid-b")}
+    cluster = occupied(
+        devices("node-1", 2), device_claim("s", **given_to), using("device", stuck, "s")
+    )
+    assert (cluster.wait(100).evicted(), cluster.wait(60).evicted()) == ([], ["tenant"])
+
+
+def test_claim_that_a_dead_scheduler_left_reserved_is_given_back_before_its_member_may_pass():
+    claim, *rest = with_devices(gang("train", 1, minimum=2))
+    claim = replace(claim, allocation=allocation("node-0", [0]), reserved_for=(claim.owner,))
+    cluster = equipped([2], claim, rest)
+    assert cluster.wait(60).take(Deallocate) == []
+    assert len(cluster.schedule("train-0").wait(11).take(Deallocate)) == 1
+    assert cluster.put(pod("train-1", "train")).filter("train-0").cause == "NotOffered"
+    cluster.put(replace(claim, allocation=None, reserved_for=(), version=1))
+    assert cluster.filter("train-0").nodes == on(0)

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from tests.core.constrained import app, spread
-from tests.core.given import gang, given, node, pod
+from tests.core.constrained import READABLE, app, bound_disk, spread, using
+from tests.core.given import RACK, gang, given, node, pod
 
 
 def racks(**sizes):
@@ -50,3 +50,28 @@ def test_victims_are_taken_in_each_rack_that_the_spread_needs():
     tenants = [pod(f"on-{each.name}", gpus=8, node=each.name) for each in racks(a=2, b=2)]
     evicted = given(racks(a=2, b=2), tenants, even(2, priority=10)).evicted()
     assert [name[3] for name in evicted] == ["a", "b"]
+
+
+def test_members_that_may_go_anywhere_leave_the_turns_to_those_that_volumes_pin():
+    terms, *pods = even(48, gpus=8)
+    disks = [bound_disk(each.name, "abc"[index % 3], RACK) for index, each in enumerate(pods[:46])]
+    cluster = given(
+        READABLE, racks(a=36, b=36, c=36), *disks, terms, using("volume", pods[:46]), pods[46:]
+    )
+    assert by_rack(cluster.plan("train")) == {"a": 16, "b": 16, "c": 16}
+
+
+def test_members_that_may_go_anywhere_keep_out_of_a_rack_whose_share_is_pinned():
+    terms, *pods = even(30, gpus=8)
+    disks = [bound_disk(each.name, f"a-{index}") for index, each in enumerate(pods[:10])]
+    pinned = using("volume", pods[:10])
+    cluster = given(READABLE, racks(a=30, b=30, c=30), *disks, terms, pinned, pods[10:])
+    assert by_rack(cluster.plan("train")) == {"a": 10, "b": 10, "c": 10}
+
+
+def test_replacement_of_a_pod_that_was_evicted_for_the_skew_is_kept_out_of_that_rack():
+    cpus = [node("a-cpu", gpus=0, rack="a"), node("b-cpu", gpus=0, rack="b")]
+    tenants = [app("train", pod("old", node="a-cpu")), pod("slow", gpus=8, node="a-0")]
+    cluster = given(racks(a=1), cpus, tenants, even(1, gpus=8, priority=10))
+    assert cluster.evicted() == ["old", "slow"]
+    assert cluster.delete("old").put(app("train", pod("new"))).filter("new").nodes == ["b-cpu"]

@@ -82,6 +82,16 @@ def test_volume_that_is_too_small_does_not_count():
     assert cluster.put(free_disk("large", "node-1", size=2)).plan("db") == on(1)
 
 
+def test_gangs_whose_claims_match_overlapping_volumes_start_one_at_a_time():
+    stock = [replace(each, labels={"tier": "fast"}) for each in disks(*on(0, 1, 2), size=2)]
+    fast = replace(spec(), selector=(Requirement("tier", "In", ("fast",)),))
+    picky = [VolumeClaim("default", f"b-{index}", wants=fast) for index in range(2)]
+    cluster = stocked(
+        nodes(3), stock, with_disks(gang("a", 2), size=2), picky, using("volume", gang("b", 2))
+    )
+    assert (len(cluster.plan("a")), cluster.filter("b-0").cause) == (2, "Unjudged")
+
+
 def test_reserved_volume_is_kept_from_an_ordinary_pod():
     cluster = stocked(
         nodes(2), disks(*on(0, 1)), with_disks(gang("db", 1)), with_disks(pod("solo"))

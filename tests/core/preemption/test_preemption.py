@@ -55,11 +55,11 @@ def test_restart_does_not_evict_twice_for_the_same_need():
     assert cluster.restarted().evicted() == []
 
 
-def test_gang_whose_room_was_stolen_may_evict_again():
+def test_gang_whose_room_was_stolen_may_evict_again_after_a_minute():
     cluster = given(nodes(2), occupants(2), urgent(1))
     (victim,) = cluster.evicted()
     cluster.put(pod("thief", gpus=8, priority=99, node=cluster.pod(victim).node)).delete(victim)
-    assert len(cluster.evicted()) == 1
+    assert (cluster.wait(58).evicted(), len(cluster.wait(2).evicted())) == ([], 1)
 
 
 def test_each_round_whose_plan_times_out_doubles_the_wait_for_the_next():
@@ -132,7 +132,7 @@ def test_closed_bind_call_does_not_end_a_gangs_right_to_preempt():
     cluster = given(nodes(2), occupants(2), urgent(2))
     cluster.delete(*cluster.evicted()).schedule("urgent-0")
     cluster.send(HungUp(cluster.calls["urgent-0"]))
-    assert cluster.put(pod("back", gpus=8, node="node-0")).wait(3).evicted() == ["back"]
+    assert cluster.put(pod("back", gpus=8, node="node-0")).wait(60).evicted() == ["back"]
 
 
 def test_pod_that_is_stuck_terminating_is_not_waited_for_for_ever():

@@ -102,6 +102,8 @@ class Resolved(Value, frozen=True, cache_hash=True):
     unjudged: tuple[Unjudged, ...] = ()
     is_provisioning: bool = False
     """A volume is being made or bound for it."""
+    unsure_of: tuple[str, ...] = ()
+    """If given, it is unjudged only on nodes where these kinds of device cannot be counted."""
 
 
 class Situation(Value, frozen=True, cache_hash=True):

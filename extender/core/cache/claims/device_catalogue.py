@@ -6,7 +6,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from extender.core.api.records import Amounts, DeviceClass, DeviceId, DeviceRequest, DeviceSlice
+from extender.core.api.records import (
+    Amounts,
+    DeviceClaim,
+    DeviceClass,
+    DeviceId,
+    DeviceRequest,
+    DeviceSlice,
+)
 from extender.core.cache.claims.device_kinds import Counting, count_kinds
 from extender.core.cache.claims.inventory import NO_NODE, Inventory, Kind, Pool
 from extender.core.cache.tables import Table
@@ -25,6 +32,8 @@ class Catalogue:
         self._classes, self._room = classes, room
         self._inventory = Inventory()
         self._requests: Counter[DeviceRequest] = Counter()
+        self._open: Counter[DeviceRequest] = Counter()
+        """Those of claims that are not allocated."""
         self._names: dict[str, str] = {}
         """The kind of each class."""
         self._wholes: set[str] = set()
@@ -36,13 +45,15 @@ class Catalogue:
         self._inventory.count(each, times)
         self.is_stale = True
 
-    def count_requests(self, requests: Iterable[DeviceRequest], times: int) -> None:
-        for request in requests:
-            self.is_stale |= not self._requests[request]
-            self._requests[request] += times
-            if not self._requests[request]:
-                self.is_stale = True
-                del self._requests[request]
+    def count_claim(self, claim: DeviceClaim, times: int) -> None:
+        """The kinds of an allocated claim stay known, since its like is likely to come again."""
+        for counter in (self._requests, self._open)[: 1 if claim.allocation else 2]:
+            for request in (each for alternatives in claim.requests for each in alternatives):
+                self.is_stale |= not counter[request]
+                counter[request] += times
+                if not counter[request]:
+                    self.is_stale = True
+                    del counter[request]
 
     def see_class_change(self) -> None:
         self.is_stale = True
@@ -67,7 +78,8 @@ class Catalogue:
         nodes |= inventory.refresh(kinds)
         remote = inventory.patterns.get(NO_NODE, frozenset())
         local = list(inventory.distinct - Counter([remote]))
-        self.countings = count_kinds(kinds, local, remote, set(asked_for.values()), declared)
+        rivals = {kind for request, kind in asked_for.items() if request in self._open}
+        self.countings = count_kinds(kinds, local, remote, rivals, declared)
         self._wholes = {self.countings[k].resource for r, k in asked_for.items() if not r.count}
 
         is_same = all(self.countings.get(kind, each) == each for kind, each in countings.items())
@@ -105,6 +117,10 @@ class Catalogue:
             if offered := self.offered(kind):
                 amounts[offered.by_node > 0] = more
         return Pools.of_each_node(amounts)
+
+    def nodes_unsure_of(self, kinds: Iterable[str]) -> list[str]:
+        unsure = {each for kind in kinds for each in self.countings[kind].unsure_on}
+        return [node for node, each in self._inventory.patterns.items() if each in unsure]
 
     def occur_together(self, one: str, other: str) -> bool:
         """Whether some node has devices of both kinds."""

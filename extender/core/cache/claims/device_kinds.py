@@ -21,12 +21,14 @@ class Counting(NamedTuple):
     least: int
     most: int
     """On one of the nodes that have any."""
-    is_exact: bool
+    unsure_on: frozenset[Pattern]
+    """The nodes on which counting it may overstate room."""
 
 
 class _Sight(NamedTuple):
     """A kind on the nodes of one pattern."""
 
+    pattern: Pattern
     match: Match
     same: frozenset[str]
     inside: frozenset[str]
@@ -58,12 +60,15 @@ def count_kinds(
     countings, not_local = {}, {kind for kind, _ in remote}
     for kind, seen in sights.items():
         within = resources.keys() & _common(each.inside for each in seen) or {kind}
-        overlaps = any((each.overlapping & rivals) - within for each in seen)
         is_counted = kind not in not_local and all(each.match.is_countable for each in seen)
-        is_exact = is_counted and not overlaps and all(each.match.is_certain for each in seen)
+        unsure_on = frozenset(
+            each.pattern
+            for each in seen
+            if (each.overlapping & rivals) - within or not each.match.is_certain
+        )
         least, most = min(sizes[kind], default=0), max(sizes[kind], default=0)
         counted_in = tuple(sorted(within)) if is_counted else ()
-        countings[kind] = Counting(resource_of[kind], counted_in, least, most, is_exact)
+        countings[kind] = Counting(resource_of[kind], counted_in, least, most, unsure_on)
     return countings
 
 
@@ -82,4 +87,4 @@ def _sights(pattern: Pattern) -> list[tuple[str, _Sight]]:
         )
         for own in {match.bits for _, match in pattern}
     }
-    return [(kind, _Sight(match, *related[match.bits])) for kind, match in pattern]
+    return [(kind, _Sight(pattern, match, *related[match.bits])) for kind, match in pattern]

@@ -44,11 +44,13 @@ def resolve_request(catalogue: Catalogue, requests: Sequence[DeviceRequest]) -> 
         if depends_on_node and max(amounts) > least:
             more = tuple((a.kind, n - least) for a, n in zip(possible, amounts, strict=True))
             takes[Surplus(name, more).name] = 1
-    is_exact = depends_on_node and all(each.counting.is_exact for each in possible)
+    is_counted = depends_on_node and all(each.counting.within for each in possible)
+    unsure_of = tuple(each.kind for each in possible if each.counting.unsure_on)
     return Resolved(
         takes=tuple(sorted(each for each in takes.items() if each[1])),
         devices=(tuple(each.kind for each in possible),),
-        unjudged=() if is_exact else (Unjudged.DEVICE_CLAIMS,),
+        unjudged=() if is_counted and not unsure_of else (Unjudged.DEVICE_CLAIMS,),
+        unsure_of=unsure_of if is_counted else (),
     )
 
 

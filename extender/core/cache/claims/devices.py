@@ -134,7 +134,8 @@ class DeviceClaims:
         for each in map(self._request, claim.requests):
             if is_shared and each.takes:
                 yield Resolved(shares=(f"{pod.namespace}/{claim.name}",))
-            yield each if self.users.is_first(pod, claim.name) else replace(each, takes=())
+            is_charged = not is_shared or (not pod.node and self.users.is_first(pod, claim.name))
+            yield each if is_charged else replace(each, takes=())
 
     def _stand_in(self, name: Name) -> Pod | None:
         claim = self._tables[DeviceClaim].get(*name)
@@ -163,13 +164,14 @@ class DeviceClaims:
             shape=Shape(resolved=Resolved(takes=amounts, ignores=(POD_SLOTS,))),
             priority=max(pod.priority for pod in users) if can_go else _ABOVE_ALL,
             node=node,
+            gone_by=max((pod.gone_by for pod in users), default=0),
             terminating=bool(claim.reserved_for) and staying.isdisjoint(claim.reserved_for),
         )
 
     def _count_claim(self, claim: DeviceClaim, times: int) -> None:
         name = (claim.namespace, claim.name)
         self._recount([name])
-        self.catalogue.count_requests((each for some in claim.requests for each in some), times)
+        self.catalogue.count_claim(claim, times)
         if claim.extended_for:
             self._extended.count((claim.namespace, claim.extended_for), claim.name, times)
         if claim.allocation is None:

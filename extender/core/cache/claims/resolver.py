@@ -59,6 +59,9 @@ class Resolver:
         names = self._devices.users.of(claim.namespace, claim.name)
         return [pod for name in names if (pod := self._pods.get(claim.namespace, name))]
 
+    def nodes_unsure_of(self, kinds: Sequence[str]) -> list[str]:
+        return self._devices.catalogue.nodes_unsure_of(kinds)
+
     def stand_in_for(self, namespace: str, claim: str) -> Pod | None:
         return self._devices.stand_in_for((namespace, claim))
 
@@ -81,7 +84,8 @@ class Resolver:
         if not ((old and old.uses) or (new and new.uses) or self._devices.has_extended_claims):
             return
         before, after = (pod.uses if pod and not pod.ended else () for pod in (old, new))
-        if before != after:
+        is_same = old and new and (old.node, old.memberships) == (new.node, new.memberships)
+        if before != after or not is_same:
             for pod, uses, times in ((old, before, -1), (new, after, 1)):
                 for users, claim in {(self._users(use.kind), use.name) for use in uses}:
                     if pod is not None and users is not None:
@@ -159,6 +163,7 @@ def _resolved(shape: Shape, parts: tuple[Resolved, ...]) -> Shape:
     takes: Counter[str] = Counter()
     for each in parts:
         takes.update(dict(each.takes))
+    is_partial = not shape.unjudged and all(each.unsure_of for each in parts if each.unjudged)
     whole = Resolved(
         tuple(sorted(takes.items())),
         tuple(sorted({name for each in parts for name in each.ignores})),
@@ -168,5 +173,6 @@ def _resolved(shape: Shape, parts: tuple[Resolved, ...]) -> Shape:
         next((each.obstacle for each in parts if each.obstacle), ""),
         tuple(sorted({kind for each in parts for kind in each.unjudged})),
         any(each.is_provisioning for each in parts),
+        tuple(sorted({kind for each in parts for kind in each.unsure_of})) if is_partial else (),
     )
     return shape if whole == Resolved() else replace(shape, resolved=whole)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Set
 from typing import TypeAlias
 
+from extender.core.api.naming import gang_keys
 from extender.core.api.records import Pod
 from extender.core.cache.claims.multimap import Multimap
 
@@ -16,13 +17,17 @@ class Users:
     def __init__(self, stale: set[Name]) -> None:
         self._stale = stale
         self._users: Multimap[Name, str] = Multimap()
+        self._siblings: Multimap[tuple[str, str, tuple[str, ...]], str] = Multimap()
+        """The unbound users, by namespace, claim and gang."""
 
     def of(self, namespace: str, claim: str) -> Set[str]:
         return self._users[namespace, claim]
 
     def is_first(self, pod: Pod, claim: str) -> bool:
-        """What a claim takes is counted for one of its pods only."""
-        return pod.name == min(self.of(pod.namespace, claim), default=pod.name)
+        """What a claim takes is counted once in each gang, since any may be the first to start."""
+        return pod.name == min(
+            self._siblings[pod.namespace, claim, gang_keys(pod)], default=pod.name
+        )
 
     def claims(self) -> Iterator[Name]:
         return iter(self._users)
@@ -33,9 +38,11 @@ class Users:
 
     def count(self, pod: Pod, claim: str, times: int) -> None:
         self._users.count((pod.namespace, claim), pod.name, times)
-        if pod.node and len(self.of(pod.namespace, claim)) > 2:  # It is met, and stays shared.
-            return
-        # Only the first of the others can have been, or have become, the first or the only one.
-        others = (name for name in self.of(pod.namespace, claim) if name != pod.name)
-        if first := min(others, default=""):
-            self._stale.add((pod.namespace, first))
+        users = self.of(pod.namespace, claim)
+        if len(users) <= 2:  # It may have begun or ceased to be shared.
+            self._stale.update((pod.namespace, name) for name in users if name != pod.name)
+        if pod.memberships and not pod.node:
+            key = (pod.namespace, claim, gang_keys(pod))
+            self._siblings.count(key, pod.name, times)
+            if first := min((name for name in self._siblings[key] if name != pod.name), default=""):
+                self._stale.add((pod.namespace, first))

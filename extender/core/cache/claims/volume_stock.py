@@ -31,6 +31,16 @@ def is_narrower(one: VolumeSpec, other: VolumeSpec) -> bool:
     return _covers(one, other) and set(other.selector) <= set(one.selector)
 
 
+def may_compete(one: VolumeSpec, other: VolumeSpec) -> bool:
+    """Whether some volumes could serve both, while neither's are all among the other's."""
+    if (one.storage_class, one.is_block) != (other.storage_class, other.is_block):
+        return False
+    values = {each.key: set(each.values) for each in one.selector if each.operator == "In"}
+    among = (each for each in other.selector if each.operator == "In" and each.key in values)
+    are_apart = any(values[each.key].isdisjoint(each.values) for each in among)
+    return not (are_apart or is_narrower(one, other) or is_narrower(other, one))
+
+
 def _covers(one: VolumeSpec, other: VolumeSpec) -> bool:
     return (
         (one.storage_class, one.is_block) == (other.storage_class, other.is_block)

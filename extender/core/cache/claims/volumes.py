@@ -24,7 +24,7 @@ from extender.core.api.records import (
 )
 from extender.core.cache.claims.multimap import Multimap
 from extender.core.cache.claims.users import Name, Users
-from extender.core.cache.claims.volume_stock import Shelf, is_narrower
+from extender.core.cache.claims.volume_stock import Shelf, is_narrower, may_compete
 from extender.core.cache.tables import Tables
 from extender.core.fit.nodes import Nodes
 from extender.core.fit.rules.volumes import ATTACHMENTS, EXCLUSIVE_USE, FREE_VOLUMES
@@ -135,7 +135,9 @@ class VolumeClaims:
             return "is being deleted"
         if use.kind == "ephemeral" and claim.owner != pod.uid:
             return "belongs to another pod"
-        if claim.is_lost or (claim.wants is None and self._volume_of(claim) is None):
+        if claim.is_lost:
+            return f"has lost its volume {claim.volume}"
+        if claim.wants is None and self._volume_of(claim) is None:
             return f"is bound to volume {claim.volume}, which does not exist"
         of_class = self._class_of(claim)
         if claim.wants and (claim.volume or not (of_class and of_class.waits_for_consumer)):
@@ -161,6 +163,8 @@ class VolumeClaims:
             terms = None if may_match else of_class.topologies
             words = f"allowedTopologies of class {of_class.name}"
             return Resolved(reaches=(Reach(words, terms),) if terms else (), unjudged=unjudged)
+        if any(may_compete(wants, each) for each in self._resources):
+            unjudged = (Unjudged.VOLUMES,)
         if not self.users.is_first(pod, claim.name):
             return Resolved(unjudged=unjudged)
         wider = (name for each, name in self._resources.items() if is_narrower(wants, each))
@@ -195,7 +199,9 @@ class VolumeClaims:
                 del self._wanted[wants]
                 self._shelves.pop(self._resources.pop(wants), None)
             self.users.mark_stale(
-                n for n, each in self._unbound.items() if is_narrower(each, wants)
+                n
+                for n, each in self._unbound.items()
+                if is_narrower(each, wants) or may_compete(each, wants)
             )
 
     def _count_volume(self, volume: Volume, times: int) -> None:
