@@ -132,6 +132,11 @@ _OPTIONS = (
         default=_DEFAULTS.volcano_status,
         help="Write the status of Volcano PodGroups. Leave it off where Volcano runs.",
     ),
+    option(
+        "--gang-jobs/--no-gang-jobs",
+        default=_DEFAULTS.gang_jobs,
+        help="Make a gang of each Job whose pods name none.",
+    ),
 )
 
 
@@ -141,7 +146,6 @@ def decision_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(command)
     def with_overrides(**values: Any) -> Any:
         source = click.get_current_context().get_parameter_source
-        values.setdefault("gang_jobs", False)
         settings = {name: values.pop(name) for name in Settings.__struct_fields__}
         overrides = {
             name: value

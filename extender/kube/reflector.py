@@ -206,8 +206,8 @@ class Reflector:
     def _count_as_empty(self, error: ApiError) -> None:
         if not self.absence:
             self._sink.clear()
-        # The kinds that constraints need go missing together, and are reported together.
-        if error.status != self.absence and not self.resource.needed_for:
+        # Auxiliary kinds go missing together, and are reported together.
+        if error.status != self.absence and not self.resource.is_auxiliary:
             if error.status == 403:
                 log.warning(
                     "%s: ignored until RBAC allows list and watch: %s", self.resource, error.message

@@ -17,10 +17,13 @@ from extender.core.api.records import (
     DeviceSlice,
     Dialect,
     Group,
+    Job,
     Namespace,
     Node,
     Pod,
+    PriorityClass,
     Record,
+    ResourceQuota,
     StorageClass,
     Volume,
     VolumeClaim,
@@ -28,9 +31,12 @@ from extender.core.api.records import (
 from extender.objects import devices, storage
 from extender.objects.budgets import decode_budget
 from extender.objects.groups import GROUP_APIS, decode_group
+from extender.objects.jobs import decode_job
 from extender.objects.namespaces import decode_namespace
 from extender.objects.nodes import decode_node
 from extender.objects.pods import decode_pod
+from extender.objects.priority_classes import decode_priority_class
+from extender.objects.quotas import decode_quota
 
 
 def path(api_version: str, plural: str = "", namespace: str = "", name: str = "") -> str:
@@ -56,7 +62,14 @@ class Resource:
     may_be_forbidden: bool = False
     """The extender can do without permission to read it."""
     needed_for: str = ""
-    """The constraints that are unjudged without it. Only such a kind gets a `Readable` record."""
+    """The constraints that are unjudged without it."""
+    without: str = ""
+    """What else follows while it cannot be read, as a clause for the log."""
+
+    @property
+    def is_auxiliary(self) -> bool:
+        """The cache never goes stale over it. Only such a kind gets a `Readable` record."""
+        return bool(self.needed_for or self.without)
 
     def __str__(self) -> str:
         """As kubectl and RBAC name it."""
@@ -119,5 +132,31 @@ FOR_CONSTRAINTS = (
     _for_devices("deviceclasses", DeviceClass, devices.decode_device_class),
 )
 
-WATCHED = (PODS, NODES, BUDGETS, *GROUPS.values(), *FOR_CONSTRAINTS)
+_for_workloads = partial(Resource, optional=True, may_be_forbidden=True)
+JOBS = _for_workloads(
+    "batch/v1",
+    "jobs",
+    Job,
+    decode_job,
+    without="room may be kept for the retry of a Job that has failed for good",
+)
+FOR_WORKLOADS = (
+    JOBS,
+    _for_workloads(
+        "scheduling.k8s.io/v1",
+        "priorityclasses",
+        PriorityClass,
+        decode_priority_class,
+        without="a Volcano PodGroup's priorityClassName may not count",
+    ),
+    _for_workloads(
+        "v1",
+        "resourcequotas",
+        ResourceQuota,
+        decode_quota,
+        without="explain and --volcano-status may overlook a full ResourceQuota",
+    ),
+)
+
+WATCHED = (PODS, NODES, BUDGETS, *GROUPS.values(), *FOR_CONSTRAINTS, *FOR_WORKLOADS)
 """A resource that is listed here is watched, cached, counted and recorded."""

@@ -11,11 +11,14 @@ from extender.objects.selectors import LabelSelector, read_label_selector
 
 class _Spec(Schema):
     selector: LabelSelector | None = None
+    unhealthy_pod_eviction_policy: str = ""
 
 
 class _Status(Schema):
     observed_generation: Int64 = 0
     disruptions_allowed: Int32 = 0
+    current_healthy: Int32 = 0
+    desired_healthy: Int32 = 0
 
 
 class _Budget(Schema):
@@ -35,4 +38,11 @@ def decode_budget(raw: bytes | Raw) -> Budget:
     # What is left of a damaged selector matches more pods, not fewer, and none may be evicted.
     trusted = not problems and budget.status.observed_generation >= budget.metadata.generation
     allowed = max(budget.status.disruptions_allowed, 0) if trusted else 0
-    return Budget(namespace, name, selector, allowed, summary(problems))
+    lets_unready_go = not problems and _lets_unready_go(budget)
+    return Budget(namespace, name, selector, allowed, summary(problems), lets_unready_go)
+
+
+def _lets_unready_go(budget: _Budget) -> bool:
+    """The Eviction API asks this before it looks whether the status is behind the spec."""
+    is_healthy = budget.status.current_healthy >= budget.status.desired_healthy > 0
+    return is_healthy or budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"

@@ -33,6 +33,7 @@ class _Spec(Schema):
     min_task_member: dict[str, Int32] = {}
     min_resources: Quantities = {}
     schedule_timeout_seconds: Int32 = 0
+    priority_class_name: str = ""
 
 
 class _Status(Schema):
@@ -60,6 +61,8 @@ def decode_group(dialect: Dialect, raw: bytes | Raw) -> Group:
     meta, spec = group.metadata, group.spec
     namespace, name, _ = meta.identity("PodGroup")
     roles = _roles(spec.min_task_member, problems) if dialect is Dialect.VOLCANO else ()
+    if 0 < (spec.min_member or 0) < sum(count for _, count in roles):
+        roles = ()  # As Volcano does.
     if dialect is Dialect.VOLCANO and spec.min_member is None:
         spec.min_member = 1  # spark-submit writes none unless its template has one.
     return Group(
@@ -75,6 +78,8 @@ def decode_group(dialect: Dialect, raw: bytes | Raw) -> Group:
         topology=read_topology(meta.annotations, problems),
         status=_status(dialect, group.status),
         problem=summary(problems),
+        priority_class=spec.priority_class_name if dialect is Dialect.VOLCANO else "",
+        is_edited=meta.generation > 1,
     )
 
 

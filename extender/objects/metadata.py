@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
 from extender.core.api.records import Owner
-from extender.objects import dialects, topology
+from extender.objects import dialects, leader_worker_sets, topology
 from extender.objects.decoding import Int64, Schema, Time
 from extender.objects.errors import Unreadable
 from extender.objects.sharing import shared_text
@@ -15,7 +15,9 @@ else:
     # Naming the keys lets the decoder skip all others, which can be most of an object's bytes.
     Annotations = TypedDict(
         "Annotations",
-        dict.fromkeys((*dialects.ANNOTATIONS, *topology.ANNOTATIONS), str),
+        dict.fromkeys(
+            (*dialects.ANNOTATIONS, *topology.ANNOTATIONS, *leader_worker_sets.ANNOTATIONS), str
+        ),
         total=False,
     )
 
@@ -37,6 +39,7 @@ class BareMetadata(Schema):
     generation: Int64 = 0
     creation_timestamp: Time | None = None
     deletion_timestamp: Time | None = None
+    deletion_grace_period_seconds: Int64 = 0
     labels: dict[str, str] = {}
     owner_references: list[OwnerReference] = []
 

@@ -100,6 +100,20 @@ class ResourceClaim(Schema):
     resource_claim_template_name: str = ""
 
 
+class WorkloadRef(Schema):
+    name: str = ""
+    pod_group: str = ""
+    pod_group_replica_key: str = ""
+
+    @property
+    def key(self) -> str:
+        return f"{self.name}/{self.pod_group}/{self.pod_group_replica_key}".rstrip("/")
+
+
+class SchedulingGroup(Schema):
+    key: str = field(default="", name="podGroupName")
+
+
 class Spec(Schema):
     containers: list[Container] | None = None
     init_containers: list[Container] = []
@@ -118,8 +132,8 @@ class Spec(Schema):
     preemption_policy: str = ""
     active_deadline_seconds: Int64 = 0
     # Kubernetes' own gang API has used each of these.
-    workload_ref: Present | None = None
-    scheduling_group: Present | None = None
+    workload_ref: WorkloadRef | None = None
+    scheduling_group: SchedulingGroup | None = None
 
 
 class Condition(Schema):

@@ -3,11 +3,12 @@
 from msgspec import Raw
 
 from extender.core.api.naming import NAMING_ANNOTATIONS
-from extender.core.api.records import Labels, Phase, Pod
-from extender.objects import pod_schema
+from extender.core.api.records import Labels, Membership, Phase, Pod, Topology
+from extender.objects import dialects, leader_worker_sets, pod_schema
 from extender.objects.decoding import Decoder, seconds
 from extender.objects.dialects import read_memberships, volcano
 from extender.objects.problems import Problems, summary
+from extender.objects.rare import USUAL, read_rare
 from extender.objects.shapes import read_shape
 from extender.objects.sharing import shared_labels, shared_node_name, shared_text
 from extender.objects.topology import read_topology
@@ -17,6 +18,7 @@ _decoder = Decoder(pod_schema.Pod)
 _PHASES = {"": Phase.PENDING} | {phase.value: phase for phase in Phase}
 _ENDED = frozenset((Phase.SUCCEEDED.value, Phase.FAILED.value))
 _NO_ANNOTATIONS: Labels = {}
+_ANYWHERE = Topology()
 
 
 def decode_pod(raw: bytes | Raw) -> Pod:
@@ -25,10 +27,13 @@ def decode_pod(raw: bytes | Raw) -> Pod:
     meta, spec, status = pod.metadata, pod.spec, pod.status
     namespace, name, uid = meta.identity("Pod")
     labels, annotations = shared_labels(meta.labels), meta.annotations
-    native_gang = bool(spec.workload_ref or spec.scheduling_group)
-    memberships = () if native_gang else read_memberships(labels, annotations, problems)
-    lifetime = max(spec.active_deadline_seconds, 0)
     owner = meta.controller()
+    is_marked = bool(annotations) or not dialects.LABELS.isdisjoint(labels)
+    memberships = read_memberships(labels, annotations, owner, problems) if is_marked else ()
+    native_gang = not memberships and bool(spec.workload_ref or spec.scheduling_group)
+    may_be_rare = is_marked or native_gang or meta.deletion_grace_period_seconds
+    has_ended = status.phase in _ENDED
+    lifetime = max(spec.active_deadline_seconds, 0)
     if spec.node_name and spec.affinity and owner and owner.kind == "DaemonSet":
         # Its affinity names its node, and has done its work. Without it, all share one shape.
         spec.affinity.node_affinity = None
@@ -40,12 +45,11 @@ def decode_pod(raw: bytes | Raw) -> Pod:
         version=meta.version(),
         created=seconds(meta.creation_timestamp),
         labels=labels,
-        annotations=_naming(annotations),
+        annotations=_naming(annotations) if annotations else _NO_ANNOTATIONS,
         owner=owner,
         memberships=memberships,
         role=shared_text(volcano.role(labels, annotations)),
-        # Topology means nothing to an ordinary pod, so it is no reason to refuse one.
-        topology=read_topology(annotations, problems if memberships else []),
+        topology=_topology(annotations, memberships, problems) if annotations else _ANYWHERE,
         scheduler=shared_text(spec.scheduler_name or "default-scheduler"),
         native_gang=native_gang,
         shape=shape,
@@ -61,15 +65,31 @@ def decode_pod(raw: bytes | Raw) -> Pod:
         terminating=meta.deletion_timestamp is not None,
         gone_by=seconds(meta.deletion_timestamp),
         problem=summary(problems) if problems else "",
-        uses=() if status.phase in _ENDED else read_uses(name, spec, status, shape),
+        uses=() if has_ended else read_uses(name, spec, status, shape),
+        rare=read_rare(pod, bool(memberships)) if may_be_rare else USUAL,
+        unready=bool(spec.node_name) and not has_ended and not _is_ready(status),
     )
 
 
 def _naming(annotations: Labels) -> Labels:
-    if not annotations:
-        return _NO_ANNOTATIONS
     keys = NAMING_ANNOTATIONS.values()
     return shared_labels({key: annotations[key] for key in keys if key in annotations})
+
+
+def _topology(
+    annotations: Labels, memberships: tuple[Membership, ...], problems: Problems
+) -> Topology:
+    if not memberships:
+        # Topology means nothing to an ordinary pod, so it is no reason to refuse one.
+        return read_topology(annotations, problems=[])
+    return leader_worker_sets.with_exclusive(read_topology(annotations, problems), annotations)
+
+
+def _is_ready(status: pod_schema.Status) -> bool:
+    for condition in status.conditions:
+        if condition.type == "Ready":
+            return condition.status == "True"
+    return False
 
 
 def _refusal(status: pod_schema.Status) -> str | None:

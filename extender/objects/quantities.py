@@ -35,7 +35,7 @@ def read_quantities(quantities: Mapping[str, Raw], what: str, problems: Problems
 def to_amounts(nanos: Nanos) -> Amounts:
     return shared_part(
         tuple(
-            (shared_text(resource), _round_up(resource, exact))
+            (shared_text(resource), round_up(resource, exact))
             for resource, exact in sorted(nanos.items())
             if exact
         )
@@ -50,5 +50,5 @@ def _parse_json(text: bytes) -> int:
     return parse_quantity(text.removeprefix(b'"').removesuffix(b'"').decode(errors="replace"))
 
 
-def _round_up(resource: str, nanos: int) -> int:
+def round_up(resource: str, nanos: int) -> int:
     return min(divide_up(nanos, 10**6 if resource == "cpu" else 10**9), MAX_AMOUNT)

@@ -19,10 +19,10 @@ class Informers:
         self._reflectors = [
             Reflector(client, each, sink, page_size, pause) for each, sink in sinks.items()
         ]
-        self._vital = [each for each in self._reflectors if not each.resource.needed_for]
+        self._vital = [each for each in self._reflectors if not each.resource.is_auxiliary]
         """Those that make the cache stale when they fall behind."""
-        others = {r: sinks[r.resource] for r in self._reflectors if r.resource.needed_for}
-        self._unreadable = UnreadableKinds(others, stale_after)
+        others = {r: sinks[r.resource] for r in self._reflectors if r.resource.is_auxiliary}
+        self._unreadable = UnreadableKinds(others, stale_after, driver.engine.settings.gang_jobs)
 
     def run(self, tasks: Tasks) -> None:
         """The essential ones first, so that a fatal error is not lost among lesser warnings."""
@@ -51,4 +51,4 @@ class Informers:
 
 
 def _is_awaited(reflector: Reflector) -> bool:
-    return not (reflector.synced or (reflector.resource.needed_for and reflector.keeps_failing))
+    return not (reflector.synced or (reflector.resource.is_auxiliary and reflector.keeps_failing))

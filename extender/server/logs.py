@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from extender.words import printable
 
-_FIELDS = ("gang", "step")
+_FIELDS = ("gang", "pod", "step")
 """Given in `extra`, these become keys of a JSON line."""
 
 

@@ -22,6 +22,8 @@ _TROUBLE = {
     Step.SET_ASIDE,
     Step.SPLIT,
     Step.DEADLOCKED,
+    Step.UNREACHABLE,
+    Step.NOT_A_GANG,
 }
 _NEWS = {Step.WAITING, Step.HOLDING, Step.PREEMPTING, *_TROUBLE}
 _ENDS_WAITING = {Step.WAITING, Step.PLANNED, Step.RELEASED, Step.SET_ASIDE, Step.ENDED}
@@ -51,8 +53,9 @@ class Reporter:
     def report(self, report: Report) -> None:
         gang, step = report.gang, report.step
         level = logging.WARNING if step in _TROUBLE else logging.INFO
-        named = report.message if gang in report.message else f"gang {gang}: {report.message}"
-        log.log(level, "%s: %s", step, named, extra={"gang": gang, "step": step})
+        subject = "pod" if step is Step.NOT_A_GANG else "gang"
+        named = report.message if gang in report.message else f"{subject} {gang}: {report.message}"
+        log.log(level, "%s: %s", step, named, extra={subject: gang, "step": step})
         self._metrics.count(report)
         if step in _ENDS_WAITING:
             self._events.drop((gang, Step.WAITING))

@@ -23,7 +23,7 @@ class Sink:
         self._driver = driver
         self._view = driver.engine.view
         self._resource = resource
-        self._mark = (Readable(resource.kind.__name__),) if resource.needed_for else ()
+        self._mark = (Readable(resource.kind.__name__),) if resource.is_auxiliary else ()
 
     def put(self, record: Record) -> None:
         if not self._view.is_current(record):

@@ -24,6 +24,16 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceslices, deviceclasses]
     verbs: [list, watch]
+  # A Job's size and end, a Volcano PodGroup's priority, and full quotas. --gang-jobs needs the first.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [resourcequotas]
+    verbs: [list, watch]
   # Giving back the devices that a failed plan has left allocated.
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims/status, resourceclaims/binding]  # the second from Kubernetes 1.36

@@ -1,3 +1,5 @@
+import pytest
+
 from extender.core.api.records import Requirement
 from extender.objects.budgets import decode_budget
 from tests.objects.written import raw
@@ -30,3 +32,18 @@ def test_unreadable_selector_allows_nothing():
     record = budget({"matchExpressions": [{"key": "a", "operator": "Gt", "values": ["1"]}]})
     assert record.allowed == 0
     assert '"Gt"' in record.problem
+
+
+@pytest.mark.parametrize(
+    ("policy", "current", "desired", "goes"),
+    [("AlwaysAllow", 0, 3, True), (None, 3, 3, True), (None, 2, 3, False), (None, 0, 0, False)],
+)
+def test_unready_pod_goes_as_the_eviction_api_decides_even_by_a_status_that_is_behind(
+    policy, current, desired, goes
+):
+    body = {
+        "metadata": {"name": "b", "generation": 2},
+        "spec": {"unhealthyPodEvictionPolicy": policy},
+        "status": {"observedGeneration": 1, "currentHealthy": current, "desiredHealthy": desired},
+    }
+    assert decode_budget(raw(body)).lets_unready_go is goes

@@ -11,6 +11,14 @@ KUEUE_REQUIRED = "kueue.x-k8s.io/podset-required-topology"
 KUEUE_PREFERRED = "kueue.x-k8s.io/podset-preferred-topology"
 KAI_REQUIRED = "kai.scheduler/topology-required-placement"
 KAI_PREFERRED = "kai.scheduler/topology-preferred-placement"
+KOORDINATOR = "gang.scheduling.koordinator.sh"
+BY_KOORDINATOR = {f"{KOORDINATOR}/name": "g", f"{KOORDINATOR}/min-available": "4"}
+MIN_MEMBERS = "gang-extender.io/min-members"
+LWS = "leaderworkerset.sigs.k8s.io"
+
+
+def owned_by(kind, name):
+    return {"ownerReferences": [{"kind": kind, "name": name, "controller": True}]}
 
 
 @pytest.mark.parametrize(
@@ -20,6 +28,7 @@ KAI_PREFERRED = "kai.scheduler/topology-preferred-placement"
         ({LEGACY: "g"}, {}, Membership(Dialect.LEGACY, "g")),
         ({NAME: "g", MIN_AVAILABLE: "3"}, {}, Membership(Dialect.LABELS, "g", 3)),
         ({}, {VOLCANO: "g"}, Membership(Dialect.VOLCANO, "g")),
+        ({}, BY_KOORDINATOR, Membership(Dialect.KOORDINATOR, "g", 4)),
         ({KUEUE: "g"}, {TOTAL: "10"}, Membership(Dialect.KUEUE, "g", 10)),
         ({}, {KUEUE: "g", TOTAL: "10"}, Membership(Dialect.KUEUE, "g", 10)),
         ({KUEUE: "g"}, {KUEUE: "g", TOTAL: "10"}, Membership(Dialect.KUEUE, "g", 10)),
@@ -97,3 +106,64 @@ def test_conflicting_topology_is_a_problem_only_for_a_member():
     member = pod(labels={GROUP_LABEL: "g"}, annotations=annotations)
     assert member.problem == 'required topology is both "zone" and "rack"'
     assert pod(annotations=annotations).problem == ""
+
+
+def test_min_members_makes_one_gang_of_all_a_deployments_revisions():
+    owner = owned_by("ReplicaSet", "web-abc")
+    record = pod(
+        labels={"pod-template-hash": "abc"}, annotations={MIN_MEMBERS: "3"}, metadata=owner
+    )
+    assert record.memberships == (Membership(Dialect.MIN_MEMBERS, "web", 3),)
+
+
+def test_min_members_that_is_no_number_is_a_problem():
+    record = pod(annotations={MIN_MEMBERS: "all"}, metadata=owned_by("Job", "train"))
+    assert record.memberships == (Membership(Dialect.MIN_MEMBERS, "train"),)
+    assert record.problem == f'annotation {MIN_MEMBERS} "all" is not a positive number'
+
+
+@pytest.mark.parametrize(
+    ("labels", "annotations", "winner"),
+    [
+        ({GROUP_LABEL: "a"}, {f"{KOORDINATOR}/name": "b", MIN_MEMBERS: "x"}, Dialect.PLUGINS),
+        ({}, BY_KOORDINATOR | {MIN_MEMBERS: "x"}, Dialect.KOORDINATOR),
+        ({}, {MIN_MEMBERS: "2"}, Dialect.MIN_MEMBERS),
+    ],
+)
+def test_dialect_that_loses_is_dropped_with_its_problems(labels, annotations, winner):
+    owner = owned_by("StatefulSet", "db")
+    record = pod(labels=labels | {KUEUE: "k"}, annotations=annotations, metadata=owner)
+    assert ([each.dialect for each in record.memberships], record.problem) == ([winner], "")
+
+
+@pytest.mark.parametrize(
+    ("where", "mark"),
+    [
+        ("labels", "grove.io/podgang"),
+        ("annotations", "yunikorn.apache.org/task-groups"),
+        ("annotations", "pod-group-name"),
+        ("annotations", "scheduling.volcano.sh/group-min-member"),
+        ("annotations", "armadaproject.io/gangId"),
+        ("annotations", f"{KOORDINATOR}/min-available"),
+        ("annotations", MIN_MEMBERS),
+    ],
+)
+def test_mark_that_makes_no_gang_is_named_in_a_warning_unless_the_pod_is_in_one(where, mark):
+    alone = pod(**{where: {mark: "2"}})
+    assert (alone.memberships, alone.problem) == ((), "")
+    assert mark in alone.rare.warning
+    marks = {"labels": {}, "annotations": {}} | {where: {mark: "2"}}
+    marks["labels"][GROUP_LABEL] = "g"
+    assert pod(**marks).rare.warning == ""
+
+
+@pytest.mark.parametrize(("index", "rare"), [("0", (3, True)), ("1", (0, False))])
+def test_exclusive_group_stays_in_one_domain_also_under_kueue(index, rare):
+    labels = {KUEUE: "g", f"{LWS}/worker-index": index}
+    marks = {f"{LWS}/size": "3", f"{LWS}/exclusive-topology": "rack", TOTAL: "3"}
+    record = pod(labels=labels, annotations=marks | {"kueue.x-k8s.io/workload": "w"})
+    assert (record.rare.leads, record.rare.is_exclusive) == rare
+    assert record.topology == Topology("rack")
+    assert pod(labels=labels, annotations=marks | {KAI_REQUIRED: "zone"}).topology == Topology(
+        "zone"
+    )

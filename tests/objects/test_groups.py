@@ -44,7 +44,7 @@ def test_only_volcano_may_leave_out_the_minimum():
     assert (group(Dialect.VOLCANO).minimum, group(Dialect.VOLCANO).problem) == (1, "")
 
 
-@pytest.mark.parametrize(("min_member", "minimum"), [(None, 3), (0, 3), (2, 3), (5, 5)])
+@pytest.mark.parametrize(("min_member", "minimum"), [(None, 3), (0, 3), (3, 3), (5, 5)])
 def test_minimum_is_at_least_the_sum_of_the_roles(min_member, minimum):
     roles = {"worker": 2, "ps": 1, "spare": 0}
     record = group(Dialect.VOLCANO, minMember=min_member, minTaskMember=roles)
@@ -87,3 +87,19 @@ def test_volcano_is_sent_no_start_time():
 def test_unreadable_status_is_no_problem_of_the_group(status):
     record = group(minMember=1, status=status)
     assert (record.status, record.problem) == (GroupStatus(), "")
+
+
+def test_roles_that_sum_to_more_than_the_stated_minimum_are_ignored():
+    record = group(Dialect.VOLCANO, minMember=2, minTaskMember={"worker": 2, "ps": 1})
+    assert (record.minimum, record.roles, record.problem) == (2, (), "")
+
+
+def test_only_volcano_has_a_priority_class():
+    assert group(Dialect.VOLCANO, priorityClassName="high").priority_class == "high"
+    assert group(minMember=1, priorityClassName="high").priority_class == ""
+
+
+@pytest.mark.parametrize(("generation", "is_edited"), [(None, False), (1, False), (2, True)])
+def test_group_is_edited_from_its_second_generation(generation, is_edited):
+    body = raw({"metadata": {"name": "g", "generation": generation}})
+    assert decode_group(Dialect.VOLCANO, body).is_edited is is_edited

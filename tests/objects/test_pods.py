@@ -1,6 +1,6 @@
 import pytest
 
-from extender.core.api.records import Dialect, Membership, Owner, Phase
+from extender.core.api.records import Dialect, Membership, Owner, Phase, Pod
 from extender.objects.pods import decode_pod
 from tests.objects.written import FULL_POD, GROUP_LABEL, pod, raw
 
@@ -58,7 +58,33 @@ def test_refusal_is_the_message_of_an_unbound_pod_that_no_gate_holds():
     assert pod().refusal is None
 
 
-@pytest.mark.parametrize("field", ["workloadRef", "schedulingGroup"])
-def test_pod_of_a_native_gang_makes_no_claim(field):
-    record = pod(labels={GROUP_LABEL: "train"}, **{field: {"name": "w"}})
-    assert (record.native_gang, record.memberships) == (True, ())
+@pytest.mark.parametrize(
+    ("spec", "key"),
+    [
+        ({"schedulingGroup": {"podGroupName": "g"}}, "g"),
+        ({"workloadRef": {"name": "w", "podGroup": "g", "podGroupReplicaKey": "1"}}, "w/g/1"),
+    ],
+)
+def test_pod_is_in_a_native_gang_only_if_it_is_in_none_of_ours(spec, key):
+    native, ours = pod(**spec), pod(labels={GROUP_LABEL: "train"}, **spec)
+    assert (native.native_gang, native.rare.native_group) == (True, key)
+    assert (ours.native_gang, ours.rare.native_group, len(ours.memberships)) == (False, "", 1)
+
+
+def test_bound_pod_is_unready_until_it_is_ready_or_has_ended():
+    def ready(status):
+        return {"conditions": [{"type": "Ready", "status": status}]}
+
+    assert pod(nodeName="n").unready
+    assert pod(nodeName="n", status=ready("Unknown")).unready
+    assert not pod(nodeName="n", status=ready("True")).unready
+    assert not pod(nodeName="n", status={"phase": "Failed"}).unready
+    assert not pod().unready
+
+
+def test_pods_with_nothing_rare_share_the_default():
+    assert pod().rare is decode_pod(raw(FULL_POD)).rare is Pod("ml", "p", "uid").rare
+
+
+def test_terminating_pod_keeps_its_grace_period():
+    assert pod(metadata={"deletionGracePeriodSeconds": 30}).rare.grace == 30

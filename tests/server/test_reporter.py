@@ -37,5 +37,6 @@ def test_gang_that_was_said_to_wait_is_said_to_start_once(tell):
     assert [reason for reason, *_ in tell(Step.RELEASED)] == ["Waiting", "Released"]
 
 
-def test_trouble_is_a_warning(tell):
-    assert tell(Step.TIMED_OUT) == [("TimedOut", "message 0", True)]
+@pytest.mark.parametrize("step", [Step.TIMED_OUT, Step.UNREACHABLE, Step.NOT_A_GANG])
+def test_trouble_is_a_warning(tell, step):
+    assert tell(step) == [(step, "message 0", True)]

@@ -3,7 +3,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from extender.kube.resources import FOR_CONSTRAINTS
+from extender.kube.resources import FOR_CONSTRAINTS, JOBS
 from extender.server.unreadable import UnreadableKinds
 
 CLAIMS = "/api/v1/persistentvolumeclaims"
@@ -46,3 +46,14 @@ def test_kind_that_only_fails_keeps_the_extender_neither_syncing_nor_stale(exten
     extender.wait_for(lambda: "persistentvolumeclaims (the watch keeps failing)" in extender.log())
     assert extender.get("/readyz") == (200, "active\n")
     assert "stale" not in extender.log()
+
+
+@pytest.mark.parametrize("gang_jobs", [False, True])
+def test_jobs_that_cannot_be_read_leave_nothing_unjudged_but_stop_gang_jobs(caplog, gang_jobs):
+    kinds = UnreadableKinds({Mock(resource=JOBS, absence=403): Mock()}, 60, gang_jobs)
+    kinds.review()
+    kinds.review()
+    line, *errors = caplog.messages
+    assert line.startswith("cannot read jobs.batch (RBAC")
+    assert line.endswith(f"until that changes, {JOBS.without}")
+    assert [each.split()[0] for each in errors] == ["--gang-jobs"] * gang_jobs

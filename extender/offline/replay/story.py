@@ -120,7 +120,7 @@ class Story:
 
     def _note_effect(self, engine: Engine, effect: Effect) -> None:
         match effect:
-            case Report(gang, step, message) if gang == self.gang:
+            case Report(gang, step, message) if gang == self.gang and step is not Step.NOT_A_GANG:
                 holders = self._holders(engine) if step is Step.WAITING else []
                 self._chapters.append(Chapter(self._now, step, self._plain(message), [], holders))
             case Bind(pod, node) if pod.uid in self._known:

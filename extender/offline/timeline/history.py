@@ -90,7 +90,7 @@ class Timeline:
         # The recordings of two replicas may overlap, but the picture cannot go back.
         self.end = max(self.end, now)
         for effect in effects:
-            if isinstance(effect, Report):
+            if isinstance(effect, Report) and effect.step is not Step.NOT_A_GANG:
                 self._note_report(engine, effect)
             elif isinstance(effect, Bind):
                 self._note_bind(engine, effect)
