@@ -22,12 +22,17 @@ from extender.core.engine import Engine
 from extender.kube.writes import Writes
 from extender.objects import devices, storage
 from extender.objects.budgets import decode_budget
+from extender.objects.dialects import koordinator
 from extender.objects.dialects.kueue import TOTAL_COUNT
 from extender.objects.dialects.labels_alone import MIN_AVAILABLE
+from extender.objects.dialects.min_members import MIN_MEMBERS
 from extender.objects.groups import GROUP_APIS, decode_group
+from extender.objects.jobs import decode_job
 from extender.objects.namespaces import decode_namespace
 from extender.objects.nodes import decode_node
 from extender.objects.pods import decode_pod
+from extender.objects.priority_classes import decode_priority_class
+from extender.objects.quotas import decode_quota
 from extender.recording.encoder import EntryEncoder, encode_state
 from testbed import objects
 from tests.objects.written import REQUIRED, container, raw
@@ -41,6 +46,9 @@ DECODERS = {
     ("v1", "Pod"): decode_pod,
     ("v1", "Node"): decode_node,
     ("policy/v1", "PodDisruptionBudget"): decode_budget,
+    ("batch/v1", "Job"): decode_job,
+    ("scheduling.k8s.io/v1", "PriorityClass"): decode_priority_class,
+    ("v1", "ResourceQuota"): decode_quota,
     ("v1", "Namespace"): decode_namespace,
     ("v1", "PersistentVolumeClaim"): storage.decode_volume_claim,
     ("v1", "PersistentVolume"): storage.decode_volume,
@@ -62,11 +70,13 @@ READABLE = [
         *(records.VolumeClaim, records.Volume, records.StorageClass),
         *(records.CsiNode, records.CsiDriver, records.Namespace),
         *(records.DeviceClaim, records.DeviceSlice, records.DeviceClass),
+        *(records.Job, records.PriorityClass, records.ResourceQuota),
     )
 ]
 # Three of each kind of claim, so that pods often share one.
 CLAIMS = [letter * 253 for letter in "xyz"]
 CLASS = "c" * 63
+LWS = "leaderworkerset.sigs.k8s.io"
 
 
 def mostly(usual, extreme):
@@ -241,16 +251,40 @@ def extreme_pods(draw, name):
     spec = draw(some_of(priority=counts, activeDeadlineSeconds=st.sampled_from([1, *INT64])))
     spec["containers"] = [container(**draw(requests)), container("second", **draw(requests))]
     spec |= draw(pod_constraints)
+    spec |= draw(mostly([{}], [{"schedulingGroup": {"podGroupName": "g" * 253}}]))
     size = draw(st.integers(1, 3))
     pods = [objects.pod(f"{name}-{index}".ljust(253, "p"), **spec) for index in range(size)]
     for pod in pods:
         pod["metadata"] |= draw(metadata)
     if draw(st.booleans()):
         pods[0]["spec"]["nodeName"] = draw(st.sampled_from(["node-0", LONG_NODE]))
-        pods[0]["metadata"] |= draw(some_of(deletionTimestamp=times))
+        pods[0]["metadata"] |= draw(
+            some_of(deletionTimestamp=times, deletionGracePeriodSeconds=large_counts)
+        )
         phase = draw(mostly(["Running"], ["Succeeded", "Failed"]))
         pods[0]["status"] = {"phase": phase, "startTime": draw(times)}
+        pods[0]["status"] |= draw(
+            some_of(conditions=st.just([{"type": "Ready", "status": "True"}]))
+        )
+    if draw(mostly([False], [True])):
+        marks = {f"{LWS}/size": draw(stated_minimums)}
+        marks |= draw(some_of(**{f"{LWS}/exclusive-topology": st.just(objects.HOSTNAME)}))
+        pods[0] = objects.annotated(objects.labelled(pods[0], {f"{LWS}/worker-index": "0"}), marks)
     return pods
+
+
+@st.composite
+def extreme_job(draw, name, pods):
+    """The Job, which is made the pods' controller."""
+    spec = draw(
+        some_of(parallelism=minimums, completions=minimums, suspend=mostly([False], [True]))
+    )
+    indexes = st.sampled_from(["0", "0-2147483647", "9-1"])
+    conditions = mostly([[]], [[{"type": "FailureTarget", "status": "True"}]])
+    status = draw(some_of(succeeded=counts, failedIndexes=indexes, conditions=conditions))
+    for pod in pods:
+        pod["metadata"]["ownerReferences"] = [{"kind": "Job", "name": name, "controller": True}]
+    return thing("batch/v1", "Job", name, spec=spec, status=status)
 
 
 @st.composite
@@ -258,6 +292,7 @@ def extreme_workload(draw, letter):
     """A gang in any dialect, or ordinary pods."""
     name, pods = letter * 63, draw(extreme_pods(letter))
     groups, labels, annotations = [], {}, {}
+    has_job = draw(st.booleans())
     match draw(st.sampled_from([Dialect.PLUGINS, Dialect.VOLCANO, *Dialect, None])):
         case Dialect.PLUGINS:
             groups = [objects.pod_group(name, draw(minimums))]
@@ -268,6 +303,7 @@ def extreme_workload(draw, letter):
         case Dialect.VOLCANO:
             name, roles = letter * 253, draw(some_of(worker=minimums, ps=counts))
             groups = [objects.volcano_group(name, draw(minimums), minTaskMember=roles)]
+            groups[0]["spec"] |= draw(some_of(priorityClassName=st.just(CLASS)))
             annotations = {"scheduling.k8s.io/group-name": name, "volcano.sh/task-spec": "worker"}
         case Dialect.LABELS:
             labels = {"pod-group.scheduling.sigs.k8s.io/name": name}
@@ -275,26 +311,53 @@ def extreme_workload(draw, letter):
         case Dialect.KUEUE:
             labels = {"kueue.x-k8s.io/pod-group-name": name}
             annotations = {TOTAL_COUNT: draw(stated_minimums)}
+        case Dialect.KOORDINATOR:
+            annotations = {"gang.scheduling.koordinator.sh/name": letter * 1000}
+            annotations[koordinator.MIN_AVAILABLE] = draw(stated_minimums)
+        case Dialect.MIN_MEMBERS:
+            annotations = {MIN_MEMBERS: draw(stated_minimums)}
+        case Dialect.JOB:
+            has_job = True
+        case None:
+            annotations = draw(some_of(**{"pod-group-name": st.just(name)}))
+    jobs = [draw(extreme_job(letter * 63, pods))] if has_job else []
     for group in groups:
         group["metadata"] |= draw(metadata)
         group["spec"] |= draw(some_of(scheduleTimeoutSeconds=counts, minResources=requests))
         group["status"] = draw(group_statuses)
-    return groups + [objects.annotated(objects.labelled(pod, labels), annotations) for pod in pods]
+    return (
+        groups
+        + jobs
+        + [objects.annotated(objects.labelled(pod, labels), annotations) for pod in pods]
+    )
 
 
 @st.composite
 def extreme_budgets(draw):
     status = draw(some_of(disruptionsAllowed=counts, observedGeneration=st.sampled_from(INT64)))
+    status |= draw(some_of(currentHealthy=counts, desiredHealthy=counts))
     spec = {"selector": {}, "minAvailable": 2**31 - 1}
+    spec |= draw(some_of(unhealthyPodEvictionPolicy=st.just("AlwaysAllow")))
     budget = objects.resource("policy/v1", "PodDisruptionBudget", "b" * 253, spec=spec)
     budget["metadata"] |= draw(metadata)
     return [budget | {"status": status}]
+
+
+@st.composite
+def extreme_policies(draw):
+    keys = ["cpu", "requests.memory", f"requests.{objects.GPU}", "pods", "count/pods"]
+    amounts = some_of(**dict.fromkeys(keys, mostly(["1"], QUANTITIES)))
+    return [
+        thing("v1", "ResourceQuota", "q" * 253, status=draw(some_of(hard=amounts, used=amounts))),
+        thing("scheduling.k8s.io/v1", "PriorityClass", CLASS, value=draw(counts)),
+    ]
 
 
 extreme_clusters = st.tuples(
     extreme_nodes(),
     *map(extreme_workload, "abc"),
     st.just([]) | extreme_budgets(),
+    extreme_policies(),
     extreme_storage(),
     extreme_devices(),
     st.just([thing("v1", "Namespace", name) for name in ("default", "n" * 63)]),
@@ -437,7 +500,9 @@ class Cluster:
 )
 def test_extreme_values_break_nothing_and_stop_no_other_gang(items, evict_broken):
     cluster = Cluster(
-        Settings(volcano_status=True, evict_broken_after=60 if evict_broken else None)
+        Settings(
+            volcano_status=True, gang_jobs=True, evict_broken_after=60 if evict_broken else None
+        )
     )
     # Without GPUs, since a `minResources` that names them reaches past taints: see the next test.
     ordinary = ordinary_gang(gpus=0)

@@ -64,6 +64,10 @@ def _owner(_ctx: click.Context, _param: click.Parameter, text: str | None) -> st
     callback=split_names,
     help="Count a pending pod only under this schedulerName. Repeatable; by default, under any.",
 )
+@option(
+    "--gang-jobs/--no-gang-jobs",
+    help="Take a Job's pods that name no gang for a gang, as serve does with this flag.",
+)
 @kubeconfig_option
 @page_size_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -72,6 +76,7 @@ def command(
     owner: str | None,
     url: str | None,
     scheduler_names: tuple[str, ...],
+    gang_jobs: bool,
     kubeconfig: str | None,
     page_size: int,
     as_json: bool,
@@ -88,12 +93,12 @@ def command(
     try:
         kind, _, owner_name = (owner or "").partition("/")
         owner_uid = find_uid(client, kind, namespace, owner_name) if owner else None
-        found = find_members(client, namespace, name, page_size)
+        found = find_members(client, namespace, name, page_size, gang_jobs)
         difference = _compare(found, url, gang) if url else None
         if url and difference and any(difference):
             # The index may lag by a moment, or know a pod that no label selects.
             time.sleep(_LAG_SECONDS)
-            found = scan_namespace(client, namespace, name, page_size)
+            found = scan_namespace(client, namespace, name, page_size, gang_jobs)
             difference = _compare(found, url, gang)
     except NoSuchObject as error:
         raise Unusable(f"--owner: {error}") from error

@@ -47,7 +47,9 @@ def decode_job(raw: bytes | Raw) -> Job:
     meta, spec, status = job.metadata, job.spec, job.status
     size, succeeded = spec.parallelism, max(status.succeeded, 0)
     if spec.completions is not None:
-        size = min(size, spec.completions - succeeded - _count(status.failed_indexes, problems))
+        size = min(
+            size, spec.completions - succeeded - count_indexes(status.failed_indexes, problems)
+        )
     has_ended = any(each.type in ENDINGS and each.status == "True" for each in status.conditions)
     return Job(
         *meta.identity("Job"),
@@ -58,7 +60,7 @@ def decode_job(raw: bytes | Raw) -> Job:
     )
 
 
-def _count(indexes: str, problems: Problems) -> int:
+def count_indexes(indexes: str, problems: Problems) -> int:
     """How many a text such as "1,3-5" lists."""
     total = 0
     for part in indexes.split(",") if indexes else ():

@@ -195,3 +195,19 @@ def test_extender_that_is_down_is_named(api, members):
         deaf.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
         assert_unusable(members("ml/train", "--url", url), f"cannot reach {url}")
+
+
+@pytest.mark.parametrize(
+    ("annotations", "flags"),
+    [
+        ({"gang-extender.io/min-members": "2"}, []),
+        ({"gang.scheduling.koordinator.sh/name": "train"}, []),
+        ({}, ["--gang-jobs"]),
+    ],
+)
+def test_gang_that_no_label_names_is_found_in_its_namespace(api, members, annotations, flags):
+    job = {"kind": "Job", "name": "train", "uid": "1", "controller": True}
+    pods = page(item("w-0", annotations=annotations, ownerReferences=[job]), item("other"))
+    api.says(*(() if flags else by_label()), pods)
+    report = json.loads(members("ml/train", "--json", *flags).stdout)
+    assert [each["name"] for each in report["members"]] == ["w-0"]

@@ -17,9 +17,10 @@ from extender.core.explain.pictures import Explanation, GangState
 from extender.core.explain.view import Members
 from extender.offline.check.turns import Sight, as_bound, holding_up_others, look_at
 from extender.offline.manifests import Loaded
-from extender.words import count
+from extender.words import count, natural, some
 
 _ENDED_PHASES = ("Finished", "Completed", "Failed")
+_MOST_NAMED = 3
 
 
 class Outcome(StrEnum):
@@ -66,7 +67,7 @@ def check(loaded: Loaded, overrides: Mapping[str, Any]) -> Findings:
     """`overrides` are the fields of `Settings` that the user set."""
     pods = [record for record in loaded.records if isinstance(record, Pod)]
     groups = [record for record in loaded.records if isinstance(record, Group)]
-    schedulers = tuple(sorted({pod.scheduler for pod in pods if pod.memberships}))
+    schedulers = tuple(sorted({pod.scheduler for pod in pods if _may_be_member(pod, overrides)}))
     settings = replace(Settings(scheduler_names=schedulers), **overrides)
     engine = Engine(replace(settings, evict_broken_after=None))
 
@@ -81,6 +82,7 @@ def check(loaded: Loaded, overrides: Mapping[str, Any]) -> Findings:
                     evictions.setdefault(effect.gang, []).extend(effect.victims)
 
     send(Observed(put=loaded.records), ModeChanged(Mode.ACTIVE), Tick())
+    pods = engine.view.records(Pod)  # The cache has put Jobs' pods in their gangs.
     seen: dict[str, Sight] = {}
     while starting := holding_up_others(engine.view, now, seen):
         seen |= starting
@@ -96,6 +98,11 @@ def check(loaded: Loaded, overrides: Mapping[str, Any]) -> Findings:
     ]
     fits = all(verdict.outcome is not Outcome.WAITS for verdict in verdicts)
     return Findings(fits, verdicts, loaded.skipped, [*loaded.notes, *_notes(engine, pods)])
+
+
+def _may_be_member(pod: Pod, overrides: Mapping[str, Any]) -> bool:
+    is_of_job = pod.owner is not None and pod.owner.kind == "Job"
+    return bool(pod.memberships or (is_of_job and overrides.get("gang_jobs")))
 
 
 def _verdict(
@@ -149,6 +156,12 @@ def _notes(engine: Engine, pods: Sequence[Pod]) -> Iterator[str]:
     if not engine.view.count(Node):
         yield "the files hold no Node; add the output of `kubectl get nodes -o yaml`"
     others = [pod for pod in pods if pod.pending and not pod.memberships]
+    warned: dict[str, list[str]] = {}
+    for pod in others:
+        if pod.rare.warning:
+            warned.setdefault(pod.rare.warning, []).append(f"{pod.namespace}/{pod.name}")
+    for warning, names in sorted(warned.items()):
+        yield f"pod {some(sorted(names, key=natural), _MOST_NAMED)}: {warning}"
     if native := sum(pod.native_gang for pod in others):
         yield f"left to Kubernetes' own gang scheduling: {count(native, 'pending pod')}"
     if ordinary := len(others) - native:

@@ -11,9 +11,11 @@ from msgspec.structs import replace
 from extender.core.api.records import Budget, Group, Node, Pod, Record, Unjudged
 from extender.objects.budgets import decode_budget
 from extender.objects.groups import decode_group
+from extender.objects.jobs import decode_job
 from extender.objects.metadata import made_up_uid
 from extender.objects.nodes import decode_node
 from extender.objects.pods import decode_pod
+from extender.objects.priority_classes import decode_priority_class
 from extender.offline.manifests import workloads
 from extender.offline.manifests.claims import Claims
 from extender.offline.manifests.contents import Contents
@@ -82,6 +84,8 @@ class _Loader:
         records = [claims.judgeable(r) if isinstance(r, Pod) else r for r in _dated(made)]
         pods = [each for each in records if isinstance(each, Pod)]
         records += [*namespace_records(contents, pods, self._notes), *claimed]
+        records += contents.records("Job", decode_job)
+        records += contents.records("PriorityClass", decode_priority_class)
         self._notes += claims.notes()
         self._notes += [
             f"PriorityClass {name} is not in the files; its pods were given priority 0"

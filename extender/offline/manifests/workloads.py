@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from extender.objects.jobs import ENDINGS, count_indexes
 from extender.offline.manifests.limits import MAX_NAME
 from extender.offline.manifests.manifest import Json, Manifest
 
@@ -39,7 +40,8 @@ def pod_count(workload: Manifest) -> int:
         return 0
     parallelism, succeeded = spec.count("parallelism", 1), status.count("succeeded", 0)
     if spec.has("completions"):
-        return max(min(parallelism, spec.count("completions", 0) - succeeded), 0)
+        failed = count_indexes(status.get("failedIndexes", ""), problems=[])
+        return max(min(parallelism, spec.count("completions", 0) - succeeded - failed), 0)
     return 0 if succeeded else parallelism
 
 
@@ -100,5 +102,4 @@ def _controllers_labels(workload: Manifest) -> Json:
 
 
 def _ends_a_job(condition: Manifest) -> bool:
-    ending = ("Complete", "Failed", "SuccessCriteriaMet", "FailureTarget")
-    return condition.get("type", "") in ending and condition.get("status", "") == "True"
+    return condition.get("type", "") in ENDINGS and condition.get("status", "") == "True"

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from extender.core.api.effects import Bind, Deallocate, Effect, Evict, Filtered, Reply, Report, Step
 from extender.core.api.events import BindEnded, Event, FilterCall, Mode, Observed
 from extender.core.api.naming import gang_key, gang_keys
-from extender.core.api.records import Group, Pod, Record
+from extender.core.api.records import Group, Pod, Record, Ref
 from extender.core.engine import Engine
 from extender.core.explain.pictures import Holder
 
@@ -56,9 +56,9 @@ class Story:
     ) -> None:
         self._now = now
         if isinstance(event, Observed):
-            self._note_changes(event, listed=engine.mode is Mode.SYNCING)
+            self._note_changes(engine, event, listed=engine.mode is Mode.SYNCING)
         elif isinstance(event, FilterCall):
-            self._meet(event.pod)
+            self._meet(_as_cached(engine, event.pod))
         elif isinstance(event, BindEnded):
             where = self._binding.pop(event.uid, "")
             if where and not event.error:
@@ -67,7 +67,9 @@ class Story:
             self._take_stock(engine)
         for effect in effects:
             self._note_effect(engine, effect)
-        is_ours = isinstance(event, FilterCall) and self.gang in gang_keys(event.pod)
+        is_ours = isinstance(event, FilterCall) and self.gang in gang_keys(
+            _as_cached(engine, event.pod)
+        )
         if is_ours and isinstance(reply, Filtered) and not reply.nodes:
             self._note_refusal(engine, reply.refusal or reply.error)
 
@@ -87,7 +89,7 @@ class Story:
                 holders = self._holders(engine)
                 self._chapters.append(Chapter(self._now, "Found", message, [], holders))
 
-    def _note_changes(self, changes: Observed, listed: bool) -> None:
+    def _note_changes(self, engine: Engine, changes: Observed, listed: bool) -> None:
         for record in changes.gone:
             if isinstance(record, Pod | Group) and record.uid in self._known:
                 self._known.remove(record.uid)
@@ -96,7 +98,7 @@ class Story:
                 else:
                     self._add_pod(self._now, "Left", record.name)
         for record in changes.put:
-            self._meet(record, listed)
+            self._meet(_as_cached(engine, record) if isinstance(record, Pod) else record, listed)
 
     def _meet(self, record: Record, listed: bool = False) -> None:
         """What was `listed` was there before we looked, and is dated by its own creation time."""
@@ -155,6 +157,13 @@ class Story:
 
     def _plain(self, message: str) -> str:
         return message.removeprefix(f"gang {self.gang}: ")
+
+
+def _as_cached(engine: Engine, pod: Pod) -> Pod:
+    """Only the cache knows that a pod is in the gang of its Job."""
+    if pod.memberships or not engine.settings.gang_jobs:
+        return pod
+    return engine.view.find(Ref(pod.namespace, pod.name, pod.uid)) or pod
 
 
 def _gangs_of(record: Pod | Group) -> Sequence[str]:

@@ -155,3 +155,24 @@ def test_files_without_nodes_or_gangs_say_so(checked):
     assert not without_nodes.fits
     assert "the files hold no Node" in text(without_nodes)
     assert text(checked(*NODES)) == "the files hold no gang"
+
+
+def test_job_that_names_no_gang_is_one_with_gang_jobs(checked):
+    job = workload("Job", "train", template(gpus=8, schedulerName="gangs"), parallelism=3)
+    assert outcomes(checked(*NODES, job)) == {}
+    [verdict] = checked(*NODES, job, gang_jobs=True).gangs
+    assert (verdict.name, verdict.outcome, verdict.minimum) == ("default/train", Outcome.WAITS, 3)
+
+
+def test_annotation_makes_a_gang_of_a_deployment(checked):
+    pods = template(gpus=8, metadata={"annotations": {"gang-extender.io/min-members": "2"}})
+    assert outcomes(checked(*NODES, workload("Deployment", "web", pods, replicas=3))) == {
+        "web": Outcome.FITS
+    }
+
+
+def test_pods_in_a_dialect_that_is_not_read_get_one_note(checked):
+    pods = template(metadata={"annotations": {"armadaproject.io/gangId": "g"}})
+    notes = checked(*NODES, workload("Job", "train", pods, parallelism=20)).notes
+    [note] = (each for each in notes if "armadaproject.io/gangId" in each)
+    assert note.startswith("pod default/train-0, ")

@@ -45,7 +45,7 @@ def test_default_tolerations_are_added_unless_stated(loaded):
     ],
 )
 def test_priority_comes_from_the_class_unless_the_pod_has_one(loaded, spec, priority, preempts):
-    [record] = loaded(
+    record, *_classes = loaded(
         pod("p", **spec),
         priority_class("polite", 100, preemptionPolicy="Never"),
         priority_class("rival", 9, globalDefault=True),

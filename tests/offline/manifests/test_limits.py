@@ -4,7 +4,7 @@ import pytest
 
 from extender.offline.errors import InputError
 from extender.offline.manifests import files, limits, load
-from tests.offline.manifests.written import node, save, workload
+from tests.offline.manifests.written import node, pods_in, save, workload
 
 SERVICE = '{"kind": "Service"}'
 ELEVEN = {
@@ -83,7 +83,7 @@ def test_workload_that_would_multiply_past_a_limit_is_refused(loaded, kind, fiel
 
 def test_huge_number_that_makes_few_pods_is_no_error(loaded):
     job = workload("Job", "w", parallelism=2_000_000_000, completions=2)
-    assert [pod.name for pod in loaded(job).records] == ["w-0", "w-1"]
+    assert [pod.name for pod in pods_in(loaded(job))] == ["w-0", "w-1"]
 
 
 def test_first_of_several_merged_mappings_wins(tmp_path):

@@ -89,7 +89,7 @@ def test_wrong_value_anywhere_gives_sound_records_or_an_input_error(tmp_path):
     ]
     file = tmp_path / "cluster.json"
     file.write_text(json.dumps(items))
-    assert len(load([file]).records) == 4
+    assert len(load([file]).records) == 6
     for path in paths(items):
         for value in WRONG:
             file.write_bytes(changed(items, path, value))

@@ -1,12 +1,20 @@
 import pytest
 
-from extender.core.api.records import Pod, Use
+from extender.core.api.records import Job, Pod, Use
 from extender.offline.errors import InputError
-from tests.offline.manifests.written import GPU, claim, pod, storage_class, template, workload
+from tests.offline.manifests.written import (
+    GPU,
+    claim,
+    pod,
+    pods_in,
+    storage_class,
+    template,
+    workload,
+)
 
 
 def names(result):
-    return [record.name for record in result.records]
+    return [record.name for record in pods_in(result)]
 
 
 def owned_by(kind, name, uid="uid-1"):
@@ -16,7 +24,7 @@ def owned_by(kind, name, uid="uid-1"):
 @pytest.mark.parametrize("kind", ["Deployment", "ReplicaSet", "StatefulSet"])
 @pytest.mark.parametrize(("replicas", "count"), [(None, 1), (0, 0), (3, 3)])
 def test_replicas_become_pods(loaded, kind, replicas, count):
-    assert len(loaded(workload(kind, "w", replicas=replicas)).records) == count
+    assert len(pods_in(loaded(workload(kind, "w", replicas=replicas)))) == count
 
 
 @pytest.mark.parametrize(
@@ -34,12 +42,12 @@ def test_replicas_become_pods(loaded, kind, replicas, count):
     ],
 )
 def test_job_has_the_pods_that_run_at_once(loaded, fields, count):
-    assert len(loaded(workload("Job", "j", **fields)).records) == count
+    assert len(pods_in(loaded(workload("Job", "j", **fields)))) == count
 
 
 def test_pods_follow_the_template_in_the_workload_s_namespace(loaded):
     job = workload("Job", "j", template("g", gpus=2), metadata={"namespace": "ml"}, parallelism=2)
-    one, other = loaded(job).records
+    one, other = pods_in(loaded(job))
     assert (one.namespace, one.name, other.name) == ("ml", "j-0", "j-1")
     assert (one.memberships[0].name, one.shape.requests) == ("g", ((GPU, 2),))
     assert one.uid != other.uid
@@ -68,7 +76,7 @@ def test_stateful_set_has_its_ordinals_and_volume_claims(loaded):
     ],
 )
 def test_pods_have_the_labels_that_tell_their_workload_from_others(loaded, kind, label):
-    one, other = loaded(workload(kind, "a"), workload(kind, "b")).records
+    one, other = pods_in(loaded(workload(kind, "a"), workload(kind, "b")))
     assert one.labels[label] != other.labels[label]
 
 
@@ -124,3 +132,10 @@ def test_made_pod_never_takes_the_name_of_another(loaded):
 def test_bad_workload_is_named(loaded, fields, cause):
     with pytest.raises(InputError, match=f"cluster.yaml, line 1: Deployment default/w.*{cause}"):
         loaded(workload("Deployment", "w", **fields))
+
+
+def test_job_is_also_a_record_that_its_pods_point_to(loaded):
+    made, job = loaded(
+        workload("Job", "j", parallelism=2, completions=2, status={"failedIndexes": "0"})
+    ).records
+    assert job == Job("default", "j", made.owner.uid, size=1)

@@ -2,6 +2,8 @@
 
 import yaml
 
+from extender.core.api.records import Pod
+
 GROUP_LABEL = "scheduling.x-k8s.io/pod-group"
 GPU = "nvidia.com/gpu"
 
@@ -97,3 +99,7 @@ def device_template(name, **exactly):
 def save(path, *manifests):
     path.write_text(yaml.safe_dump_all(manifests))
     return path
+
+
+def pods_in(loaded):
+    return [record for record in loaded.records if isinstance(record, Pod)]

@@ -1,4 +1,4 @@
-from extender.core.api.effects import Deallocate
+from extender.core.api.effects import Deallocate, Report, Step
 from extender.core.api.events import Observed, Tick
 from extender.core.api.records import Readable, Ref, Volume
 from extender.core.api.settings import Settings
@@ -65,3 +65,9 @@ def test_claims_that_are_given_back_together_are_one_chapter():
     effects = [Deallocate(key, Ref("ml", name, name), 1) for key, name in given_back]
     told.observe(engine, 1.0, Observed(put=[Readable("Volume")], gone=[Volume("disk")]), effects)
     assert [(each.step, each.pods) for each in told.chapters] == [("Deallocated", ["a", "c"])]
+
+
+def test_warning_about_a_pod_is_no_part_of_the_story_of_a_gang_of_its_name():
+    told = Story("ml/train")
+    told.observe(Engine(Settings()), 1.0, Tick(), [Report("ml/train", Step.NOT_A_GANG, "alone")])
+    assert told.chapters == []
