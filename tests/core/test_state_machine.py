@@ -2,8 +2,9 @@
 
 Throughout: no node is promised beyond its room, no bind is released below a gang's minimum, no
 reservation outlives its gang, no eviction breaks a budget, an extender that is stale or on standby
-keeps still, and an engine that was restored from a snapshot and finds members by selector decides
-the same. In the end every gang that fits beside held room is released, and nothing is left.
+keeps still, a new run needs its own minimum, no gang evicts twice in a minute, and an engine that
+was restored from a snapshot and finds members by selector decides the same. In the end every gang
+that fits beside held room is released, as is every member of a started run, and nothing is left.
 """
 
 import random
@@ -16,7 +17,7 @@ from msgspec.structs import replace
 
 from extender.core.api import events
 from extender.core.api.events import Mode
-from extender.core.api.records import Phase, Topology
+from extender.core.api.records import Job, Owner, Phase, Topology
 from extender.core.api.settings import Placement, Settings
 from tests.core.constrained import (
     HOST,
@@ -39,7 +40,7 @@ SEEDS = range(60)
 class Chaos:
     def __init__(self, seed):
         self.dice = dice = random.Random(seed)
-        self.serial = 0
+        self.serial, self.runs = 0, {}
         self.has_constraints = seed % 4 > 1
         self.world = World(
             Settings(
@@ -71,7 +72,7 @@ class Chaos:
             self.stray_bind: 1, self.world.verify: 10, self.write_binding: 10, self.hang_up: 1,
             self.wait: 5, self.world.replace_twin: 2, self.world.restart: 0.5,
             self.preempt: 3, self.evict: 5, self.switch: 2, self.put_budget: 0.5, self.fill: 1,
-            self.follow_claims: 5,
+            self.follow_claims: 5, self.crash: 1.5, self.retry: 2,
         }  # fmt: skip
         self.dice.choices(list(weights), list(weights.values()))[0]()
 
@@ -132,9 +133,22 @@ class Chaos:
 
     def add_gang(self):
         terms, priority = self.put_group(), self.dice.choice([0, 0, 1, 2])
-        constrain = self.constraint()
+        constrain, name = self.constraint(), f"job-{self.serial}"
+        self.runs[terms.name] = owner = self.dice.choice([None, *[Owner("Job", name, name)] * 3])
+        if owner:
+            self.world.put(Job("default", name, name, size=terms.minimum))
         for _ in range(terms.minimum):
             self.add_pod(terms.name, constrain, priority=priority)
+
+    def crash(self):
+        for each in self.world.members(self.dice.choice(GANGS)):
+            if each.placed:
+                self.world.put(replace(each, phase=Phase.FAILED))
+
+    def retry(self):
+        gang = self.dice.choice(GANGS)
+        for _ in [each for each in self.world.members(gang) if each.phase is Phase.FAILED][:3]:
+            self.add_pod(gang)
 
     def add_pod(self, gang=None, constrain=None, **fields):
         dice = self.dice
@@ -144,8 +158,8 @@ class Chaos:
         if not gang and self.world.nodes and dice.random() < 0.3:  # Another scheduler's doing.
             fields["node"] = dice.choice(sorted(self.world.nodes))
         details = {"gpus": dice.choice([0, 2, 2, 4, 8]), "cpu": dice.choice([1, 1, 3])}
-        run, created = dice.choice([None, "one", "two"]), int(self.world.now)
-        new = pod(f"p{self.serial}", gang, run=run, created=created, **details, **fields)
+        fields |= {"owner": self.runs.get(gang), "created": int(self.world.now)}
+        new = pod(f"p{self.serial}", gang, **details, **fields)
         labels = {**new.labels, "guarded": dice.choice(["yes", "no", "no"])}
         new = replace(new, labels=labels, role=dice.choice(["head", "worker"]))
         for record in (constrain or self.constraint())(new):
@@ -233,6 +247,8 @@ def test_the_seeds_reach_what_is_rare():
     seen = sum(map(play, SEEDS), Counter())
     rare = ("Evict", "EvictionFailed", "victims of kube-scheduler", "liveness beside held room")
     rare += ("Deallocate", "released with claims", "released with relations")
+    rare += ("released beside another run", "room kept for a retry")
+    rare += ("member of a started run left pending",)
     assert [each for each in rare if not seen[each]] == []
 
 

@@ -9,7 +9,7 @@ from collections import Counter
 from msgspec.structs import replace
 
 from extender.core.api import effects, events
-from extender.core.api.records import Budget, DeviceClaim, Group, Node, Phase, Pod, Shape
+from extender.core.api.records import Budget, DeviceClaim, Group, Job, Node, Phase, Pod, Shape
 from extender.core.api.settings import Lookup
 from extender.core.engine import Engine, Snapshot
 from extender.core.plans.offers import SAMPLE
@@ -36,10 +36,10 @@ class World:
         self.now = float(START)
         self.nodes, self.groups, self.pods, self.budgets = {}, {}, {}, {}
         self.claims, self.objects = {}, {}  # ResourceClaims; volumes, their claims and devices
-        self.giving_back, self.unreserving = [], []
+        self.giving_back, self.unreserving, self.jobs = [], [], {}
         self.mode = events.Mode.ACTIVE
         self.evictions = []
-        self.seen = Counter()
+        self.seen, self.succeeded = Counter(), Counter()
         self.engine = engine(settings)
         self.twin = engine(replace(settings, lookup=Lookup.SELECTOR))
         self.tick_at = None
@@ -58,6 +58,7 @@ class World:
         assert (reply, caused) == self.twin.handle(event, self.now)
         self.seen.update(type(each).__name__ for each in (event, *caused))
         self._check_mode(caused)
+        self._check_rounds(event, caused)
         self._check_release([each for each in caused if isinstance(each, effects.Bind)])
         for effect in caused:
             self._perform(effect)
@@ -74,8 +75,9 @@ class World:
         self.unreserving += [pod for pod, _ in self.open_calls.values()]
         self.open_calls, self.verifications, self.bindings, self.tick_at = {}, [], {}, None
         self.engine, self.twin = engine(self.engine.settings), engine(self.twin.settings)
-        self.evictions, self.giving_back = [], []
-        tables = (self.nodes, self.groups, self.budgets, self.claims, self.objects, self.pods)
+        self.evictions, self.giving_back, self.last_round = [], [], {}
+        tables = (self.nodes, self.groups, self.budgets, self.claims, self.objects)
+        tables += (self.jobs, self.pods)
         self.send(events.Observed([*READABLE, GPUS, LOCAL]))
         self.send(events.Observed([each for table in tables for each in table.values()]))
         self.switch(events.Mode.ACTIVE)
@@ -148,6 +150,8 @@ class World:
     def put(self, record):
         old = self._table(record).get(record.name)
         self._table(record)[record.name] = record
+        if isinstance(record, Pod) and record.phase is Phase.SUCCEEDED and record.owner:
+            self.succeeded.update(each.name for each in record.memberships)
         if isinstance(record, Pod) and record.pending and not (old and old.pending):
             self.queue.add(record.name)
         is_newly_bound = isinstance(record, Pod) and record.node and not (old and old.node)
@@ -170,7 +174,7 @@ class World:
 
     def _table(self, record):
         tables = {Pod: self.pods, Node: self.nodes, Group: self.groups, Budget: self.budgets}
-        return {**tables, DeviceClaim: self.claims}.get(type(record), self.objects)
+        return {**tables, DeviceClaim: self.claims, Job: self.jobs}.get(type(record), self.objects)
 
     # kube-scheduler's side.
 
@@ -224,7 +228,10 @@ class World:
         steered = self.send(events.PreemptCall(pod, candidates)).candidates
         assert steered.keys() <= candidates.keys()
         for node, chosen in sorted(steered.items())[:1]:
-            assert not (pod.memberships and self.need(pod.memberships[0].name, pod))
+            is_new = any(not p.terminating for p in self.pods.values() if p.uid in chosen.victims)
+            assert not (
+                is_new and pod.memberships and self.need(pod.memberships[0].name, pod, [pod])
+            )
             for victim in [each for each in self.pods.values() if each.uid in chosen.victims]:
                 assert victim.priority < pod.priority
                 assert self.where(victim) == node or victim.ended
@@ -301,16 +308,35 @@ class World:
         return [pod for pod in self.members(name) if self.where(pod) and not pod.terminating]
 
     def need(self, name, pod, beside=()):
-        """How many members the gang is short of, as far as this one is concerned."""
-        done = [
-            each
-            for each in self.members(name)
-            if each.phase is Phase.SUCCEEDED and not each.terminating and pod.owner
-            if each.owner == pod.owner
-        ]
-        have, terms = [*self.placed(name), *done, *beside], self.groups[name]
-        roles = Counter(dict(terms.roles)) - Counter(each.role for each in have)
-        return max(terms.minimum - len(have), roles.total())
+        """How many members the pod's run is short of, if it has yet to start."""
+        terms, job = self.groups.get(name), pod.owner and self.jobs.get(pod.owner.name)
+        if terms is None:
+            return 1
+        placed = [each for each in self.placed(name) if each not in beside]
+        if job and job.size >= terms.minimum > 1:  # It is a run of its own.
+            placed = [each for each in placed if not self._is_of_another_run(each, pod, terms)]
+        if placed:
+            return 0
+        have = [each for each in self.members(name) if each.phase is Phase.SUCCEEDED and each.owner]
+        roles = Counter(dict(terms.roles)) - Counter(each.role for each in (*have, *beside))
+        done = self.succeeded[name]
+        return max(terms.minimum - len(beside) - done, roles.total() - done, 0)
+
+    def _is_of_another_run(self, other, pod, terms):
+        job = other.owner and other.owner != pod.owner and self.jobs.get(other.owner.name)
+        return job and job.size >= terms.minimum
+
+    def _check_rounds(self, event, caused):
+        """Unless it has started, or wants something else by now, a gang evicts once a minute."""
+        if isinstance(event, events.EvictionFailed) or self.mode is events.Mode.STANDBY:
+            self.last_round.clear()
+        for key in list(self.last_round):
+            if not self.engine.view.members(key).waiting:
+                del self.last_round[key]
+        for each in caused:
+            if getattr(each, "step", "") is effects.Step.PREEMPTING:
+                assert self.now >= self.last_round.get(each.gang, 0) + 60
+                self.last_round[each.gang] = self.now
 
     def _check_mode(self, caused):
         kinds = {type(each) for each in caused}
@@ -330,6 +356,9 @@ class World:
             name = pod.memberships[0].name
             self.seen["released with claims"] += bool(pod.uses)
             self.seen["released with relations"] += bool(pod.shape.relations)
+            self.seen["released beside another run"] += any(
+                self._is_of_another_run(each, pod, self.groups[name]) for each in self.placed(name)
+            )
             assert not self.need(name, pod, released), f"{pod.name} released below the minimum"
             if self.groups[name].topology.required:
                 known = [self.nodes[bind.node] for bind in binds if bind.node in self.nodes]
@@ -348,13 +377,20 @@ class World:
     def check_holders(self):
         for reservation in self.engine._state.reservations:
             name = reservation.holder.removeprefix("default/")
-            assert any(pod.pending or pod.placed for pod in self.members(name)), reservation
+            is_live = any(pod.pending or pod.placed for pod in self.members(name))
+            self.seen["room kept for a retry"] += not is_live
+            assert is_live or any(p.phase is Phase.FAILED for p in self.members(name)), reservation
 
     def gangs_left_waiting(self):
         """Gangs of which enough members would fit, one after another, in room that nobody holds."""
         for name, group in self.groups.items():
             pending = [pod for pod in self.members(name) if pod.pending]
             need = group.minimum - len(self.placed(name))
+            if self.placed(name):  # It has started, so whoever is there goes without a quorum.
+                need = min(max(need, 1), len(pending))
+                self.seen["member of a started run left pending"] += bool(pending)
+            if len({pod.owner for pod in (*pending, *self.placed(name))}) > 1:
+                continue
             is_simple = not (group.topology.required or group.resources or group.roles)
             if 0 < need <= len(pending) and is_simple:
                 pending.sort(key=lambda pod: asks(pod)[GPU])

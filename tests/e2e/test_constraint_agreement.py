@@ -107,8 +107,8 @@ def random_gang(island, name):
 
 def test_every_random_gang_that_gets_a_plan_starts_on_it(bare):
     bare.install_crd(crds.PLUGINS)
-    islands = settle(bare, 100)
-    gangs = [random_gang(island, f"gang{index}") for index in range(3) for island in islands]
+    islands = settle(bare, 70)
+    gangs = [random_gang(island, f"gang{index}") for index in range(4) for island in islands]
     bare.create_many(each for objects in gangs for each in objects)
     wait_for_controllers(bare)
     bare.start_extender()
@@ -126,8 +126,13 @@ def test_every_random_gang_that_gets_a_plan_starts_on_it(bare):
             lambda: steps() != before, 3
         )
 
-    wait_until(lambda: is_over() or len(steps()) > 2, 120, step=1)
-    trouble = re.findall(r".*(?:GaveUp|TimedOut|BindFailed).*", bare.log("extender"))
-    assert trouble == []
-    assert steps()["Planned"] == steps()["Released"] >= 100
+    for _ in range(3):  # Those that have started make way for the next.
+        wait_until(lambda: is_over() or len(steps()) > 2, 120, step=1)
+        assert re.findall(r".*(?:GaveUp|TimedOut|BindFailed).*", bare.log("extender")) == []
+        assert steps()["Planned"] == steps()["Released"]
+        if steps()["Released"] >= 100:
+            break
+        gang_pods = (each for name, each in all_pods(bare).items() if "-gang" in name)
+        bare.delete(*(each for each in gang_pods if each["spec"].get("nodeName")))
+    assert steps()["Released"] >= 100
     print(steps())

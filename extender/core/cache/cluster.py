@@ -14,16 +14,20 @@ from extender.core.api.records import (
     GROUP_DIALECTS,
     Budget,
     DeviceClaim,
+    Dialect,
     Group,
+    Job,
     Pod,
+    PriorityClass,
     Record,
     Ref,
+    ResourceQuota,
     Shape,
 )
 from extender.core.api.settings import Lookup, Settings
 from extender.core.cache.assumed import AssumedPods
 from extender.core.cache.claims.resolver import Resolver, as_written
-from extender.core.cache.membership import GANG_INDEX, members
+from extender.core.cache.membership import GANG_INDEX, KIN_INDEX, kin_keys, members, native_key
 from extender.core.cache.store import PodStore
 from extender.core.cache.tables import Table, Tables
 from extender.core.fit.room import Room
@@ -36,11 +40,12 @@ Handler: TypeAlias = Callable[[Record | None, Record | None], None]
 
 class Cluster:
     def __init__(self, settings: Settings, records: Iterable[Record], assumed: AssumedPods) -> None:
-        self.pods = PodStore({GANG_INDEX: gang_keys} if settings.lookup is Lookup.INDEX else None)
+        by_gang = {GANG_INDEX: gang_keys} if settings.lookup is Lookup.INDEX else {}
+        self.pods = PodStore({**by_gang, KIN_INDEX: kin_keys})
         self.room = Room(self._pods_in, lambda resource: self._resolver.stock(resource))
         self.assumed = AssumedPods()
         self._tables = Tables(self.room)
-        self._resolver: Resolver = Resolver(self._tables, self.pods, self.room, settings.profiles)
+        self._resolver: Resolver = Resolver(self._tables, self.pods, self.room, settings)
         self._changed: Handler = lambda _old, _new: None
         self.observe(Observed(put=list(records)), 0.0)
         self.assumed = assumed
@@ -65,6 +70,29 @@ class Cluster:
 
     def budgets(self, namespace: str) -> Collection[Budget]:
         return self._tables[Budget].in_namespace(namespace)
+
+    def groups_in(self, namespace: str, dialect: Dialect) -> list[Group]:
+        return [
+            each for each in self._tables[Group].in_namespace(namespace) if each.dialect is dialect
+        ]
+
+    def quotas(self, namespace: str) -> Collection[ResourceQuota]:
+        return self._tables[ResourceQuota].in_namespace(namespace)
+
+    def priority_class(self, name: str) -> PriorityClass | None:
+        return self._tables[PriorityClass].get("", name)
+
+    def job_of(self, pod: Pod) -> Job | None:
+        owner = pod.owner
+        job = self._tables[Job].get(pod.namespace, owner.name) if owner else None
+        return job if job and owner and job.uid == owner.uid and not job.problem else None
+
+    def members_of(self, job: Job) -> Collection[Pod]:
+        """Its pods that are in a gang."""
+        return self.pods.indexes[KIN_INDEX].get(job.uid)
+
+    def native_gang_of(self, pod: Pod) -> Collection[Pod]:
+        return self.pods.indexes[KIN_INDEX].get(native_key(pod))
 
     def device_claim(self, namespace: str, name: str) -> DeviceClaim | None:
         return self._tables[DeviceClaim].get(namespace, name)
@@ -208,6 +236,7 @@ class Cluster:
         self._put_pod(pod)
 
     def _put_pod(self, pod: Pod) -> None:
+        pod = self._resolver.in_its_jobs_gang(pod)
         self._resolver.follow_pod(self.pods.get(pod.namespace, pod.name), pod)
         self._store(self._resolver.resolve(pod))
         self._resolve_again()
@@ -245,7 +274,7 @@ class Cluster:
 
 
 def _is_same(stored: Pod, written: Pod) -> bool:
-    return replace(stored, version=written.version, shape=stored.shape.as_written) == written
+    return replace(as_written(stored), version=written.version) == written
 
 
 def _bound(pod: Pod, node: str) -> Pod:

@@ -30,7 +30,7 @@ def suggestions(
     state: State, members: Members, entry: Entry | None, lack: Shortfall | None
 ) -> list[str]:
     if entry is None or lack is None:
-        have = len(members.present) + len(members.waiting)
+        have = members.present + len(members.waiting)
         if members.waiting and not members.problem and have < members.minimum:
             return [f"{count(members.minimum - have, 'more member')}, and room for all"]
         return []
@@ -46,7 +46,7 @@ def _lower_minimum(members: Members, demand: Demand, free: Free) -> Iterator[str
         range(least, demand.minimum), True, key=lambda n: not place(demand.with_minimum(n), free)
     )
     if too_many > least:
-        yield f"minMember {len(members.present) + too_many - 1} fits now"
+        yield f"minMember {members.present + too_many - 1} fits now"
 
 
 def _more_nodes(room: Room, demand: Demand, free: Free, lack: Shortfall) -> Iterator[str]:

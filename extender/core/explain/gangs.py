@@ -1,16 +1,18 @@
 """The list of gangs, and one gang explained."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import asdict, replace
 
 from extender.core.explain.advice import suggestions
 from extender.core.explain.holders import holders
 from extender.core.explain.pictures import Explanation, GangState, GangView, MemberView
+from extender.core.gangs import refusals
 from extender.core.gangs.gang import Gang, Summary
-from extender.core.gangs.members import standings
+from extender.core.gangs.members import Members, Standing, standings
 from extender.core.gangs.phase import GangPhase
 from extender.core.queues.queue import Entry, Queue
+from extender.core.reconcile import resource_quotas
 from extender.core.reconcile.waiting import diagnose, why_not
 from extender.core.state.faults import is_unreadable
 from extender.core.state.state import State
@@ -56,13 +58,21 @@ def explain(state: State, key: str, now: float) -> Explanation | None:
     entry = state.queue.get(key)
     lack = diagnose(state, entry).lack if entry else None
     view = _view(gang, entry, state.queue.position(entry) + 1 if entry else None, now)
+    reasons = [
+        why_not(state, entry).text if entry else view.reason,
+        *_remarks(state, gang, members),
+    ]
+    foreign = [pod for pod in members.placed if not members.is_of_ours(pod)]
+    standing.update(dict.fromkeys((pod.uid for pod in foreign), Standing.FOREIGN))
+    if (foreign or members.foreign) and not members.is_ours:
+        view = replace(view, state=GangState.INCOMPLETE)
     return Explanation(
-        **asdict(replace(view, reason=why_not(state, entry).text) if entry else view),
+        **asdict(replace(view, reason="; ".join(filter(None, reasons)))),
         members=[
             MemberView(pod.name, pod.uid, standing[pod.uid], pod.node, planned.get(pod.uid, ""))
             for pod in sorted(members.pods, key=lambda pod: pod.name)
         ],
-        fit=len(members.present) + lack.fit if lack else None,
+        fit=members.present + lack.fit if lack else None,
         short=dict(lack.short) if lack else {},
         ruled_out=dict(lack.ruled_out) if lack else {},
         unjudged=sorted({kind.value for pod in members.pending for kind in pod.shape.all_unjudged}),
@@ -70,6 +80,25 @@ def explain(state: State, key: str, now: float) -> Explanation | None:
         holders=holders(state, entry, lack) if entry and lack else [],
         suggestions=suggestions(state, members, entry, lack),
     )
+
+
+def _remarks(state: State, gang: Gang, members: Members) -> Iterator[str]:
+    """What is wrong beyond what its members are told."""
+    strays = [pod for pod in (*members.foreign, *members.placed) if not members.is_of_ours(pod)]
+    told = gang.standing.refusal
+    if strays and not (told and any(each.topic == "scheduler" for each in told.points)):
+        why = refusals.other_scheduler(gang.key, strays[0]).text.partition(": ")[2]
+        yield f"pod {strays[0].name} is not gang-scheduled: {why}"
+    if gang.losses.unreachable:
+        yield f"node {refusals.listed(gang.losses.unreachable)} is unreachable"
+    if gang.grant.asked_at is not None:
+        yield "what was added to its minResources is not free yet"
+    if (
+        members.missing(members.placed + members.pending + members.succeeded)
+        and gang.phase is not GangPhase.QUEUED
+    ):
+        for quota, short in resource_quotas.in_the_way(state, members):
+            yield f"ResourceQuota {quota.name} is short of {refusals.listed(short)}"
 
 
 def _view(gang: Gang, entry: Entry | None, place: int | None, now: float) -> GangView:

@@ -13,6 +13,8 @@ class Backoff(Struct, omit_defaults=True):
     failures: int = 0
     until: float = 0.0
     last_error: str = ""
+    is_for_a_binding: bool = False
+    """The API server has refused one, which no change to a node will mend."""
 
     def is_on(self, now: float) -> bool:
         return now < self.until
@@ -21,7 +23,11 @@ class Backoff(Struct, omit_defaults=True):
         """Gangs that are staggered by different names do not try again in step."""
         stretch = crc32(f"{self.failures}{stagger_by}".encode()) / 2**32 if stagger_by else 0
         self.until, self.last_error = now + _DELAYS.delay(self.failures) * (1 + stretch), error
-        self.failures += 1
+        self.failures, self.is_for_a_binding = self.failures + 1, False
+
+    def begin_for_a_binding(self, error: str, now: float) -> None:
+        self.begin(error, now)
+        self.is_for_a_binding = True
 
     def reset(self) -> None:
         """What made the gang's plans fail may be gone."""

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from extender.core.api.records import Dialect, Group, GroupStatus, Topology, Value
 from extender.core.gangs.backoff import Backoff
 from extender.core.gangs.cascade import Cascade
+from extender.core.gangs.grant import Grant
 from extender.core.gangs.lessons import Lessons
 from extender.core.gangs.losses import Losses
 from extender.core.gangs.making_room import RightToPreempt, Search
@@ -14,6 +15,7 @@ from extender.core.gangs.members import Members
 from extender.core.gangs.notices import StandingRefusal, Told
 from extender.core.gangs.phase import GangPhase, Lifecycle
 from extender.core.gangs.plan import Plan
+from extender.core.gangs.quota_admission import QuotaAdmission
 from extender.core.gangs.run import Run
 
 
@@ -49,6 +51,8 @@ class Gang(Struct, omit_defaults=True):
     cascade: Cascade = field(default_factory=Cascade)
     written: dict[Dialect, GroupStatus] = {}
     """Status that the watch has not shown yet."""
+    grant: Grant = field(default_factory=Grant)
+    admission: QuotaAdmission = field(default_factory=QuotaAdmission)
 
     @property
     def phase(self) -> GangPhase:
@@ -58,19 +62,15 @@ class Gang(Struct, omit_defaults=True):
     def plan(self) -> Plan | None:
         return self.lifecycle.plan
 
-    def recall(self, members: Members) -> None:
-        """What happened before we knew of the gang, as far as the API shows it."""
-        self.losses.recall(members)
-        self.run.recall(members)
+    @property
+    def is_growing(self) -> bool:
+        return self.grant.asked_at is not None and self.phase is not GangPhase.SET_ASIDE
 
     def follow(self, members: Members) -> None:
         self.summary = self.summary.following(members)
         pending = {pod.uid for pod in members.pending}
         self.told.keep_only(pending)
         self.lessons.keep_only(pending)
-        if not members.waiting:
-            self.right_to_preempt.restore()
-        self.run.follow(members)
 
     def start_afresh(self) -> None:
         """Its members or its PodGroup have changed."""
@@ -98,4 +98,5 @@ class Gang(Struct, omit_defaults=True):
             right_to_preempt=self.right_to_preempt,
             run=self.run,
             cascade=self.cascade,
+            grant=self.grant,
         )

@@ -51,8 +51,8 @@ class RightToPreempt(Struct, omit_defaults=True):
 
     def see_round_stop(self) -> None:
         """Half a round is no round."""
-        self.in_vain = max(self.in_vain - self.is_used, 0)
-        self.is_used, self.is_spent, self.resumes_at = False, False, 0.0
+        self.in_vain = max(self.in_vain - 1, 0)
+        self.is_used, self.is_spent, self.resumes_at = bool(self.in_vain), False, 0.0
 
     def restore(self) -> None:
         self.is_used, self.is_spent, self.in_vain, self.resumes_at = False, False, 0, 0.0

@@ -1,28 +1,29 @@
 """Who is in a gang, what its minimum is, and how far it is from that. Derived from the cache."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from enum import StrEnum
 from functools import cached_property
 
-from extender.core.api.naming import split_key
 from extender.core.api.records import (
-    GROUP_DIALECTS,
+    MAX_AMOUNT,
     Amounts,
     Group,
     Phase,
     Pod,
     Relations,
     Shape,
-    Topology,
 )
 from extender.core.fit.neighbours import Neighbours
 from extender.core.fit.rules import ties
 from extender.core.fit.situations import Situations
 from extender.core.fit.terms import Labelled
-from extender.core.gangs import refusals
+from extender.core.gangs import declaration, refusals, runs
+from extender.core.gangs.declaration import JobOf
 from extender.core.gangs.plan import Terms
 from extender.core.gangs.refusal import Refusal
+from extender.core.gangs.runs import Minimum, Past, Roles, RunMembers
+from extender.core.gangs.workload import NO_OWNER, is_job, workload_of
 
 DEFAULT_TIMEOUT = 60
 _RUN_BEGINS_WITHIN = 60
@@ -32,7 +33,7 @@ class Standing(StrEnum):
     PLACED = "placed"
     PENDING = "pending"
     SUCCEEDED = "succeeded"
-    """In the run of a pending member: they have the same controller."""
+    """In the run of a pending member: they are of one workload."""
     FINISHED = "finished"
     """Succeeded, with no pending member of its run."""
     FAILED = "failed"
@@ -49,9 +50,9 @@ class Standing(StrEnum):
 def standings(pods: Collection[Pod], scheduler_names: Collection[str]) -> dict[str, Standing]:
     """The standing of each of a gang's pods, by UID."""
     found = {pod.uid: _standing(pod, scheduler_names) for pod in pods}
-    runs = {pod.owner.uid for pod in pods if pod.owner and found[pod.uid] is Standing.PENDING}
+    waiting = {workload_of(pod) for pod in pods if found[pod.uid] is Standing.PENDING} - {NO_OWNER}
     for pod in pods:
-        if found[pod.uid] is Standing.FINISHED and pod.owner and pod.owner.uid in runs:
+        if found[pod.uid] is Standing.FINISHED and workload_of(pod) in waiting:
             found[pod.uid] = Standing.SUCCEEDED
     return found
 
@@ -72,10 +73,16 @@ class Members:
     """Its pods may be out of date in `nominated`, `refusal` and `version`, but in nothing else."""
 
     def __init__(
-        self, key: str, pods: Collection[Pod], groups: Sequence[Group], ours: Collection[str]
+        self,
+        key: str,
+        pods: Collection[Pod],
+        groups: Sequence[Group],
+        ours: Collection[str],
+        past: Past,
+        job_of: JobOf,
     ) -> None:
-        self.key = key
-        self.pods = sorted(pods, key=lambda pod: (-pod.priority, pod.created, pod.name))
+        self.key, self._ours = key, ours
+        self.pods = sorted(pods, key=runs.in_order)
         self.groups = groups
         """Every PodGroup of this name, whether or not a member speaks its dialect."""
         by_standing: defaultdict[Standing, list[Pod]] = defaultdict(list)
@@ -89,25 +96,40 @@ class Members:
         self.failed = by_standing[Standing.FAILED]
         self.terminating = by_standing[Standing.TERMINATING]
 
-        self.minimum = 0
-        """0 if it is not known."""
-        self.group: Group | None = None
-        self.topology = Topology()
-        self.problem = self._read_terms([*self.placed, *self.pending, *self.gated, *self.foreign])
-        self.roles: tuple[tuple[str, int], ...] = self.group.roles if self.group else ()
-        self.resources: Amounts = self.group.resources if self.group else ()
+        live = [*self.placed, *self.pending, *self.gated, *self.foreign]
+        declared = declaration.read(key, self.pods, live, groups, job_of)
+        self.group, self.problem, self.minimum, self.topology, job = declared
+        self.roles: Roles = self.group.roles if self.group else ()
         self.states_timeout = bool(self.group and self.group.timeout)
         self.timeout = (self.group and self.group.timeout) or DEFAULT_TIMEOUT
-
         self.is_ours = any(pod.scheduler in ours for pod in self.pods)
-        self._started_runs: set[str] = set()
-        self.started = bool(self.minimum) and not self.missing(self.placed)
-        self.present = self.placed
-        """Members that count and need no room."""
-        self.waiting: list[Pod] = [] if self.started else self.pending
-        """Pending members that have to go through the barrier."""
-        if self.minimum and self.waiting and self.succeeded:
-            self._credit_runs()
+        is_lone = len(live) == 1 == len(self.pending) and self.minimum > 1 and not self.group
+        self.lone_leader = live[0] if is_lone and live[0].rare.leads > 1 else None
+        """A LeaderWorkerSet's leader under Kueue, whose workers may come only once it runs."""
+
+        self._minimum = Minimum(self.minimum, self.roles)
+        self.runs = runs.divide(
+            self.placed, self.pending, self.succeeded, self._minimum, past, job_of
+        )
+        self.progress = [runs.progress(each, self._minimum, past, job) for each in self.runs]
+        if not self.minimum:
+            self.progress = [each._replace(needed=1, is_whole=False) for each in self.progress]
+        elif self.lone_leader and past.leader_goes_alone:
+            self.progress = [self.progress[0]._replace(needed=1)]
+        pairs = list(zip(self.runs, self.progress, strict=True))
+        unmet = [(run, far) for run, far in pairs if far.needed and run.pending]
+        ready = ((run, far) for run, far in unmet if far.needed <= len(run.pending))
+        self.run, self._next = next(ready, unmet[0] if unmet else pairs[0])
+        """The one whose turn it is."""
+        self.waiting: list[Pod] = self.run.pending if unmet else []
+        """Its pending members, which have to go through the barrier."""
+        self._held_back = [run for run, _ in unmet]
+        self.started_runs = [run for run, far in pairs if far.has_started]
+        self.started = bool(self.placed) and all(far.is_whole for far in self.progress)
+        """Every run has its minimum."""
+        self.split_runs = [run for run, far in pairs if far.split_by]
+        self.split_by = sum(far.split_by for far in self.progress)
+        """How many members its runs have lost and need. One that Succeeded is not missed."""
 
     @cached_property
     def waiting_by_uid(self) -> dict[str, Pod]:
@@ -140,33 +162,65 @@ class Members:
     @property
     def needed(self) -> int:
         """How many members must be bound together."""
-        return self.missing(self.present)
+        return self._next.needed
 
     @property
-    def roles_needed(self) -> tuple[tuple[str, int], ...]:
-        return self._roles_missing(self.present)
+    def roles_needed(self) -> Roles:
+        return self._next.roles
+
+    @property
+    def present(self) -> int:
+        """Members that count towards the minimum and need no room."""
+        visible = len(self.run.placed) + len(self.run.succeeded)
+        if self._next.has_started or self.lone_leader or self.roles:
+            return visible
+        return max(self.minimum - self.needed, 0)
+
+    @property
+    def is_underway(self) -> bool:
+        """The waiting members are for work that has begun, and are not growth."""
+        return bool(self._next.split_by or self.run.leader_alone)
+
+    @property
+    def resources(self) -> Amounts:
+        """`minResources`. A leader that goes first into a domain keeps room there for its like."""
+        if self.group:
+            return self.group.resources
+        leader = self.lone_leader or self.runs[0].leader_alone
+        if not (leader and leader.rare.is_exclusive):
+            return ()
+        return tuple((name, min(n * self.minimum, MAX_AMOUNT)) for name, n in leader.shape.requests)
 
     def missing(self, pods: Sequence[Pod]) -> int:
-        """How many members these are short of the minimum and of each role's."""
-        return max(self.minimum - len(pods), sum(count for _, count in self._roles_missing(pods)))
+        return self._minimum.missing(pods)
 
-    def succeeded_in_this_run(self) -> list[Pod]:
-        """All but those of a controller that has been replaced, or that began well before."""
-        owners = {pod.owner for pod in self.placed}
-        names = {(owner.kind, owner.name) for owner in owners if owner}
-        began = min(pod.created for pod in self.placed) - _RUN_BEGINS_WITHIN
-        return [
-            pod
-            for pod in self.succeeded
-            if (pod.owner and pod.owner in owners)
-            or not (
-                pod.created < began or (pod.owner and (pod.owner.kind, pod.owner.name) in names)
-            )
-        ]
+    def is_of_ours(self, pod: Pod) -> bool:
+        return pod.scheduler in self._ours
+
+    def run_of(self, pod: Pod) -> RunMembers:
+        name = workload_of(pod) if len(self.runs) > 1 else None
+        return next((each for each in self.runs if name in each.workloads), self.runs[0])
+
+    def succeeded_in_first_run(self) -> list[Pod]:
+        """Also those of workloads that have ended, unless they were of an earlier run."""
+        run = self.runs[0]
+        names = {(pod.owner.kind, pod.owner.name) for pod in run.placed if pod.owner}
+        began = min(pod.created for pod in run.placed) - _RUN_BEGINS_WITHIN
+        live = {name for each in self.runs for name in each.workloads} - {NO_OWNER}
+        shapes = {pod.shape.as_written for pod in run.placed} if self.succeeded else set()
+
+        def is_earlier(pod: Pod) -> bool:
+            is_namesake = pod.owner is not None and (pod.owner.kind, pod.owner.name) in names
+            is_repeated = is_job(workload_of(pod)) and pod.shape.as_written in shapes
+            return pod.created < began or is_namesake or is_repeated
+
+        others = (pod for pod in self.succeeded if workload_of(pod) not in live)
+        return [*run.succeeded, *(pod for pod in others if not is_earlier(pod))]
 
     def has_started_for(self, pod: Pod) -> bool:
-        """If so, the pod is scheduled like an ordinary one."""
-        return self.started or (pod.owner is not None and pod.owner.uid in self._started_runs)
+        """If so, the pending pod is scheduled like an ordinary one."""
+        run = self.run_of(pod)
+        return not any(each is run for each in self._held_back)
 
     def terms(self) -> Terms:
         group = self.group.uid if self.group else ""
@@ -176,74 +230,13 @@ class Members:
         """What the waiting members are told before room is even considered."""
         if self.problem:
             return self.problem
-        have = len(self.present) + len(self.waiting)
-        if have < self.minimum:
+        if len(self.waiting) < min(self.needed, self.minimum - self.present):
+            have = self.present + len(self.waiting)
             return refusals.too_few(self.key, have, self.minimum, self.gated, self.foreign)
-        missing = self._roles_missing([*self.present, *self.waiting])
-        if missing:
+        needed = Minimum(self.needed, self.roles_needed)
+        if missing := needed.roles_missing(self.waiting):
             return refusals.roles_missing(self.key, missing)
-        if self.unready and self.missing(
-            self.present + [p for p in self.waiting if not p.shape.obstacle]
-        ):
+        if self.unready and needed.missing([pod for pod in self.waiting if not pod.shape.obstacle]):
             # Claims tend to get ready in order, so the last stays the same for longest.
             return refusals.claim_not_ready(self.key, self.unready[-1])
         return None
-
-    def _roles_missing(self, pods: Iterable[Pod]) -> tuple[tuple[str, int], ...]:
-        if not self.roles:
-            return ()
-        missing = Counter(dict(self.roles)) - Counter(pod.role for pod in pods)
-        return tuple(missing.items())
-
-    def _credit_runs(self) -> None:
-        """Count Succeeded members, but only for pending ones with the same controller."""
-        done, pending = _by_run(self.succeeded), _by_run(self.pending)
-        runs = [run for run in pending if run in done]
-        self._started_runs = {run for run in runs if not self.missing(self.placed + done[run])}
-        self.waiting = [pod for pod in self.pending if not self.has_started_for(pod)]
-        unfinished = [run for run in runs if run not in self._started_runs]
-        for run in unfinished:
-            alone = len(pending[run]) == len(self.waiting)
-            if alone or not self.missing(self.placed + done[run] + pending[run]):
-                self.present, self.waiting = self.placed + done[run], pending[run]
-                return
-
-    def _read_terms(self, live: Sequence[Pod]) -> Refusal | None:
-        """Set the minimum, PodGroup and topology, as far as the members agree on them."""
-        name = split_key(self.key)[1]
-        named = {each for pod in live or self.pods for each in pod.memberships if each.name == name}
-        spoken = {each.dialect for each in named}
-        groups = [group for group in self.groups if group.dialect in spoken or not spoken]
-        self.group = groups[0] if groups else None
-        for group in groups:
-            if group.problem:
-                return refusals.bad_group(self.key, group.problem)
-        if not groups and (missing := [each for each in GROUP_DIALECTS if each in spoken]):
-            return refusals.no_pod_group(self.key, missing[0])
-
-        minimums = sorted(
-            {each.minimum for each in groups} | {m.minimum for m in named if m.minimum}
-        )
-        if len(minimums) > 1:
-            return refusals.disagreement(self.key, "minimum", map(str, minimums))
-        self.minimum = minimums[0] if minimums else 0
-
-        topologies = {pod.topology for pod in live} | {group.topology for group in groups}
-        required = sorted({each.required for each in topologies} - {""})
-        preferred = sorted({each.preferred for each in topologies} - {""})
-        self.topology = Topology(*(keys[0] if keys else "" for keys in (required, preferred)))
-        for pod in live:
-            if pod.problem:
-                return refusals.bad_member(self.key, pod)
-        for what, keys in (("required", required), ("preferred", preferred)):
-            if len(keys) > 1:
-                return refusals.disagreement(self.key, f"{what} topology", keys)
-        return None
-
-
-def _by_run(pods: Iterable[Pod]) -> dict[str, list[Pod]]:
-    runs: dict[str, list[Pod]] = {}
-    for pod in pods:
-        if pod.owner:
-            runs.setdefault(pod.owner.uid, []).append(pod)
-    return runs

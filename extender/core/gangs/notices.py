@@ -13,6 +13,7 @@ from extender.core.gangs.refusal import Refusal
 
 _RECHECK_AFTER = 1.0
 _RECOUNT_AFTER = 300.0
+_MAX_NOMINATIONS = 4
 
 
 class StandingRefusal(Struct, omit_defaults=True):
@@ -62,11 +63,13 @@ class Told(Struct, omit_defaults=True):
     """The refusal's mark."""
     admitted: set[str] = set()
     withdrawn: set[str] = set()
-    """Members whose nomination is being cleared."""
+    """Members whose nomination is being set or cleared."""
     given_back: dict[str, int] = {}
     """The version of each ResourceClaim whose allocation is being cleared, by name."""
     stranded_since: float | None = None
     """Since when a claim has been reserved for a member that we have refused."""
+    nominations: dict[str, int] = {}
+    """How often the member has been nominated while victims leave."""
 
     def __contains__(self, uid: str) -> bool:
         return uid in self.refused or uid in self.admitted
@@ -101,6 +104,15 @@ class Told(Struct, omit_defaults=True):
         self.withdrawn.add(pod.uid)
         return is_new
 
+    def nominate(self, pod: Pod) -> bool:
+        """False if that is under way, or if kube-scheduler has cleared it too often."""
+        times = self.nominations.get(pod.uid, 0)
+        if times >= _MAX_NOMINATIONS or pod.uid in self.withdrawn:
+            return False
+        self.nominations[pod.uid] = times + 1
+        self.withdrawn.add(pod.uid)
+        return True
+
     def see_nomination_change(self, pod: Pod) -> None:
         self.withdrawn.discard(pod.uid)
 
@@ -117,5 +129,6 @@ class Told(Struct, omit_defaults=True):
 
     def keep_only(self, uids: Set[str]) -> None:
         self.refused = {uid: mark for uid, mark in self.refused.items() if uid in uids}
+        self.nominations = {uid: n for uid, n in self.nominations.items() if uid in uids}
         self.admitted &= uids
         self.withdrawn &= uids

@@ -41,6 +41,11 @@ def no_pod_group(key: str, dialect: Dialect) -> Refusal:
     return _refusal(key, Cause.NO_POD_GROUP, Clause("its PodGroup does not exist"), advice)
 
 
+def no_job(key: str) -> Refusal:
+    text = "its Job is not known; with --gang-jobs the extender must be allowed to watch Jobs"
+    return _refusal(key, Cause.NO_POD_GROUP, _clause("job", text))
+
+
 def bad_group(key: str, problem: str) -> Refusal:
     text = f"its PodGroup is invalid: {problem}"
     return _refusal(key, Cause.INVALID, _clause("group", text, problem))
@@ -151,11 +156,11 @@ def outside_domain(key: str, label: str) -> Refusal:
     return _refusal(key, Cause.NO_ROOM, _clause("domain", text, label))
 
 
-def no_room(key: str, present: int, minimum: int, lack: Shortfall, *notes: Clause) -> Refusal:
+def no_room(key: str, present: int, total: int, lack: Shortfall, *notes: Clause) -> Refusal:
     if lack.of_min_resources:
         clauses = [_clause("minResources", "its minResources is not free")]
     else:
-        clauses = [Clause(f"{present + lack.fit} of {present + minimum} members fit")]
+        clauses = [Clause(f"{present + lack.fit} of {total} members fit")]
     if short := listed([resource for resource, _ in lack.short]):
         clauses.append(_clause("short", f"short of {short}", short))
     for constraint, nodes in lack.ruled_out[:2]:

@@ -1,9 +1,13 @@
-"""A gang's present run, from its first bound member to its last."""
+"""What is remembered of a gang's runs. Most of it is about the first, which is usually the only."""
 
 from msgspec import Struct
 
 from extender.core.api.records import Pod
 from extender.core.gangs.members import Members
+from extender.core.gangs.runs import Past
+from extender.core.gangs.workload import NO_OWNER, workload_of
+
+_WORKERS_COME_WITHIN = 5.0
 
 
 class Run(Struct, omit_defaults=True):
@@ -14,58 +18,83 @@ class Run(Struct, omit_defaults=True):
     succeeded_unseen: int = 0
     """More of those, which only the PodGroup's status tells of."""
     whole_with: int | None = None
-    """Its minimum when it last had that."""
+    """Its minimum when it last had that. Being short of a higher one is growth, and no split."""
     lowest_priority: int | None = None
+    started: set[str] = set()
+    """The workloads of every run that has started and has a member placed."""
+    first: set[str] = set()
+    age: int | None = None
+    """Its place in the queue when it started."""
+    leader_goes_at: float | None = None
+    """While a leader has no workers: when it will stop waiting for them."""
+    leader_goes_alone: bool = False
 
     @property
     def finished(self) -> int:
         return len(self.succeeded) + self.succeeded_unseen
 
-    def split_by(self, members: Members) -> int:
-        """By how many members the gang is split: 0 if it is not.
-
-        A gang is split if it has members placed, but fewer than its minimum. A member that
-        Succeeded is not missed.
-        """
-        return max(members.missing(members.placed) - self.finished, 0) if members.placed else 0
-
-    def had_minimum_raised(self, members: Members) -> bool:
-        has = len(members.placed) + self.finished
-        return self.whole_with is not None and self.whole_with <= has < members.minimum
+    @property
+    def past(self) -> Past:
+        workloads = frozenset(self.started), frozenset(self.first)
+        return Past(*workloads, self.finished, self.whole_with, self.leader_goes_alone)
 
     def recall(self, members: Members) -> None:
-        """After a restart, the PodGroup's status tells of Succeeded members that are deleted."""
-        if members.group and members.group.status.phase in ("Scheduling", "Running"):
-            deleted = members.group.status.succeeded - len(members.succeeded)
+        """After a restart. A member that we have bound belongs to a run that we have started."""
+        self.started = {workload_of(pod) for pod in members.placed if members.is_of_ours(pod)}
+        group = members.group
+        if group and group.status.phase in ("Scheduling", "Running") and members.placed:
+            # The status tells of Succeeded members that are deleted, and that it was whole.
+            deleted = group.status.succeeded - len(members.succeeded)
             self.succeeded_unseen = max(min(deleted, members.minimum), 0)
+            had = max(len(members.placed), group.status.running) + group.status.succeeded
+            self.whole_with = min(had, members.minimum) if group.is_edited else None
 
-    def follow(self, members: Members) -> None:
-        if members.placed:
-            self.succeeded.update(pod.uid for pod in members.succeeded_in_this_run())
-            if self.finished > len(members.pods) + members.minimum:  # A Job of endless completions.
-                self._forget_deleted(members)
-        elif members.pending or not members.pods:
+    def follow(self, members: Members, now: float) -> None:
+        run = members.runs[0]
+        is_over = not run.placed and (not members.pods or NO_OWNER in run.workloads)
+        if is_over or (self.first and run.workloads and self.first.isdisjoint(run.workloads)):
             self.succeeded, self.succeeded_unseen = set(), 0
             self.whole_with = self.lowest_priority = None
+            self.age = self.age if NO_OWNER in self.first & run.workloads else None
+        self.first = set(run.workloads or self.first) if members.pods else set()
+        self.started = {name for each in members.started_runs for name in each.workloads}
+        if run.placed:
+            self.succeeded.update(pod.uid for pod in members.succeeded_in_first_run())
+            if self.finished > len(members.pods) + members.minimum:  # A Job of endless completions.
+                self._forget_deleted(members)
+            if members.progress[0].is_whole:
+                self.whole_with = members.minimum
+        else:
+            self.whole_with = self.lowest_priority = None
+        self._follow_leader(members, now)
         if group := members.group:
             was_bound = any(pod.node and pod.created >= group.created for pod in members.pods)
             if was_bound or group.status.started:
-                self.begin_under(group.uid)
+                self.ran_as = group.uid
 
-    def begin_under(self, group: str) -> None:
+    def begin(self, members: Members, group: str, age: int) -> None:
+        """The waiting members are released."""
         self.ran_as = group
+        self.started |= members.run.workloads
+        if members.run is members.runs[0] and not members.run.placed:
+            self.age = age
 
     def see_succeed(self, pod: Pod) -> None:
-        self.succeeded.add(pod.uid)
-
-    def see_whole(self, members: Members) -> None:
-        self.whole_with = members.minimum if members.placed else None
+        if not self.first or workload_of(pod) in self.first:
+            self.succeeded.add(pod.uid)
 
     def lowest_priority_with(self, pod: Pod) -> int:
         """The lowest that any member has had so far."""
         if self.lowest_priority is None or pod.priority < self.lowest_priority:
             self.lowest_priority = pod.priority
         return self.lowest_priority
+
+    def _follow_leader(self, members: Members, now: float) -> None:
+        if members.lone_leader is None:
+            self.leader_goes_at = None
+        elif self.leader_goes_at is None:
+            self.leader_goes_at = now + _WORKERS_COME_WITHIN
+        self.leader_goes_alone = self.leader_goes_at is not None and now >= self.leader_goes_at
 
     def _forget_deleted(self, members: Members) -> None:
         """More than the minimum of them make no difference."""

@@ -1,4 +1,7 @@
-"""What a running gang has not yet used of its `minResources` stays reserved for it."""
+"""What a running gang has not yet used of its `minResources` stays reserved for it.
+
+That is at most what it was granted. More is granted only when it is free, in the queue's order.
+"""
 
 from collections.abc import Iterable
 
@@ -8,29 +11,44 @@ from extender.core.api.records import Amounts, Pod
 from extender.core.fit.shortage import remainder
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.members import Members
-from extender.core.gangs.run import Run
 from extender.core.placement.level import Level
-from extender.core.placement.node_set import counted_on
-from extender.core.reservations.precedence import Purpose, ReservationClass
+from extender.core.placement.node_set import NodeSet, counted_on
+from extender.core.queues.queue import Entry
+from extender.core.reservations.displacement import may_displace
+from extender.core.reservations.precedence import Purpose, Requester, ReservationClass
 from extender.core.reservations.reservation import Reservation
+from extender.core.state.faults import Contained
 from extender.core.state.state import State
 
 
 def keep(state: State, gang: Gang, members: Members) -> None:
-    placed = members.placed
-    if not (members.resources and placed and gang.summary.is_ours):
+    placed, grant = members.placed, gang.grant
+    if not (placed and gang.summary.is_ours):
+        grant.end()
+    elif grant.amounts is None:
+        _recall(state, gang, members)
+    had_asked = grant.asked_at
+    granted = grant.follow(members.resources, state.now) if grant.amounts is not None else ()
+    state.growth.note(gang.key, grant.asked_at is not None)
+    if grant.asked_at is not None and had_asked is None:
+        state.work.see_room_grow()
+
+    if not granted:
         state.cancel(gang.key, Purpose.MIN_RESOURCES)
         return
     # Or evicting the last executor would have its room reserved again at the driver's priority.
     class_ = ReservationClass(Purpose.MIN_RESOURCES, gang.run.lowest_priority_with(placed[-1]))
-    unused = _unused(members, gang.run, state.reservations.of(gang.key))
+    unused = _unused(granted, gang, members, state.reservations.of(gang.key))
+    # With a minimum of 1, members come and go, as Spark's executors do. Otherwise each runs once.
+    if members.minimum > 1:
+        grant.see_unused(_unused(granted, gang, members, ()))
+        if state.has_come(gang.key, grant.left_until):
+            unused = grant.without_what_was_left(unused)
     if not unused:
         state.cancel(gang.key, Purpose.MIN_RESOURCES)
         return
-    constraints = dict.fromkeys(pod.shape.constraints for pod in (*placed, *members.pending))
-    domain = Level.of(members.topology).domain_at(state.nodes.get(placed[0].node))
-    on = counted_on(tuple(constraints), members.resources, domain, state.room.empty())
     title, age = f"gang {gang.key}", min(pod.created for pod in placed)
+    on = _nodes(state, members, granted)
     state.reserve(Reservation(gang.key, title, class_, age, unused=unused, unused_on=on))
 
 
@@ -40,10 +58,63 @@ def draw(state: State, gang: Gang, member: Pod) -> None:
         state.reserve(replace(held, unused=remainder(held.unused, [member.shape])))
 
 
-def _unused(members: Members, run: Run, reserved: Iterable[Reservation]) -> Amounts:
+def grow(state: State, before: Entry | None = None) -> None:
+    """Grant what running gangs have added to their `minResources`, if it is ahead of this entry."""
+    askers = (_asker(state, state.gangs[key]) for key in state.growth.keys)
+    for asker in sorted(askers, key=lambda each: (-each.priority, each.age, each.holder)):
+        is_ahead = before is None or (
+            not before.underway
+            and not may_displace(before, asker)
+            and (may_displace(asker, before) or asker.age < before.age)
+        )
+        if is_ahead:
+            with Contained(state, asker.holder):
+                gang, members = state.gangs[asker.holder], state.members(asker.holder)
+                if members.placed and _is_free(state, gang, members, asker):
+                    gang.grant.give(members.resources)
+                    keep(state, gang, members)
+
+
+def _recall(state: State, gang: Gang, members: Members) -> None:
+    """After a restart, an edit may have come that was never granted."""
+    resources, empty = members.resources, state.room.empty()
+    if not resources:
+        is_granted = True
+    elif members.group and members.group.is_edited:
+        is_granted = _is_free(state, gang, members, _asker(state, gang))
+    else:
+        is_granted = not empty.lacking(_nodes(state, members, resources).nodes(empty), resources)
+    gang.grant.give(resources if is_granted else ())
+    if members.split_by:
+        gang.grant.forget_what_was_left()
+        gang.grant.see_member_leave(state.now + members.timeout)
+
+
+def _asker(state: State, gang: Gang) -> Requester:
+    placed = (pod.priority for pod in state.cluster.pods_of(gang.key) if pod.placed)
+    return Requester(gang.key, min(placed, default=0), int(gang.grant.asked_at or state.now), True)
+
+
+def _is_free(state: State, gang: Gang, members: Members, asker: Requester) -> bool:
+    own = state.reservations.get(gang.key, Purpose.MIN_RESOURCES)
+    free = state.reservations.free(lambda each: each.deters(asker), [own] if own else [])
+    unused = _unused(members.resources, gang, members, state.reservations.of(gang.key))
+    return not free.lacking(_nodes(state, members, members.resources).nodes(free), unused)
+
+
+def _nodes(state: State, members: Members, amounts: Amounts) -> NodeSet:
+    constraints = dict.fromkeys(
+        pod.shape.constraints for pod in (*members.placed, *members.pending)
+    )
+    domain = Level.of(members.topology).domain_at(state.nodes.get(members.placed[0].node))
+    return counted_on(tuple(constraints), amounts, domain, state.room.empty())
+
+
+def _unused(
+    amounts: Amounts, gang: Gang, members: Members, reserved: Iterable[Reservation]
+) -> Amounts:
     shapes = [pod.shape for pod in members.pods if pod.takes_room]
     shapes += [each.shape for held in reserved for each in held.assignments.values()]
-    # With a minimum of 1, members come and go, as Spark's executors do. Otherwise each runs once.
     if members.minimum > 1:
-        shapes += [pod.shape for pod in members.succeeded if pod.uid in run.succeeded]
-    return remainder(members.resources, shapes)
+        shapes += [pod.shape for pod in members.succeeded if pod.uid in gang.run.succeeded]
+    return remainder(amounts, shapes)

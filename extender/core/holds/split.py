@@ -1,39 +1,39 @@
-"""Split gangs: keeping the room of lost members, reporting them, and evicting the rest."""
+"""Split gangs: reporting them, and evicting the rest."""
 
 from itertools import takewhile
 
-from msgspec.structs import replace
+import numpy as np
 
 from extender.core.api.effects import Step
-from extender.core.api.naming import split_key
-from extender.core.api.records import Ref
+from extender.core.api.records import Node
+from extender.core.fit.ledger import Mask
+from extender.core.fit.nodes import Nodes
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.members import Members
 from extender.core.gangs.refusals import listed
+from extender.core.gangs.workload import is_torn_down_in_steps
 from extender.core.placement.place import place
 from extender.core.preemption import cascade
 from extender.core.preemption.eviction import evict
 from extender.core.queues.queue import Entry
-from extender.core.reservations.precedence import Purpose, ReservationClass
-from extender.core.reservations.reservation import Reservation
 from extender.core.state.state import State
 
 # A gang that is being deleted is split for a moment too.
 _REPORT_AFTER = 1.0
+_TORN_DOWN_WITHIN = 15.0
+_UNREACHABLE = "node.kubernetes.io/unreachable"
 
 
 def tend(state: State, gang: Gang, members: Members) -> None:
-    missing = gang.run.split_by(members)
-    if not (missing and gang.summary.is_ours):
+    if gang.summary.is_ours:
+        _report_unreachable(state, gang, members)
+    if not (members.split_by and gang.summary.is_ours):
         gang.losses.see_whole()
-        gang.run.see_whole(members)
-        state.cancel(gang.key, Purpose.REPLACEMENT)
         return
     since = gang.losses.see_split(state.now)
-    _keep_lost_room(state, gang, members, missing)
-    if not gang.losses.is_reported and state.has_come(gang.key, since + _REPORT_AFTER):
+    if not gang.losses.is_reported and _is_worth_a_report(state, gang, members, since):
         gang.losses.note_reported()
-        placed = f"{len(members.placed)} of {members.minimum} members"
+        placed = f"{len(members.split_runs[0].placed)} of {members.minimum} members"
         state.report(gang.key, Step.SPLIT, f"gang {gang.key}: only {placed} are placed")
     after = state.settings.evict_broken_after
     if after is not None and state.has_come(gang.key, since + after):
@@ -58,32 +58,38 @@ def report_deadlock(state: State, gang: Gang, entry: Entry) -> None:
     gang.losses.see_blockers(blockers)
 
 
-def _keep_lost_room(state: State, gang: Gang, members: Members, missing: int) -> None:
-    namespace, assignments, kept = split_key(gang.key)[0], {}, {}
-    for uid, loss in list(gang.losses.lost.items())[-missing:]:
-        pod = state.cluster.find(Ref(namespace, loss.name, uid))
-        if pod is not None and pod.takes_room:  # It keeps its own room while it terminates.
-            if not pod.placed:
-                kept[uid] = loss
-            continue
-        until = loss.until or state.now + members.timeout
-        if state.nodes.get(loss.assignment.node) and not state.has_come(gang.key, until):
-            kept[uid], assignments[uid] = replace(loss, until=until), loss.assignment
-    gang.losses.keep(kept)
-    if assignments and gang.plan is None:
-        class_ = ReservationClass(Purpose.REPLACEMENT, members.placed[-1].priority)
-        age = min(pod.created for pod in members.placed)
-        state.reserve(Reservation(gang.key, f"gang {gang.key}", class_, age, assignments))
-    else:
-        state.cancel(gang.key, Purpose.REPLACEMENT)
+def _is_worth_a_report(state: State, gang: Gang, members: Members, since: float) -> bool:
+    if not any(map(is_torn_down_in_steps, members.split_runs[0].workloads)):
+        return state.has_come(gang.key, since + _REPORT_AFTER)
+    # The rest go once these have gone, and their controller has seen that.
+    grace = max((pod.rare.grace for pod in members.terminating), default=0)
+    until = gang.losses.be_patient_until(since + grace + _TORN_DOWN_WITHIN)
+    return state.has_come(gang.key, until)
+
+
+def _report_unreachable(state: State, gang: Gang, members: Members) -> None:
+    lost = state.nodes.kept(_unreachable, None)
+    pods = members.placed + members.terminating if lost.any() else []
+    names = set(state.nodes.names_at(np.flatnonzero(lost))) if pods else set()
+    there = sorted((pod.node, pod.name) for pod in pods if pod.takes_room and pod.node in names)
+    if gang.losses.see_unreachable(tuple(dict.fromkeys(node for node, _ in there))):
+        which = listed([f"{name} on {node}" for node, name in there])
+        state.report(gang.key, Step.UNREACHABLE, f"gang {gang.key}: node is unreachable: {which}")
+
+
+def _unreachable(_: None, nodes: Nodes) -> Mask:
+    return np.array([is_unreachable(each) for each in nodes.records], bool)
+
+
+def is_unreachable(node: Node | None) -> bool:
+    return node is not None and any(each.key == _UNREACHABLE for each in node.taints)
 
 
 def _evict_rest(state: State, gang: Gang, members: Members, after: float) -> None:
     """So that its controller can start it again."""
-    if gang.run.had_minimum_raised(members) or gang.plan or not state.may_evict:
-        return
-    if cascade.may_evict_rest(state, gang, members.placed):
+    rest = [pod for run in members.split_runs for pod in run.placed]
+    if state.may_evict and not gang.plan and cascade.may_evict_rest(state, gang, rest):
         entry = state.queue.get(gang.key)
         if not (entry and place(entry.demand, state.reservations.free_for(state.requester(entry)))):
             why = f"gang {gang.key} has been below its minimum for {after:g} s"
-            evict(state, gang.key, members.placed, f"Evicted because {why}")
+            evict(state, gang.key, rest, f"Evicted because {why}")

@@ -43,7 +43,7 @@ def hold(state: State, gang: Gang, entry: Entry, classes_ahead: int) -> bool:
     ]
     now = state.reservations.free(lambda class_: class_.keeps_out(requester), own_and_later)
     then = state.room.without(later, now).without(state.terminating_pods(gang.key))
-    if entry.underway:
+    if state.members(gang.key).placed:
         then.put_back(filter(later.includes, state.members(gang.key).placed))
     layout = place(entry.demand, then, least_blocked(entry.demand, now, then))
     if layout is None:

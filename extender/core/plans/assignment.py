@@ -226,7 +226,7 @@ class Turn:
         state, pod, requester = self._state, self._pod, self._plan.requester
         own = self._held.only({pod.uid: self._assignments[pod.uid]})
         free = state.reservations.free(lambda class_: class_.deters(requester), [own])
-        placed = (member.node for member in self._members.placed)
+        placed = (member.node for member in self._members.run.placed)
         planned = (each.node for each in self._assignments.values())
         alongside = Level.of(self._members.topology, chain(placed, planned)).alongside(state.nodes)
         capacity = free.capacity(self._situations.shape_of(pod))

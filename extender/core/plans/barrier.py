@@ -61,6 +61,10 @@ def release(state: State, key: str) -> None:
         state.work.see_room_grow()
     gang.lifecycle.enter(GangPhase.RUNNING)
     gang.lifecycle.lose_quorum()
-    gang.run.begin_under(plan.terms.group)
+    members = state.members(key)
+    if not members.placed:
+        gang.grant.give(plan.terms.resources)
+    gang.run.begin(members, plan.terms.group, plan.requester.age)
+    gang.losses.see_replaced([each.node for each in released])
     state.bind_calls.unpark(plan.calls)
     bindings.begin(state, released)

@@ -35,4 +35,5 @@ def end(state: State, uid: str, error: str) -> None:
             reason = f"the binding of {binding.pod.name} failed: {error}"
             state.report(gang.key, Step.BIND_FAILED, f"gang {gang.key}: {reason}")
             if is_undone:
-                gang.backoff.begin(reason, state.now)
+                gang.backoff.begin_for_a_binding(reason, state.now)
+                gang.right_to_preempt.see_plan_fail(state.now)

@@ -52,10 +52,10 @@ def of_minimum(
     root = Part(
         members.needed,
         tuple(range(len(alike))),
-        Level.of(members.topology, (pod.node for pod in members.placed)),
+        Level.of(members.topology, (pod.node for pod in members.run.placed)),
         _roles(members, list(alike)),
     )
-    resources = () if members.present else members.resources
+    resources = () if members.placed or members.present else members.resources
     return Roster(Demand(_pod_sets(alike), root, resources), list(alike.values()))
 
 
@@ -70,7 +70,7 @@ def of_each(
     alike = _alike(
         members, situations, map(members.waiting_by_uid.__getitem__, uids), ruled_out, {}
     )
-    level = Level.of(members.topology, (*(pod.node for pod in members.placed), *anchors))
+    level = Level.of(members.topology, (*(pod.node for pod in members.run.placed), *anchors))
     return Roster(Demand.for_all(_pod_sets(alike), level), list(alike.values()))
 
 

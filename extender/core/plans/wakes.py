@@ -80,6 +80,7 @@ def _call_to(state: State, gang: Gang, pod: Pod, node: str | None) -> bool:
     if pod.uid not in gang.told.refused and state.cluster.latest(pod).refusal is None:
         return False
     gang.told.admit(pod)
+    is_sampled, nominated = len(state.nodes) > SAMPLE, state.cluster.latest(pod).nominated
     # The planned node may not be in the next sample, unless it is nominated.
-    state.emit(Wake(Ref.to(pod), node if len(state.nodes) > SAMPLE else None))
+    state.emit(Wake(Ref.to(pod), node if is_sampled or nominated not in ("", node) else None))
     return True

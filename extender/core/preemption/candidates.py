@@ -1,22 +1,36 @@
 """The pods that one preemptor may evict, and in which combinations.
 
 A pod in no gang, or a member beyond its gang's minimum, can go alone. Any other member goes only
-with its whole gang, and the devices of a shared claim only with all of its pods.
+with its whole run, and the devices of a shared claim only with all of its pods.
 """
 
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
 
 from extender.core.api.naming import gang_keys
 from extender.core.api.records import Pod
+from extender.core.cache.membership import native_key
 from extender.core.fit.shortage import InTheWay
 from extender.core.gangs.members import Members
+from extender.core.gangs.runs import in_order
 from extender.core.preemption.allowances import Allowance, Draws, overdraws
 from extender.core.preemption.eviction import budgets
 from extender.core.reservations.displacement import Displaceable, Rank, Ranked
 from extender.core.state.faults import is_unreadable
 from extender.core.state.state import State
+
+
+@dataclass(frozen=True, eq=False)
+class Peers:
+    """The placed members of one run, or of a gang of Kubernetes' own API."""
+
+    gang: str
+    """Nothing for the latter."""
+    pods: Sequence[Pod]
+    spare: Draws
+    """How many can go without the rest."""
 
 
 class Candidates:
@@ -26,7 +40,8 @@ class Candidates:
         self._state, self._own_gang, self._spared = state, own_gang, spared
         self._displaceable = Displaceable(Rank.of(preemptor))
         self._budgets = budgets(state)
-        self._spare = cache(lambda key: _spare(state.members(key)))
+        self._members = cache(state.members)
+        self._peers: dict[tuple[str, int], Peers] = {}
         self._draws: dict[tuple[str, bool], Draws] = {}
         self._is_unreadable = cache(partial(is_unreadable, state))
         self.whole = cache(self._whole)
@@ -42,37 +57,49 @@ class Candidates:
             if pod.is_stand_in:
                 return {Allowance("pod", pod.uid): 0} if alone else {}
             draws = self._draws[pod.uid, alone] = self._budgets.draws(pod)
-            for key in gang_keys(pod) if alone else ():
-                draws.update(self._draws_on_gang(key, pod))
+            for peers in self.peers_of(pod) if alone else ():
+                draws.update(_draws_on(peers, pod))
         return self._draws[pod.uid, alone]
 
     def groups_with(self, pod: Pod) -> list[tuple[Pod, ...]]:
         """The pods that it can go together with, stand-ins included."""
-        if not pod.is_stand_in:
-            return [self.whole(key) for key in gang_keys(pod)]
-        users = self._state.cluster.users_behind(pod)
-        keys = {key for each in users for key in gang_keys(each)}
-        if keys:
-            return [self.whole(key) for key in sorted(keys)]
+        users = self._state.cluster.users_behind(pod) if pod.is_stand_in else [pod]
+        runs = dict.fromkeys(
+            each for user in sorted(users, key=expendability) for each in self.peers_of(user)
+        )
+        if runs or not pod.is_stand_in:
+            return list(map(self.whole, runs))
         return [self._together(sorted(users, key=expendability))]
+
+    def peers_of(self, pod: Pod) -> list[Peers]:
+        if pod.native_gang and pod.rare.native_group:
+            if (name := (native_key(pod), 0)) not in self._peers:
+                pods = sorted(
+                    (p for p in self._state.cluster.native_gang_of(pod) if p.placed), key=in_order
+                )
+                self._peers[name] = Peers(
+                    "", pods, {Allowance("gang", pods[0].uid): 0} if pods else {}
+                )
+            return [self._peers[name]]
+        found = []
+        for key in gang_keys(pod):
+            run = self._members(key).run_of(pod)
+            if (name := (key, id(run))) not in self._peers:
+                self._peers[name] = Peers(key, run.placed, _spare(self._members(key), run.placed))
+            found.append(self._peers[name])
+        return found
 
     def can_weigh(self, pod: Pod) -> bool:
         """Whether it is known what evicting the pod would do to its gang."""
         return not (pod.memberships and any(map(self._is_unreadable, gang_keys(pod))))
 
-    def gangs_split_by(self, victims: Iterable[Pod]) -> list[str]:
+    def runs_split_by(self, victims: Iterable[Pod]) -> list[Peers]:
         """Those that cannot spare their members among the victims."""
-        draws: dict[str, list[Draws]] = {}
+        draws: dict[Peers, list[Draws]] = {}
         for pod in victims:
-            for key in gang_keys(pod) if pod.placed else ():
-                draws.setdefault(key, []).append(self._draws_on_gang(key, pod))
-        return [key for key, each in draws.items() if overdraws(each)]
-
-    def _draws_on_gang(self, key: str, pod: Pod) -> Draws:
-        spare = self._spare(key)
-        role = Allowance("role", f"{key}/{pod.role}")
-        parts = (Allowance("gang", key), role, Allowance("pod", pod.uid))
-        return {each: spare[each] for each in parts if each in spare}
+            for peers in self.peers_of(pod) if pod.placed else ():
+                draws.setdefault(peers, []).append(_draws_on(peers, pod))
+        return [peers for peers, each in draws.items() if overdraws(each)]
 
     def _may_go(self, pod: Pod) -> bool:
         return (
@@ -83,9 +110,9 @@ class Candidates:
             and self.can_weigh(pod)
         )
 
-    def _whole(self, key: str) -> tuple[Pod, ...]:
-        """The gang's placed members if it can be evicted whole, else none."""
-        return self._together(self._state.members(key).placed)
+    def _whole(self, peers: Peers) -> tuple[Pod, ...]:
+        """All of them if they can be evicted, else none."""
+        return self._together(peers.pods)
 
     def _together(self, pods: Sequence[Pod]) -> tuple[Pod, ...]:
         if not (all(map(self._may_go, pods)) and Tally(self).allows(pods, alone=False)):
@@ -122,12 +149,22 @@ def expendability(pod: Pod) -> tuple[int, int, str]:
     return (pod.priority, -pod.created, pod.uid)
 
 
-def _spare(members: Members) -> dict[Allowance, int]:
-    """How many members can go without the rest of the gang."""
-    key, placed = members.key, members.placed
-    spare = {Allowance("gang", key): len(placed) - members.minimum if members.started else 0}
+def _draws_on(peers: Peers, pod: Pod) -> Draws:
+    run = peers.pods[0].uid if peers.pods else ""
+    parts = (
+        Allowance("gang", run),
+        Allowance("role", f"{run}/{pod.role}"),
+        Allowance("pod", pod.uid),
+    )
+    return {each: peers.spare[each] for each in parts if each in peers.spare}
+
+
+def _spare(members: Members, placed: Sequence[Pod]) -> dict[Allowance, int]:
+    """A run's allowances go by the UID of its first member."""
+    run, is_whole = placed[0].uid if placed else "", members.minimum and not members.missing(placed)
+    spare = {Allowance("gang", run): len(placed) - members.minimum if is_whole else 0}
     roles = Counter(pod.role for pod in placed)
-    spare.update((Allowance("role", f"{key}/{role}"), roles[role] - n) for role, n in members.roles)
+    spare.update((Allowance("role", f"{run}/{role}"), roles[role] - n) for role, n in members.roles)
     # The rest cannot run without the member that owns them, as a Spark driver does, or that is
     # the one odd shape among many, as a Ray head or an MPI launcher is.
     vital = {pod.owner.uid for pod in placed if pod.owner}

@@ -21,7 +21,8 @@ def threaten(state: State, victims: Iterable[Pod], key: str, title: str, preempt
         for gang in gang_keys(pod):
             by_gang.setdefault(gang, set()).add(pod.uid)
     for gang, uids in by_gang.items():
-        placed = state.members(gang).placed
+        runs = state.members(gang).runs
+        placed = [p for run in runs if any(p.uid in uids for p in run.placed) for p in run.placed]
         followers = placed if all(may_displace(preemptor, pod) for pod in placed) else []
         state.gangs[gang].cascade.threaten(key, title, uids, (p.uid for p in followers), state.now)
 
@@ -29,10 +30,11 @@ def threaten(state: State, victims: Iterable[Pod], key: str, title: str, preempt
 def carry_out(state: State, gang: Gang, members: Members) -> None:
     gang.cascade.expire(state.now)
     threat = gang.cascade.threat
-    if threat is None or not gang.run.split_by(members) or gang.plan or not state.may_evict:
+    if threat is None or not members.split_by or gang.plan or not state.may_evict:
         return
     placed = {pod.uid: pod for pod in members.placed}
-    rest = [placed[uid] for uid in threat.followers if uid in placed]
+    split = {pod.uid for run in members.split_runs for pod in run.placed}
+    rest = [placed[uid] for uid in threat.followers if uid in split]
     if not rest or all(uid in placed for uid in threat.victims):
         return
     gang.cascade.begin(state.now)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from extender.core.api.naming import gang_key
-from extender.core.api.records import Budget, Pod
+from extender.core.api.records import Budget, Phase, Pod
 from extender.core.cache.cluster import Cluster
 from extender.core.fit.selectors import selects
 from extender.core.preemption.allowances import Allowance, overdraws
@@ -28,7 +28,9 @@ class DisruptionBudgets:
             self._evictions.draw_on(budget, allowed, self._now)
 
     def _over(self, pod: Pod) -> list[tuple[Budget, int]]:
-        """Each budget that selects the pod, with how many evictions it allows."""
+        """Each budget that the Eviction API holds the pod to, with how many evictions it allows."""
+        if pod.unready and pod.phase is Phase.PENDING:
+            return []
         budgets = [
             budget
             for budget in self._cluster.budgets(pod.namespace)
@@ -36,4 +38,6 @@ class DisruptionBudgets:
         ]
         if len(budgets) > 1:  # The Eviction API refuses such a pod.
             return [(budget, 0) for budget in budgets]
+        if pod.unready and all(budget.lets_unready_go for budget in budgets):
+            return []
         return [(budget, self._evictions.allowed_by(budget, self._now)) for budget in budgets]

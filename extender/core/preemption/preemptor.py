@@ -20,6 +20,8 @@ from extender.core.reservations.precedence import Purpose, ReservationClass
 from extender.core.state.state import State
 from extender.words import count
 
+NOMINATE_AFTER = 1.0
+"""Most victims are gone by then, and were not worth a write."""
 _SECONDS_A_POD = 1 / 10_000
 
 
@@ -83,5 +85,7 @@ def _keep_room_of_terminating(state: State, gang: Gang, entry: Entry) -> bool:
     layout = place(entry.demand, then, least_blocked(entry.demand, now, then))
     if layout is not None:
         class_ = ReservationClass(Purpose.PREEMPTION, entry.priority)
+        if state.reservations.get(gang.key, Purpose.PREEMPTION) is None:
+            state.timers.remind(gang.key, state.now + NOMINATE_AFTER)
         planning.reserve(state, gang, class_, entry, layout)
     return layout is not None

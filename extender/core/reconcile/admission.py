@@ -8,7 +8,7 @@ from extender.core.fit.room import Room
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.phase import GangPhase
 from extender.core.gangs.plan import Plan
-from extender.core.holds import split, starvation
+from extender.core.holds import min_resources, replacements, split, starvation
 from extender.core.placement.demand import Demand, Layout
 from extender.core.plans import barrier, planning, unjudged
 from extender.core.plans.wakes import wake_planned
@@ -33,6 +33,8 @@ def admit(state: State) -> None:
         if entry.key in state.work.gangs and state.room.neighbours.terms:
             state.work.see_room_grow()  # A plan of this very pass may have dated its demand.
             return
+        if state.growth:
+            min_resources.grow(state, before=entry)
         gang = state.gangs[entry.key]
         everyone |= state.work.grew
         with Contained(state, entry.key):
@@ -45,6 +47,8 @@ def admit(state: State) -> None:
             elif freed:
                 _make_room(state, gang, entry, ahead)
             ahead += gang.phase is GangPhase.QUEUED
+    if state.growth and state.activity.mode is Mode.ACTIVE:
+        min_resources.grow(state)
     queue.note_all_tried()
 
 
@@ -91,7 +95,8 @@ def _plan(state: State, gang: Gang, entry: Entry, layout: Layout) -> None:
     message = f"gang {gang.key}: reserved {nodes} for {count(len(assignments), 'member')}"
     state.report(gang.key, Step.PLANNED, message)
     wake_planned(state, gang, plan)
-    if entry.underway:  # Its unused minResources has changed.
+    if members.placed:  # It may have lost more members, and its unused minResources has changed.
+        replacements.keep(state, gang, members)
         state.work.reconcile(gang.key)
 
 
@@ -109,6 +114,8 @@ def _make_room(state: State, gang: Gang, entry: Entry, ahead: int) -> None:
     if may_preempt and preemptor.preempt(state, gang, entry):
         state.cancel(gang.key, Purpose.OVERTAKEN)
     else:
+        if gang.told.nominations and state.reservations.get(gang.key, Purpose.PREEMPTION):
+            state.work.reconcile(gang.key)  # To withdraw them.
         state.cancel(gang.key, Purpose.PREEMPTION)
         if not (may_hold and starvation.hold(state, gang, entry, ahead)):
             state.cancel(gang.key, Purpose.OVERTAKEN)

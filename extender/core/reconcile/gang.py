@@ -1,15 +1,17 @@
 """Reconciling one gang, after its members, its PodGroup or the time have changed."""
 
+from msgspec.structs import replace
+
 from extender.core.api.effects import Step
 from extender.core.api.records import Pod
-from extender.core.fit.situations import Situations
 from extender.core.gangs import refusals
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.members import Members
 from extender.core.gangs.phase import GangPhase
 from extender.core.gangs.plan import Plan
 from extender.core.gangs.refusal import Refusal
-from extender.core.holds import min_resources, nominations, split
+from extender.core.gangs.workload import workload_of
+from extender.core.holds import min_resources, nominations, replacements, split
 from extender.core.plans import roster, turns
 from extender.core.plans.giving_up import give_up, time_out
 from extender.core.plans.wakes import wake_started, wake_stragglers
@@ -23,18 +25,20 @@ from extender.core.state.state import State
 
 def reconcile(state: State, key: str) -> None:
     gang = state.gangs.get(key)
+    is_new = gang is None
     if gang is None:
         state.put_gang(gang := Gang(key))
-        gang.recall(state.members(key))
+        gang.losses.recall(state.members(key), state.cluster.job_of)
     elif gang.phase is GangPhase.SET_ASIDE:
         if not state.has_come(key, gang.backoff.until):
             return
         gang.lifecycle.enter(GangPhase.UNDECIDED)
         gang.standing.clear()
-        gang.losses.recall(state.members(key))
-
-    members, before = state.members(key), gang.summary
+        gang.losses.recall(state.members(key), state.cluster.job_of)
+    members, before = _follow_runs(state, gang, is_new), gang.summary
     gang.follow(members)
+    if gang.right_to_preempt.is_used and not (members.waiting or state.bind_calls.binds(key)):
+        gang.right_to_preempt.restore()
     had_members = before.placed or before.pending
     if had_members and not (members.placed or members.pending) and gang.summary.is_ours:
         state.report(key, Step.ENDED, f"gang {key}: no member is placed or pending")
@@ -48,10 +52,28 @@ def reconcile(state: State, key: str) -> None:
     wake_started(state, gang, members)
     status.write(state, gang, members)
     cascade.carry_out(state, gang, members)
+    replacements.keep(state, gang, members)
     split.tend(state, gang, members)
     min_resources.keep(state, gang, members)
     if not (members.pods or members.groups):
         state.forget_gang(key)
+
+
+def _follow_runs(state: State, gang: Gang, is_new: bool) -> Members:
+    """What is remembered of the runs and what the members show each bear on the other."""
+    run = gang.run
+    if is_new and state.members(gang.key).placed:
+        run.recall(state.members(gang.key))
+        state.members.recount(gang.key)
+    members, past = state.members(gang.key), run.past
+    run.follow(members, state.now)
+    # Until a member is placed, the names of the workloads are all that changes, and alter nothing.
+    if run.past != past and (members.placed or replace(run.past, first=past.first) != past):
+        state.members.recount(gang.key)
+        members = state.members(gang.key)
+    if run.leader_goes_at is not None and not run.leader_goes_alone:
+        state.timers.remind(gang.key, run.leader_goes_at)
+    return members
 
 
 def _tend_plan(state: State, gang: Gang, plan: Plan, members: Members) -> None:
@@ -101,9 +123,7 @@ def _decide_phase(state: State, gang: Gang, members: Members) -> None:
         backing_off = refusals.backing_off(gang.key, gang.backoff.last_error)
         _hold_back(state, gang, GangPhase.BACKING_OFF, backing_off)
     else:
-        state.enqueue(
-            gang, _entry(gang, members, members.situations(state.room.neighbours), quorum_at)
-        )
+        state.enqueue(gang, _entry(state, gang, members, quorum_at))
 
 
 def _hold_back(state: State, gang: Gang, phase: GangPhase, why: Refusal, lacks: int = 0) -> None:
@@ -119,25 +139,33 @@ def _leave_queue(state: State, gang: Gang, phase: GangPhase, lacks: int = 0) -> 
 
 def _lacks(members: Members) -> int:
     """How many members at least must come or change before the gang can be admitted."""
-    if members.placed or members.succeeded:
+    if members.placed or members.present or members.lone_leader or len(members.runs) > 1:
         return 0
     if members.problem:
         return len(members.pods)
     return max(members.minimum - len(members.waiting) + len(members.unready), 1)
 
 
-def _entry(gang: Gang, members: Members, situations: Situations, quorum_at: float) -> Entry:
+def _entry(state: State, gang: Gang, members: Members, quorum_at: float) -> Entry:
+    situations = members.situations(state.room.neighbours)
     lifetimes = [pod.lifetime for pod in members.waiting]
     return Entry(
         gang.key,
         roster.of_minimum(members, situations, gang.lessons).demand,
-        priority=members.waiting[-1].priority,
+        priority=_priority(state, members),
         age=_age(gang, members),
         quorum_at=quorum_at,
-        underway=bool(members.placed),
+        underway=members.is_underway,
         preempts=all(pod.preempts for pod in members.waiting),
         lifetime=max(lifetimes) if all(lifetimes) else 0,
     )
+
+
+def _priority(state: State, members: Members) -> int:
+    """That of the lowest member. The PodGroup's class may raise it, but not above any member's."""
+    lowest, highest = members.waiting[-1].priority, members.waiting[0].priority
+    stated = state.cluster.priority_class(members.group.priority_class) if members.group else None
+    return max(lowest, min(stated.value, highest)) if stated else lowest
 
 
 def _quorum_time(members: Members, now: float, active_since: float) -> float:
@@ -151,6 +179,10 @@ def _quorum_time(members: Members, now: float, active_since: float) -> float:
 
 def _age(gang: Gang, members: Members) -> int:
     """A PodGroup that is used again must not let each new run jump the queue."""
+    if gang.losses.crashed_at is not None and not members.placed:
+        failed = [pod for pod in members.failed if workload_of(pod) in members.run.workloads]
+        if failed:  # It is a retry.
+            return gang.run.age or min(pod.created for pod in failed)
     if members.group is not None and gang.run.ran_as != members.group.uid:
         return members.group.created
     return min(pod.created for pod in members.waiting)

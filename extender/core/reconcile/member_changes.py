@@ -6,8 +6,10 @@ from extender.core.api.records import Phase, Pod
 from extender.core.cache.claims.resolver import as_written
 from extender.core.gangs import condition
 from extender.core.gangs.gang import Gang
+from extender.core.gangs.workload import workload_of
 from extender.core.holds import min_resources
 from extender.core.plans import claims
+from extender.core.reservations.precedence import Purpose
 from extender.core.state.state import State
 
 LEISURE = 0.2
@@ -40,6 +42,8 @@ def note_member(state: State, key: str, old: Pod | None, new: Pod | None) -> Non
             gang.run.see_succeed(old)
         else:
             gang.losses.lose(old)
+    if old is not None and old.takes_room and not (new and new.takes_room):
+        gang.grant.see_member_leave(state.now + state.timeout_of(key))
     if _makeup(old) != _makeup(new):
         gang.start_afresh()
     if not _can_wait(gang, old, new):
@@ -56,7 +60,8 @@ def _note_scheduling(state: State, gang: Gang, old: Pod, new: Pod) -> None:
     """Only what kube-scheduler writes on a pod has changed."""
     if old.nominated != new.nominated:
         gang.told.see_nomination_change(new)
-        if new.nominated and gang.plan is None:
+        is_preempting = state.reservations.get(gang.key, Purpose.PREEMPTION)
+        if (new.nominated or is_preempting) and gang.plan is None:
             state.work.reconcile(gang.key)
     is_news = old.refusal != new.refusal and new.uid not in gang.told
     if is_news and condition.is_refused_for_gang(new, gang.key):
@@ -77,7 +82,14 @@ def _can_wait(gang: Gang, old: Pod | None, new: Pod | None) -> bool:
     if old and old.placed:
         if new is None or not new.placed:
             return False
-        return replace(old, version=new.version, phase=new.phase, started=new.started) == new
+        return (
+            replace(
+                old, version=new.version, phase=new.phase, started=new.started, unready=new.unready
+            )
+            == new
+        )
     if gang.summary.size < _LARGE_GANG:
         return False
-    return gang.summary.started or (gang.lifecycle.lacks > 1 and not (new and new.node))
+    if gang.summary.started:
+        return new is None or workload_of(new) in gang.run.started
+    return gang.lifecycle.lacks > 1 and not (new and new.node)

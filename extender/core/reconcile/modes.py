@@ -5,6 +5,7 @@ from extender.core.api.naming import gang_key, gang_keys
 from extender.core.api.records import Group
 from extender.core.holds import kept_out, nominations
 from extender.core.plans.giving_up import give_up
+from extender.core.reconcile.changes import warn
 from extender.core.state.faults import Contained
 from extender.core.state.state import State
 
@@ -35,6 +36,8 @@ def _take_over(state: State) -> None:
     for pod in state.cluster.pods:
         if pod.memberships:
             state.work.reconcile_all(gang_keys(pod))
+        if pod.rare.warning:
+            warn(state, pod)
         if pod.nominated or pod.refusal:
             with Contained(state, pod):
                 if not pod.memberships:

@@ -2,7 +2,7 @@
 
 from extender.core.holds import kept_out
 from extender.core.plans import overbooking
-from extender.core.reconcile import changes, neighbours, waiting
+from extender.core.reconcile import changes, neighbours, resource_quotas, waiting
 from extender.core.reconcile.admission import admit
 from extender.core.reconcile.gang import reconcile
 from extender.core.reservations.precedence import Purpose
@@ -58,6 +58,9 @@ def _take_step(state: State) -> None:
         for key in work.take_gangs():
             with Contained(state, key):
                 reconcile(state, key)
+    elif work.namespaces:
+        for namespace in work.take_namespaces():
+            resource_quotas.let_in(state, namespace)
     elif work.take_node_changes():
         changes.follow_nodes(state)
         overbooking.resolve(state, nodes_changed=True)

@@ -8,6 +8,7 @@ from extender.core.api.records import Dialect, GroupStatus, Phase, Ref
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.members import Members
 from extender.core.gangs.run import Run
+from extender.core.reconcile import resource_quotas
 from extender.core.state.state import State
 
 _VOLCANO_PHASES = {
@@ -36,7 +37,13 @@ def write(state: State, gang: Gang, members: Members) -> None:
     status = _status(gang.run, members, shown)
     if is_volcano:
         phase = _VOLCANO_PHASES.get(status.phase, status.phase)
-        status = replace(status, phase="Pending" if group.problem else phase)
+        if not resource_quotas.applies(state, members):
+            gang.admission.decide(None)
+        elif gang.admission.is_let_in is None and phase == "Inqueue":
+            state.work.recheck_quotas(group.namespace)
+            return
+        is_held_back = phase == "Inqueue" and gang.admission.is_let_in is False
+        status = replace(status, phase="Pending" if group.problem or is_held_back else phase)
     elif status.phase != "Pending" and not status.started:
         status = replace(status, started=int(state.now))
     if status != shown:
@@ -59,8 +66,9 @@ def _status(run: Run, members: Members, shown: GroupStatus) -> GroupStatus:
 
 def _phase(run: Run, members: Members, running: int, succeeded: int) -> str:
     minimum = members.minimum
-    if members.placed and not run.split_by(members):
-        return "Running" if running and running + run.finished >= minimum else "Scheduling"
+    if members.placed and not members.split_by:
+        whole = min(minimum, run.whole_with or minimum)
+        return "Running" if running and running + run.finished >= whole else "Scheduling"
     live = len(members.placed) + len(members.pending) + len(members.gated)
     owners = {pod.owner.uid for pod in members.pods if pod.owner}
     if not live and any(pod.uid in owners for pod in members.failed):  # A driver has failed.

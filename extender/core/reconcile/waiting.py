@@ -35,7 +35,7 @@ def tell(state: State, gang: Gang) -> None:
     if members.waiting:
         gang.standing.doubt()
         wake_misinformed(state, gang, members, refusal(state, gang))
-        nominations.withdraw(state, gang, members)
+        nominations.keep_true(state, gang, members)
         claims.give_back(state, gang, members)
 
 
@@ -70,7 +70,9 @@ def why_not(state: State, entry: Entry) -> Refusal:
     if blockers := state.gangs[key].losses.blocked_by:
         notes.append(refusals.blocked_by(blockers))
     notes += [refusals.behind(ahead.key) for ahead in state.queue.ahead_of(entry, 1)]
-    return refusals.no_room(key, len(state.members(key).present), minimum, lack, *notes)
+    members = state.members(key)
+    total = max(members.present + minimum, members.minimum)
+    return refusals.no_room(key, members.present, total, lack, *notes)
 
 
 def diagnose(state: State, entry: Entry) -> Diagnosis:

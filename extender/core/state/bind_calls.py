@@ -39,6 +39,9 @@ class BindCalls(Struct, omit_defaults=True):
     def parked_for(self, gang: str) -> list[int]:
         return [call for call, each in self.parked.items() if each.gang == gang]
 
+    def binds(self, gang: str) -> bool:
+        return any(each.gang == gang for each in self.bindings.values())
+
     def begin(self, binding: Binding) -> None:
         self.bindings[binding.pod.uid] = binding
 

@@ -27,6 +27,11 @@ class Evictions(Struct, omit_defaults=True):
     """By UID, the pods that the API server has refused to evict."""
     budgets_left: dict[str, BudgetLeft] = {}
     """What a disruption budget allows once it shows our latest evictions."""
+    terminating_since: dict[str, float] = {}
+    """By UID, and by our own clock, which may be far from the API server's."""
+
+    def see_terminating(self, pod: Pod, now: float) -> float:
+        return self.terminating_since.setdefault(pod.uid, now)
 
     def is_backing_off(self, pod: Pod, now: float) -> bool:
         backoff = self.backoffs.get(pod.uid)
@@ -38,6 +43,7 @@ class Evictions(Struct, omit_defaults=True):
 
     def forget_pod(self, pod: Pod) -> None:
         self.backoffs.pop(pod.uid, None)
+        self.terminating_since.pop(pod.uid, None)
 
     def allowed_by(self, budget: Budget, now: float) -> int:
         left = self.budgets_left.get(_key(budget))

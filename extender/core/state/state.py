@@ -1,6 +1,7 @@
 """The parts of the engine's state put together, with the few steps that change two at once."""
 
 from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -11,12 +12,15 @@ from extender.core.api.records import Pod, PodTerm, Ref, Shape
 from extender.core.api.settings import Settings
 from extender.core.cache.cluster import Cluster
 from extender.core.gangs.gang import Gang
+from extender.core.gangs.members import DEFAULT_TIMEOUT
 from extender.core.gangs.phase import GangPhase
 from extender.core.gangs.plan import Plan
+from extender.core.gangs.workload import workload_of
 from extender.core.queues.queue import Entry, Queue
 from extender.core.reservations.precedence import PROMISES, Purpose, Requester
 from extender.core.reservations.reservation import Reservation
 from extender.core.reservations.reservations import Reservations
+from extender.core.state.growth import Growth
 from extender.core.state.member_cache import MemberCache
 from extender.core.state.memory import Memory, Snapshot
 from extender.core.state.timers import Timers
@@ -37,11 +41,12 @@ class State:
         self.cluster = Cluster(settings, snapshot.records, memory.assumed)
         self.room = self.cluster.room
         self.nodes = self.room.nodes
-        self.members = MemberCache(self.cluster, settings.scheduler_names)
+        self.members = MemberCache(self.cluster, settings.scheduler_names, memory.gangs)
         self.reservations = Reservations(self.room, memory.reservations)
         self.queue = Queue(memory.queue, memory.untried)
         self.timers = Timers(memory.timers)
         self.gangs = memory.gangs
+        self.growth = Growth(k for k, gang in self.gangs.items() if gang.is_growing)
         self.activity = memory.activity
         self.work = memory.work
         self.bind_calls = memory.bind_calls
@@ -86,11 +91,18 @@ class State:
     def has_started_for(self, key: str, pod: Pod) -> bool:
         """Without counting the members where that is certain."""
         gang = self.gangs[key]
+        is_in_a_whole_run = gang.summary.started and workload_of(pod) in gang.run.started
         if gang.phase is GangPhase.SET_ASIDE:  # Its summary is not kept up to date.
-            return gang.summary.started and len(self.cluster.nodes_of(key)) >= gang.summary.minimum
-        if gang.summary.started:
+            return is_in_a_whole_run and len(self.cluster.nodes_of(key)) >= gang.summary.minimum
+        if is_in_a_whole_run:
             return True
         return not gang.lifecycle.lacks and self.members(key).has_started_for(pod)
+
+    def timeout_of(self, key: str) -> int:
+        """Without counting the members."""
+        return (
+            max((each.timeout for each in self.cluster.groups(key)), default=0) or DEFAULT_TIMEOUT
+        )
 
     def planned(self, plan: Plan) -> Reservation:
         reservation = self.reservations.get(plan.requester.holder, plan.purpose)
@@ -120,10 +132,11 @@ class State:
 
     def terminating_pods(self, key: str) -> list[Pod]:
         """Those that this gang can count on to go. One may be stuck for ever."""
+        since = partial(self.evictions.see_terminating, now=self.now)
         return [
             pod
             for pod in self.room.terminating.values()
-            if not (pod.gone_by and self.has_come(key, pod.gone_by + _STUCK_AFTER))
+            if not (pod.gone_by and self.has_come(key, since(pod) + pod.rare.grace + _STUCK_AFTER))
         ]
 
     # Steps.
@@ -133,6 +146,8 @@ class State:
 
     def forget_gang(self, key: str) -> None:
         del self.gangs[key]
+        self.members.recount(key)
+        self.growth.note(key, is_asking=False)
         self.queue.remove(key)
         self.timers.cancel(key)
 

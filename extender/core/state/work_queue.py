@@ -7,6 +7,9 @@ from msgspec.structs import replace
 
 from extender.core.reservations.reservation import Assignment
 
+ANY_NODE = ""
+"""Volumes or devices have changed."""
+
 
 class WorkQueue(Struct, omit_defaults=True):
     gangs: set[str] = set()
@@ -24,10 +27,16 @@ class WorkQueue(Struct, omit_defaults=True):
     """Pods that have come or gone, which others may have an affinity or an anti-affinity to."""
     doubted: set[str] = set()
     """Gangs whose promised room may be there and still be of no use."""
+    changed_nodes: set[str] = set()
+    """With `nodes_changed`: their names, or `ANY_NODE`."""
+    namespaces: set[str] = set()
+    """Where a quota may let other PodGroups in."""
 
     def __bool__(self) -> bool:
         flags = self.grew or self.shrank or self.nodes_changed or self.kept_out
-        return flags or bool(self.gangs or self.freed or self.met or self.doubted)
+        return flags or bool(
+            self.gangs or self.freed or self.met or self.doubted or self.namespaces
+        )
 
     def reconcile(self, key: str) -> None:
         self.gangs.add(key)
@@ -44,8 +53,20 @@ class WorkQueue(Struct, omit_defaults=True):
     def see_room_shrink(self) -> None:
         self.shrank = True
 
-    def see_nodes_change(self) -> None:
+    def see_nodes_change(self, node: str) -> None:
         self.nodes_changed = True
+        self.changed_nodes.add(node)
+
+    def recheck_quotas(self, namespace: str) -> None:
+        self.namespaces.add(namespace)
+
+    def take_namespaces(self) -> list[str]:
+        namespaces, self.namespaces = sorted(self.namespaces), set()
+        return namespaces
+
+    def take_changed_nodes(self) -> set[str]:
+        nodes, self.changed_nodes = self.changed_nodes, set()
+        return nodes
 
     def recheck_kept_out(self) -> None:
         self.kept_out = True
@@ -76,6 +97,7 @@ class WorkQueue(Struct, omit_defaults=True):
         self.gangs.clear()
         self.met.clear()
         self.doubted.clear()
+        self.namespaces.clear()
 
     def take_freed(self) -> set[str]:
         freed, self.freed = self.freed, set()

@@ -14,11 +14,12 @@ from extender.core.api.records import Pod, Unjudged
 from extender.core.fit.rules import ties
 from extender.core.fit.shortage import Lack
 from extender.core.gangs.gang import Gang
+from extender.core.holds import nominations
 from extender.core.holds.ordinary import Bounds
 from extender.core.plans.giving_up import give_up
 from extender.core.plans.offers import note_shown
 from extender.core.preemption import cascade
-from extender.core.preemption.candidates import Candidates, Tally
+from extender.core.preemption.candidates import Candidates, Peers, Tally
 from extender.core.preemption.node_victims import victims_on_node
 from extender.core.state.state import State
 from extender.core.verbs import screening
@@ -51,7 +52,7 @@ def preempt(state: State, call: PreemptCall) -> Steered:
         return Steered()
     if gang := screening.awaited_gang(state, pod):
         note_shown(state, gang, pod, call.candidates)
-        return Steered()
+        return Steered(nominations.leaving(state, gang, pod))
     chosen = _Choice(state, pod).among(call.candidates)
     key = gang_key(pod.namespace, pod.name)
     cascade.threaten(
@@ -80,6 +81,8 @@ class _Choice:
             uids = (uid for _, each in sorted(proposals.items()) for uid in each.victims)
             self._make_way([parked[uid] for uid in uids if uid in parked][:1])
             return []
+        # One without victims is there for an extender to add some, and we add none.
+        options = [each for each in options if each.size] or options
         best = min(options)
         return [best] if best.harm.in_split_gangs else [o for o in options if o.harm == best.harm]
 
@@ -98,25 +101,26 @@ class _Choice:
         victims = [pods[uid] for uid in proposal.victims if uid in pods]
         if not all(map(candidates.can_weigh, victims)):
             return None
-        split = candidates.gangs_split_by(victims)
+        split = candidates.runs_split_by(victims)
         if split and row is not None and (others := self._singles_instead(row, victims)):
             victims, split, proposal = others, [], Candidate(tuple(pod.uid for pod in others))
         if bounds and row is not None and bounds.barred(bounds.view().without(victims))[row]:
             return None
-        split = [key for key in split if not self._is_doomed(key)]
-        members = [pod for key in split for pod in state.members(key).placed]
-        can_go = all(map(candidates.whole, split)) and Tally(candidates).allows(
-            members, alone=False
-        )
+        split = [each for each in split if not self._is_doomed(each)]
+        members = [pod for each in split for pod in each.pods]
+        # Only a gang of ours is followed up once kube-scheduler has evicted.
+        can_go = all(each.gang and candidates.whole(each) for each in split)
+        can_go = can_go and Tally(candidates).allows(members, alone=False)
         harm = _Harm(proposal.budget_violations, not can_go, len(members))
         return _Option(harm, len(proposal.victims), node, proposal, victims)
 
-    def _is_doomed(self, key: str) -> bool:
+    def _is_doomed(self, peers: Peers) -> bool:
         """An earlier preemptor is about to split it, so its other members come free anyway."""
-        threat = self._state.gangs[key].cascade.standing(self._state.now)
-        named = [p for p in self._state.members(key).placed if threat and p.uid in threat.victims]
+        gang = self._state.gangs.get(peers.gang)
+        threat = gang.cascade.standing(self._state.now) if gang else None
+        named = [pod for pod in peers.pods if threat and pod.uid in threat.victims]
         is_certain = len({pod.node for pod in named}) == 1
-        return is_certain and bool(self._candidates.gangs_split_by(named))
+        return is_certain and bool(self._candidates.runs_split_by(named))
 
     def _singles_instead(self, row: int, victims: Sequence[Pod]) -> list[Pod] | None:
         """Other victims on the node, if room is all that the pod needs the first ones gone for."""

@@ -113,12 +113,14 @@ class Told(Struct, omit_defaults=True):
     withdrawn: set[str] = set()
     given_back: dict[str, int] = {}
     stranded_since: float | None = None
+    nominations: dict[str, int] = {}
 
 
 class Backoff(Struct, omit_defaults=True):
     failures: int = 0
     until: float = 0.0
     last_error: str = ""
+    is_for_a_binding: bool = False
 
 
 class RuledOut(Value, frozen=True):
@@ -151,6 +153,22 @@ class Run(Struct, omit_defaults=True):
     succeeded_unseen: int = 0
     whole_with: int | None = None
     lowest_priority: int | None = None
+    started: set[str] = set()
+    first: set[str] = set()
+    age: int | None = None
+    leader_goes_at: float | None = None
+    leader_goes_alone: bool = False
+
+
+class Grant(Struct, omit_defaults=True):
+    amounts: Amounts | None = None
+    never_used: Amounts | None = None
+    left_until: float = 0.0
+    asked_at: float | None = None
+
+
+class QuotaAdmission(Struct, omit_defaults=True):
+    is_let_in: bool | None = None
 
 
 class Loss(Value, frozen=True):
@@ -164,6 +182,9 @@ class Losses(Struct, omit_defaults=True):
     split_since: float | None = None
     is_reported: bool = False
     blocked_by: tuple[str, ...] = ()
+    crashed_at: float | None = None
+    unreachable: tuple[str, ...] = ()
+    patient_until: float = 0.0
 
 
 class Threat(Value, frozen=True):
@@ -194,3 +215,5 @@ class Gang(Struct, omit_defaults=True):
     losses: Losses = field(default_factory=Losses)
     cascade: Cascade = field(default_factory=Cascade)
     written: dict[Dialect, GroupStatus] = {}
+    grant: Grant = field(default_factory=Grant)
+    admission: QuotaAdmission = field(default_factory=QuotaAdmission)

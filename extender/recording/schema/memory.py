@@ -38,6 +38,8 @@ class WorkQueue(Struct, omit_defaults=True):
     kept_out: bool = False
     met: list[Assignment] = []
     doubted: set[str] = set()
+    changed_nodes: set[str] = set()
+    namespaces: set[str] = set()
 
 
 class ParkedCall(Value, frozen=True):
@@ -83,6 +85,7 @@ class BudgetLeft(Value, frozen=True):
 class Evictions(Struct, omit_defaults=True):
     backoffs: dict[str, EvictionBackoff] = {}
     budgets_left: dict[str, BudgetLeft] = {}
+    terminating_since: dict[str, float] = {}
 
 
 class Memory(Struct, omit_defaults=True):

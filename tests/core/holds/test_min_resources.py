@@ -1,5 +1,7 @@
 """`minResources`: free before the first member starts, and reserved while one lives."""
 
+import pytest
+
 from extender.core.api.records import Phase, Taint, Topology
 from tests.core.given import RACK, START, amounts, gang, given, group, node, nodes, pod
 
@@ -106,3 +108,26 @@ def test_driver_with_a_required_topology_goes_where_min_resources_fits():
     racks = [node("a-0", cpu=2, rack="a"), node("b-0", cpu=64, rack="b")]
     app = spark("app", amounts(cpu=20), topology=Topology(required=RACK))
     assert given(racks, app).plan("app") == ["b-0"]
+
+
+def test_room_that_deleted_members_leave_is_let_go_after_the_timeout_also_after_a_restart():
+    cluster = given(nodes(2), torch("a", "node-0", "node-1"), gang("next", 1, gpus=8)).delete("a-1")
+    assert (cluster.wait(59).plan("next"), cluster.wait(2).plan("next")) == ([], ["node-1"])
+    assert cluster.restarted().wait(61).plan("next") == ["node-1"]
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_raised_min_resources_takes_nothing_until_it_is_free(restart):
+    cluster = running_app().put(node("more", cpu=2))
+    cluster.put(group("a", 1, resources=amounts(cpu=10_000), is_edited=True))
+    cluster = cluster.restarted() if restart else cluster
+    assert cluster.filter(pod("solo")).nodes
+    assert "not free yet" in cluster.explain("a").reason
+
+
+def test_raised_min_resources_comes_after_the_gangs_that_were_waiting():
+    cluster = running_app().put(gang("older", 1, cpu=2)).wait(5)
+    cluster.put(group("a", 1, resources=amounts(cpu=5), is_edited=True))
+    assert len(cluster.put(node("more", cpu=2)).plan("older")) == 1
+    cluster.put(node("most", cpu=2), gang("younger", 1, cpu=2, created=START + 100))
+    assert (cluster.plan("younger"), cluster.explain("a").reason) == ([], "")

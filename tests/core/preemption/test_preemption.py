@@ -1,8 +1,11 @@
 """A gang as preemptor."""
 
-from extender.core.api.effects import Evict, Step
-from extender.core.api.events import EvictionFailed, HungUp
-from extender.core.api.records import Owner, Topology
+import pytest
+from msgspec.structs import replace
+
+from extender.core.api.effects import Evict, Step, Wake
+from extender.core.api.events import BindEnded, EvictionFailed, HungUp
+from extender.core.api.records import Owner, Phase, PriorityClass, Rare, Topology
 from tests.core.given import (
     RACK,
     START,
@@ -135,8 +138,10 @@ def test_closed_bind_call_does_not_end_a_gangs_right_to_preempt():
     assert cluster.put(pod("back", gpus=8, node="node-0")).wait(60).evicted() == ["back"]
 
 
-def test_pod_that_is_stuck_terminating_is_not_waited_for_for_ever():
-    stuck = pod("stuck", gpus=8, node="node-1", terminating=True, gone_by=START + 30)
+@pytest.mark.parametrize("our_clock_is_ahead_by", [0, 3600, -3600])
+def test_pod_that_is_stuck_terminating_is_waited_for_by_our_own_clock(our_clock_is_ahead_by):
+    end = {"gone_by": START + 30 - our_clock_is_ahead_by, "rare": Rare(grace=30)}
+    stuck = pod("stuck", gpus=8, node="node-1", terminating=True, **end)
     cluster = given(nodes(2), occupants(1), stuck, urgent(1))
     assert cluster.wait(149).evicted() == []
     assert cluster.wait(2).evicted() == ["occupant-0"]
@@ -193,3 +198,78 @@ def test_victims_come_from_one_domain():
     racks = [node(f"node-{index}", rack="ab"[index % 2]) for index in range(4)]
     cluster = given(racks, occupants(3), urgent(2, topology=Topology(required=RACK)))
     assert cluster.evicted() == ["occupant-1"]
+
+
+def test_gang_whose_bindings_are_denied_evicts_ever_more_rarely_whatever_the_nodes_do():
+    cluster, rounds = given(nodes(1), urgent(1)), 0
+    cluster.holds_bindings = True
+    for tick in range(120):
+        cluster.schedule("urgent-0")
+        for _ in cluster.bound():
+            cluster.send(BindEnded("uid-urgent-0", "denied"))
+        if not any(each.name.startswith("low") for each in cluster.state.cluster.pods):
+            cluster.put(pod(f"low-{tick}", gpus=8, node="node-0"))
+        evicted = cluster.put(node(f"cpu-{tick}", gpus=0)).wait(30).evicted()
+        rounds += len(evicted)
+        cluster.delete(*evicted)
+    assert 3 <= rounds <= 6
+
+
+def test_only_a_node_that_the_gang_could_use_ends_its_back_off():
+    cluster = given(nodes(1), gang("train", 1, gpus=8, timeout=5)).wait(5.2)
+    assert cluster.put(node("cpu", gpus=0)).explain("train").state == "backing-off"
+    assert cluster.put(node("gpu")).explain("train").state == "planned"
+
+
+@pytest.mark.parametrize(
+    ("phase", "lets_unready_go", "evicted"),
+    [
+        (Phase.RUNNING, False, []),
+        (Phase.RUNNING, True, ["occupant-0"]),
+        (Phase.PENDING, False, ["occupant-0"]),
+    ],
+)
+def test_budget_lets_an_unready_pod_go_as_the_eviction_api_does(phase, lets_unready_go, evicted):
+    strict = replace(budget(0), lets_unready_go=lets_unready_go)
+    cluster = given(nodes(1), occupants(1, phase=phase), strict, urgent(1))
+    assert cluster.evicted() == []
+    assert cluster.change("occupant-0", unready=True).wait(1).evicted() == evicted
+
+
+def test_pod_groups_class_lifts_the_gang_up_to_its_highest_member():
+    def evicted(value, occupant):
+        terms, *workers = urgent(1, minimum=2)
+        records = [replace(terms, priority_class="c"), *workers, pod("launcher", "urgent")]
+        return given(
+            nodes(1), occupants(1, priority=occupant), PriorityClass("c", value), records
+        ).evicted()
+
+    assert (evicted(0, 5), evicted(100, 5), evicted(100, 50)) == ([], ["occupant-0"], [])
+
+
+def test_native_gang_is_evicted_whole_and_only_if_nothing_smaller_will_do():
+    native = occupants(2, native_gang=True, rare=Rare(native_group="theirs"))
+    assert given(nodes(2), native, urgent(1)).evicted() == ["occupant-0", "occupant-1"]
+    assert given(nodes(3), native, pod("solo", gpus=8, node="node-2"), urgent(1)).evicted() == [
+        "solo"
+    ]
+
+
+def test_member_is_nominated_while_its_victim_lingers_and_kube_scheduler_is_told_to_keep_that():
+    cluster = given(nodes(1), occupants(1), urgent(1))
+    cluster.change("occupant-0", terminating=True, gone_by=START + 30).wait(2)
+    assert [each.nominate for each in cluster.take(Wake)] == ["node-0"]
+    assert cluster.change("urgent-0", nominated="node-0").preempt("urgent-0") == {
+        "node_0": ["occupant-0"]
+    }
+    for _ in range(10):
+        cluster.change("urgent-0", nominated="node-0").change("urgent-0", nominated="")
+    assert len(cluster.take(Wake)) == 3
+
+
+def test_nomination_is_withdrawn_when_the_room_is_no_longer_coming():
+    cluster = (
+        given(nodes(1), occupants(1), urgent(1)).wait(2).change("urgent-0", nominated="node-0")
+    )
+    cluster.put(pod("thief", gpus=8, priority=99, node="node-0")).wait(1)
+    assert [each.nominate for each in cluster.take(Wake)] == ["node-0", ""]

@@ -5,7 +5,7 @@ import pytest
 from extender.core.api.effects import Report, Step
 from extender.core.api.events import Observed, WriteFailed
 from extender.core.api.records import Dialect, GroupStatus, Phase, Ref
-from extender.core.gangs.members import Members
+from extender.core.gangs import declaration
 from extender.core.holds import split
 from extender.core.holds.ordinary import Bounds
 from extender.core.plans import barrier, planning
@@ -106,12 +106,8 @@ def test_started_gang_that_is_set_aside_takes_more_members_but_starts_no_new_run
 
 
 def test_gang_whose_members_cannot_be_counted_is_passed_over_by_preemptors(monkeypatch, errors):
-    read_terms = Members._read_terms
-
-    def broken(self, live):
-        return 1 / 0 if self.key == "default/bad" else read_terms(self, live)
-
-    monkeypatch.setattr(Members, "_read_terms", broken)
+    read = declaration.read
+    monkeypatch.setattr(declaration, "read", lambda k, *r: 1 / 0 if "bad" in k else read(k, *r))
     cluster = given(
         nodes(2), occupants(1), gang("bad", 1, gpus=8, on=on(1)), pod("solo", priority=1)
     )

@@ -57,3 +57,8 @@ def test_gang_goes_whole_if_two_preemptors_take_its_one_spare_member():
     assert cluster.preempt("second", node_1=["elastic-1"])
     assert cluster.change("elastic-0", terminating=True).evicted() == []
     assert cluster.change("elastic-1", terminating=True).evicted() == ["elastic-2"]
+
+
+def test_candidate_without_victims_does_not_displace_one_that_splits_a_gang():
+    cluster = given(nodes(3), gang("pair", 2, gpus=8, on=on(1, 2)), pod("solo", gpus=8, priority=9))
+    assert cluster.preempt("solo", node_0=[], node_1=["pair-0"]) == {"node_1": ["pair-0"]}

@@ -16,6 +16,7 @@ from extender.core.api.records import (
     DeviceRequest,
     DeviceSlice,
     Pod,
+    Rare,
     Reach,
     Record,
     Resolved,
@@ -165,6 +166,7 @@ class DeviceClaims:
             priority=max(pod.priority for pod in users) if can_go else _ABOVE_ALL,
             node=node,
             gone_by=max((pod.gone_by for pod in users), default=0),
+            rare=Rare(grace=max((pod.rare.grace for pod in users), default=0)),
             terminating=bool(claim.reserved_for) and staying.isdisjoint(claim.reserved_for),
         )
 

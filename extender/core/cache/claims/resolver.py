@@ -4,13 +4,15 @@ The result depends only on what the cache holds, so a snapshot stores pods as th
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from msgspec.structs import replace
 
 from extender.core.api.records import (
     DeviceClaim,
+    Dialect,
+    Membership,
     Namespace,
     Pod,
     PodTerm,
@@ -21,7 +23,7 @@ from extender.core.api.records import (
     Shape,
     Unjudged,
 )
-from extender.core.api.settings import Profile
+from extender.core.api.settings import Profile, Settings
 from extender.core.cache.claims.devices import DeviceClaims
 from extender.core.cache.claims.users import Name, Users
 from extender.core.cache.claims.volumes import VolumeClaims
@@ -37,9 +39,10 @@ _VOLUME_USES = ("volume", "ephemeral")
 
 
 class Resolver:
-    def __init__(self, tables: Tables, pods: PodStore, room: Room, profiles: Iterable[Profile]):
+    def __init__(self, tables: Tables, pods: PodStore, room: Room, settings: Settings):
         self._tables, self._pods, self._room = tables, pods, room
-        self._profiles = {each.scheduler_name: each for each in profiles}
+        self._profiles = {each.scheduler_name: each for each in settings.profiles}
+        self._job_schedulers = settings.scheduler_names if settings.gang_jobs else ()
         self._stale: set[Name] = set()
         self._volumes = VolumeClaims(tables, self._stale)
         self._devices = DeviceClaims(tables, pods, room, self._stale)
@@ -106,6 +109,14 @@ class Resolver:
     def take_stand_in_changes(self) -> Iterator[tuple[Pod | None, Pod | None]]:
         return self._devices.take_stand_in_changes()
 
+    def in_its_jobs_gang(self, pod: Pod) -> Pod:
+        """With `--gang-jobs`."""
+        if pod.scheduler not in self._job_schedulers or pod.memberships or pod.native_gang:
+            return pod
+        if pod.owner is None or pod.owner.kind != "Job":
+            return pod
+        return replace(pod, memberships=_in_job(pod.owner.name))
+
     def resolve(self, pod: Pod) -> Pod:
         if not (pod.uses or self._profiles or pod.shape.relations or pod.shape.resolved):
             return pod
@@ -137,7 +148,14 @@ class Resolver:
         return None if kind == "template" else self._devices.users
 
 
+@lru_cache(256)
+def _in_job(name: str) -> tuple[Membership, ...]:
+    return (Membership(Dialect.JOB, name),)
+
+
 def as_written(pod: Pod) -> Pod:
+    if pod.memberships and pod.memberships[0].dialect is Dialect.JOB:
+        pod = replace(pod, memberships=())
     return replace(pod, shape=pod.shape.as_written) if pod.shape.resolved else pod
 
 
