@@ -25,6 +25,8 @@ CLUSTER_WIDE = {
     "ResourceSlice",
     "RuntimeClass",
     "StorageClass",
+    "ValidatingAdmissionPolicy",
+    "ValidatingAdmissionPolicyBinding",
 }
 
 
@@ -39,7 +41,13 @@ def collection(item: Json) -> str:
     root = "/api/v1" if version == "v1" else f"/apis/{version}"
     if kind not in CLUSTER_WIDE:
         root += f"/namespaces/{item['metadata'].get('namespace', 'default')}"
-    return f"{root}/{kind.lower()}{'es' if kind.endswith('s') else 's'}"
+    return f"{root}/{_plural(kind.lower())}"
+
+
+def _plural(kind: str) -> str:
+    if kind.endswith("y"):
+        return f"{kind[:-1]}ies"
+    return f"{kind}es" if kind.endswith("s") else f"{kind}s"
 
 
 def address(item: Json) -> str:
@@ -123,6 +131,11 @@ class Api:
 
     def pods(self, namespace: str = "default") -> list[Json]:
         return self.items(f"/api/v1/namespaces/{namespace}/pods")
+
+    def named(self, prefix: str, namespace: str = "default") -> list[Json]:
+        """The pods whose name starts with `prefix`, fit to be patched or deleted."""
+        found = (p for p in self.pods(namespace) if p["metadata"]["name"].startswith(prefix))
+        return [{"apiVersion": "v1", "kind": "Pod", **item} for item in found]
 
     def events(self, namespace: str = "default") -> list[Json]:
         return self.items(f"/api/v1/namespaces/{namespace}/events")

@@ -89,9 +89,9 @@ def template(group: str, **details: Any) -> Json:
     return {"metadata": {"labels": member["metadata"]["labels"]}, "spec": member["spec"]}
 
 
-def indexed_job(name: str, size: int, **details: Any) -> Json:
-    """A Job whose pods are the members of the group of the same name."""
-    pods = template(name, restartPolicy="Never", **details)
+def indexed_job(name: str, size: int, group: str | None = None, **details: Any) -> Json:
+    """A Job whose pods are members of the group, by default that of the same name; "" for none."""
+    pods = template(name if group is None else group, restartPolicy="Never", **details)
     spec = {"completionMode": "Indexed", "completions": size, "parallelism": size, "template": pods}
     return resource("batch/v1", "Job", name, spec=spec)
 
@@ -131,3 +131,18 @@ def volcano_pod(name: str, group: str, role: str = "worker", **details: Any) -> 
 
 def priority_class(name: str, value: int) -> Json:
     return resource("scheduling.k8s.io/v1", "PriorityClass", name, value=value)
+
+
+def binding_policy(name: str, allowed_if: str) -> list[Json]:
+    """An admission policy on pods' bindings, and what puts it in force within a second or two."""
+    version = "admissionregistration.k8s.io/v1"
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"]}
+    policy = {
+        "matchConstraints": {"resourceRules": [{**rule, "resources": ["pods/binding"]}]},
+        "validations": [{"expression": allowed_if, "message": "denied by site policy"}],
+    }
+    use = {"policyName": name, "validationActions": ["Deny"]}
+    return [
+        resource(version, "ValidatingAdmissionPolicy", name, spec=policy),
+        resource(version, "ValidatingAdmissionPolicyBinding", name, spec=use),
+    ]

@@ -6,7 +6,12 @@ from testbed.api import Api, ApiError
 from testbed.objects import Json
 
 _KINDS = (
+    ("/apis/admissionregistration.k8s.io/v1", "validatingadmissionpolicybindings"),
+    ("/apis/admissionregistration.k8s.io/v1", "validatingadmissionpolicies"),
+    ("/api/v1", "resourcequotas"),
     ("/apis/batch/v1", "jobs"),
+    ("/apis/apps/v1", "deployments"),
+    ("/apis/apps/v1", "replicasets"),
     ("/apis/apps/v1", "statefulsets"),
     ("/apis/apps/v1", "controllerrevisions"),
     ("/api/v1", "pods"),

@@ -6,10 +6,20 @@ import pytest
 import yaml
 
 from testbed.api import collection
-from testbed.objects import indexed_job, node, nodes, pod_group, resource, template
+from testbed.objects import (
+    indexed_job,
+    node,
+    nodes,
+    pod,
+    pod_group,
+    priority_class,
+    resource,
+    template,
+)
 from testbed.waiting import wait_until
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+SCHEDULER = "gang-scheduler"
 
 
 @pytest.fixture
@@ -20,11 +30,10 @@ def rig(idle):
 
 
 def pods_of(rig, prefix, count):
-    def found():
-        return [item for item in rig.pods() if item["metadata"]["name"].startswith(prefix)]
-
-    assert wait_until(lambda: len(found()) == count, 30), f"{len(found())} pods of {prefix}"
-    return [{"apiVersion": "v1", "kind": "Pod", **item} for item in found()]
+    wait_until(lambda: len(rig.named(prefix)) == count, 30)
+    found = rig.named(prefix)
+    assert len(found) == count, f"{len(found)} pods of {prefix}"
+    return found
 
 
 def succeed(rig, job):
@@ -72,11 +81,42 @@ def test_failed_pods_replacement_joins_its_gang_ahead_of_a_waiting_job(rig):
     rig.expect("next", 0)
 
 
-def test_example_job_is_valid_and_starts_whole(rig):
-    rig.create(node("small", cpu="1500m"))
-    for item in yaml.safe_load_all((EXAMPLES / "job.yaml").read_text()):
-        rig.call("POST", f"{collection(item)}?fieldValidation=Strict", item)
-    for member in pods_of(rig, "train", 4):
-        rig.refused(member, "default/train")
-    rig.create(node("late", cpu="500m"))
-    rig.expect("train", 4)
+@pytest.fixture
+def example(idle):
+    """The example Job has been created, and the scheduler that it names runs."""
+    idle.start_controller_manager("job")
+    idle.start_extender("--scheduler-name", SCHEDULER)
+    idle.start_configured_scheduler("--scheduler-name", SCHEDULER)
+    idle.wait_for_scheduler(SCHEDULER)
+    group, job = yaml.safe_load_all((EXAMPLES / "job.yaml").read_text())
+    for item in (group, job):
+        idle.call("POST", f"{collection(item)}?fieldValidation=Strict", item)
+    return job
+
+
+def test_example_job_starts_whole_and_runs_again_soon_after_it_is_preempted(idle, example):
+    idle.create(node("small", cpu="1750m"), priority_class("high", 100))
+    first = pods_of(idle, "train", 8)
+    for member in first:
+        idle.refused(member, "default/train")
+    idle.create(node("late", cpu="250m"))
+    idle.expect("train", 8)
+    for member in first:
+        idle.patch(member, {"status": {"phase": "Running"}})
+
+    urgent = pod("urgent", "urgent", priorityClassName="high", schedulerName=SCHEDULER)
+    idle.create(pod_group("urgent", 1), urgent)
+    assert wait_until(lambda: all(is_terminating(idle.get(member)) for member in first), 15)
+    for member in first:  # as a kubelet does
+        idle.patch(member, {"status": {"phase": "Failed"}})
+        idle.delete(member)
+    idle.expect("urgent", 1)
+    assert wait_until(lambda: not idle.placed("train"), 15)
+
+    idle.delete(urgent)
+    idle.expect("train", 8, within=30)
+    assert not idle.get(example)["status"].get("conditions")
+
+
+def is_terminating(item):
+    return "deletionTimestamp" in item["metadata"]

@@ -1,0 +1,42 @@
+# A Job of 4 that Kueue 0.15.8 has admitted with 3. The PodGroup is its user's.
+job:
+  apiVersion: batch/v1
+  kind: Job
+  metadata:
+    name: $job
+    labels:
+      kueue.x-k8s.io/queue-name: q
+    annotations:
+      kueue.x-k8s.io/job-min-parallelism: '2'
+  spec:
+    parallelism: 3
+    completions: 4
+    completionMode: Indexed
+    suspend: false
+    template:
+      spec:
+        schedulerName: gang-scheduler
+group:
+  apiVersion: scheduling.x-k8s.io/v1alpha1
+  kind: PodGroup
+  metadata:
+    name: $job
+  spec:
+    minMember: 4
+worker:
+  apiVersion: v1
+  kind: Pod
+  metadata:
+    name: $job-$index
+    ownerReferences:
+    - {apiVersion: batch/v1, kind: Job, name: $job, controller: true}
+    labels:
+      batch.kubernetes.io/job-name: $job
+      kueue.x-k8s.io/podset: main
+      scheduling.x-k8s.io/pod-group: $job
+    annotations:
+      kueue.x-k8s.io/workload: job-$job-e7a62
+  spec:
+    schedulerName: gang-scheduler
+    containers:
+    - {name: main, resources: {requests: {cpu: '1', memory: 1Gi, nvidia.com/gpu: '8'}}}

@@ -1,0 +1,45 @@
+# MPI operator 0.7.0.
+group:
+  apiVersion: scheduling.x-k8s.io/v1alpha1
+  kind: PodGroup
+  metadata:
+    name: $job
+    ownerReferences:
+    - {apiVersion: kubeflow.org/v2beta1, kind: MPIJob, name: $job, controller: true}
+  spec:
+    minMember: 5
+    minResources: {cpu: '5', memory: 5Gi, nvidia.com/gpu: '32'}
+    scheduleTimeoutSeconds: 0
+worker:
+  apiVersion: v1
+  kind: Pod
+  metadata:
+    name: $job-worker-$index
+    ownerReferences:
+    - {apiVersion: kubeflow.org/v2beta1, kind: MPIJob, name: $job, controller: true}
+    labels:
+      scheduling.x-k8s.io/pod-group: $job
+      training.kubeflow.org/job-name: $job
+      training.kubeflow.org/job-role: worker
+      training.kubeflow.org/operator-name: mpi-operator
+  spec:
+    schedulerName: gang-scheduler
+    containers:
+    - {name: main, resources: {requests: {cpu: '1', memory: 1Gi, nvidia.com/gpu: '8'}}}
+launcher:
+  apiVersion: v1
+  kind: Pod
+  metadata:
+    name: $job-launcher
+    ownerReferences:
+    - {apiVersion: batch/v1, kind: Job, name: $job-launcher, controller: true}
+    labels:
+      batch.kubernetes.io/job-name: $job-launcher
+      scheduling.x-k8s.io/pod-group: $job
+      training.kubeflow.org/job-name: $job
+      training.kubeflow.org/job-role: launcher
+      training.kubeflow.org/operator-name: mpi-operator
+  spec:
+    schedulerName: gang-scheduler
+    containers:
+    - {name: main, resources: {requests: {cpu: '1', memory: 1Gi}}}
