@@ -44,6 +44,7 @@ class World:
         self.twin = engine(replace(settings, lookup=Lookup.SELECTOR))
         self.tick_at = None
         self.queue = set()
+        self.kept_from = {}  # pod name -> the nodes on offer, which were all reserved
         self.chosen = {}  # pod name -> node: through filter, bind call not yet made
         self.open_calls = {}  # call -> pod and node
         self.verifications = []
@@ -191,6 +192,7 @@ class World:
         has missed. A sample is filled up with nodes that the engine does not know."""
         pod = self.pods[name]
         self.queue.discard(name)
+        self.kept_from.pop(name, None)
         self.unreserve()
         offer = [node for node in sorted(self.nodes) if node not in hidden and self.fits(pod, node)]
         offer = [*ELSEWHERE, *offer] if offer and is_sample else offer
@@ -204,6 +206,8 @@ class World:
             for each in oracle.commit(pod, self.nodes[self.chosen[name]], self.claimable()):
                 self.put(each)
             return
+        if reply.cause == "Reserved":
+            self.kept_from[name] = set(offer)
         if reply.error or hidden:
             self.queue.add(name)
         if not reply.error:
@@ -286,6 +290,11 @@ class World:
     def _retry_unfit(self):
         unfit = (pod for pod in self.pods.values() if pod.refusal == "no node fits")
         self.queue.update(pod.name for pod in unfit)
+        for name, offer in self.kept_from.items():
+            if name in self.pods and any(
+                self.fits(self.pods[name], n) for n in self.nodes.keys() - offer
+            ):
+                self.queue.add(name)
 
     # The books.
 

@@ -60,7 +60,7 @@ def _keep_for_retry(state: State, gang: Gang, members: Members, failed: list[Pod
         u: each for u, each in gang.losses.lost.items() if state.nodes.get(each.assignment.node)
     }
     _reserve(state, gang, lost if is_kept and gang.plan is None else {}, failed)
-    if not (is_kept or members.pending or any(map(state.cluster.job_of, failed))):
+    if not (is_kept or members.pending):
         gang.losses.forget()
 
 

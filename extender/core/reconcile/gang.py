@@ -179,10 +179,10 @@ def _quorum_time(members: Members, now: float, active_since: float) -> float:
 
 def _age(gang: Gang, members: Members) -> int:
     """A PodGroup that is used again must not let each new run jump the queue."""
-    if gang.losses.crashed_at is not None and not members.placed:
-        failed = [pod for pod in members.failed if workload_of(pod) in members.run.workloads]
-        if failed:  # It is a retry.
-            return gang.run.age or min(pod.created for pod in failed)
+    failed = [pod for pod in members.failed if workload_of(pod) in members.run.workloads]
+    # Its room is kept only for a while, but a Job retries with ever longer delays.
+    if failed and not members.placed and (gang.losses.crashed_at or members.run.jobs):
+        return gang.run.age or min(pod.created for pod in failed)
     if members.group is not None and gang.run.ran_as != members.group.uid:
         return members.group.created
     return min(pod.created for pod in members.waiting)
