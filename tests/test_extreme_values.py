@@ -10,7 +10,6 @@ from itertools import count
 from math import inf
 
 import msgspec
-import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
@@ -504,8 +503,7 @@ def test_extreme_values_break_nothing_and_stop_no_other_gang(items, evict_broken
             volcano_status=True, gang_jobs=True, evict_broken_after=60 if evict_broken else None
         )
     )
-    # Without GPUs, since a `minResources` that names them reaches past taints: see the next test.
-    ordinary = ordinary_gang(gpus=0)
+    ordinary = ordinary_gang(gpus=8)
     nodes = [item["metadata"]["name"] for item in items + ordinary if item["kind"] == "Node"]
 
     def run(*pauses):
@@ -530,9 +528,6 @@ def test_extreme_values_break_nothing_and_stop_no_other_gang(items, evict_broken
     run(700)
 
 
-@pytest.mark.xfail(
-    strict=True, raises=AssertionError, reason="it is reserved on every node that has the device"
-)
 def test_min_resources_that_no_cluster_has_keeps_no_gang_off_its_own_nodes():
     odd = [
         objects.node("node-0"),

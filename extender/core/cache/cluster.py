@@ -236,9 +236,13 @@ class Cluster:
         self._put_pod(pod)
 
     def _put_pod(self, pod: Pod) -> None:
-        pod = self._resolver.in_its_jobs_gang(pod)
-        self._resolver.follow_pod(self.pods.get(pod.namespace, pod.name), pod)
-        self._store(self._resolver.resolve(pod))
+        resolver = self._resolver
+        if resolver.is_idle and not (pod.uses or pod.shape.relations):  # As in most clusters.
+            self._store(pod)
+            return
+        pod = resolver.in_its_jobs_gang(pod)
+        resolver.follow_pod(self.pods.get(pod.namespace, pod.name), pod)
+        self._store(resolver.resolve(pod))
         self._resolve_again()
 
     def _store(self, pod: Pod) -> None:
@@ -268,6 +272,9 @@ class Cluster:
         self.pods.delete(pod.namespace, pod.name)
         self.room.update(pod, None)
         self.assumed.forget(pod)
+        if self._resolver.is_idle:
+            self._changed(pod, None)
+            return
         self._resolver.follow_pod(pod, None)
         self._changed(pod, None)
         self._resolve_again()

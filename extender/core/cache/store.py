@@ -45,6 +45,8 @@ class Index:
 
 
 class PodStore:
+    """Its named indexes are asked only about pods that are in a gang."""
+
     def __init__(self, indexes: Mapping[str, KeyFunction] | None = None) -> None:
         self.indexes = {name: Index(keys) for name, keys in (indexes or {}).items()}
         self._namespaces = Index(lambda pod: (pod.namespace,))
@@ -69,7 +71,7 @@ class PodStore:
     def put(self, pod: Pod) -> Pod | None:
         """Store the pod; the one that it replaces."""
         old = self.get(pod.namespace, pod.name)
-        for index in self._all_indexes:
+        for index in self._concerned(old, pod):
             index.replace(old, pod)
         self._count += old is None
         return old
@@ -77,7 +79,13 @@ class PodStore:
     def delete(self, namespace: str, name: str) -> Pod | None:
         old = self.get(namespace, name)
         if old is not None:
-            for index in self._all_indexes:
+            for index in self._concerned(None, old):
                 index.replace(old, None)
             self._count -= 1
         return old
+
+    def _concerned(self, old: Pod | None, pod: Pod) -> tuple[Index, ...]:
+        is_in_a_gang = (
+            pod.memberships or pod.native_gang or (old and (old.memberships or old.native_gang))
+        )
+        return self._all_indexes if is_in_a_gang else self._all_indexes[:1]

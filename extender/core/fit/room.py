@@ -166,12 +166,11 @@ class Room:
         row, ignored = self.nodes.row(node), shape.resolved.ignores if shape.resolved else ()
         if row is None:
             return False
-        has_space = all(
-            self.size.at(row, resource) - self.used.at(row, resource) >= amount
-            for resource, amount in shape.requests
-            if resource not in ignored
-        )
-        return has_space and bool(allowed(shape.constraints, self.nodes)[row])
+        size, used = self.size, self.used
+        for resource, amount in reversed(shape.requests):  # Devices, which are scarce, sort last.
+            if size.at(row, resource) - used.at(row, resource) < amount and resource not in ignored:
+                return False
+        return bool(allowed(shape.constraints, self.nodes)[row])
 
     def _ledgers(self) -> list[Ledger]:
         return [self.size, self.used, *self._subtotals.values()]

@@ -25,7 +25,7 @@ class Grant(Struct, omit_defaults=True):
 
     def follow(self, wanted: Amounts, now: float) -> Amounts:
         """What is granted of them. To lower them takes effect at once."""
-        self.amounts = _least(self.amounts or (), wanted)
+        self.amounts = wanted if self.amounts == wanted else _least(self.amounts or (), wanted)
         self.asked_at = None if self.amounts == wanted else self.asked_at or now
         return self.amounts
 

@@ -168,7 +168,7 @@ class Members:
     def roles_needed(self) -> Roles:
         return self._next.roles
 
-    @property
+    @cached_property
     def present(self) -> int:
         """Members that count towards the minimum and need no room."""
         visible = len(self.run.placed) + len(self.run.succeeded)
@@ -219,6 +219,8 @@ class Members:
 
     def has_started_for(self, pod: Pod) -> bool:
         """If so, the pending pod is scheduled like an ordinary one."""
+        if len(self.runs) == 1:
+            return not self._held_back
         run = self.run_of(pod)
         return not any(each is run for each in self._held_back)
 

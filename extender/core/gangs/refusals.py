@@ -4,6 +4,7 @@ kube-scheduler writes each new text to the pod, so a text holds no clock and not
 """
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from extender.core.api.records import Dialect, Pod
@@ -156,6 +157,7 @@ def outside_domain(key: str, label: str) -> Refusal:
     return _refusal(key, Cause.NO_ROOM, _clause("domain", text, label))
 
 
+@lru_cache(4096)
 def no_room(key: str, present: int, total: int, lack: Shortfall, *notes: Clause) -> Refusal:
     if lack.of_min_resources:
         clauses = [_clause("minResources", "its minResources is not free")]
@@ -184,6 +186,7 @@ def blocked_by(gangs: Sequence[str]) -> Clause:
     return _clause("deadlock", f"split, and blocked by split gang {names}", names)
 
 
+@lru_cache(4096)
 def behind(gang: str) -> Clause:
     return _clause("behind", f"gang {gang} is ahead of it", gang)
 

@@ -77,10 +77,11 @@ def grow(state: State, before: Entry | None = None) -> None:
 
 def _recall(state: State, gang: Gang, members: Members) -> None:
     """After a restart, an edit may have come that was never granted."""
-    resources, empty = members.resources, state.room.empty()
-    if not resources:
-        is_granted = True
-    elif members.group and members.group.is_edited:
+    if not (resources := members.resources):
+        gang.grant.give(())
+        return
+    empty = state.room.empty()
+    if members.group and members.group.is_edited:
         is_granted = _is_free(state, gang, members, _asker(state, gang))
     else:
         is_granted = not empty.lacking(_nodes(state, members, resources).nodes(empty), resources)

@@ -28,10 +28,12 @@ def follow(state: State, pod: Pod) -> None:
 
 def follow_members(state: State, members: Members) -> None:
     """A member that waits for its gang has room through a plan or not at all."""
-    for pod in (*members.pending, *members.foreign):
-        if pod.uid in members.waiting_by_uid:
-            state.cancel(pod.uid, Purpose.NOMINATION)
-        else:
+    waiting = members.waiting_by_uid
+    for held in list(state.reservations.made_for(Purpose.NOMINATION)) if waiting else ():
+        if held.holder in waiting:
+            state.cancel(held.holder, Purpose.NOMINATION)
+    for pod in members.pending if len(members.pending) > len(waiting) else ():
+        if pod.uid not in waiting:
             follow(state, state.cluster.latest(pod))
 
 

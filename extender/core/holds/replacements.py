@@ -15,7 +15,9 @@ from extender.core.state.state import State
 
 
 def keep(state: State, gang: Gang, members: Members) -> None:
-    if gang.summary.is_ours and members.split_by:
+    if not (gang.losses.lost or gang.losses.crashed_at):
+        state.cancel(gang.key, Purpose.REPLACEMENT)
+    elif gang.summary.is_ours and members.split_by:
         _keep_for_members(state, gang, members)
     elif failed := _crashed(state, gang, members):
         _keep_for_retry(state, gang, members, failed)

@@ -1,5 +1,6 @@
 """From a gang's members to a demand, and from a layout back to an assignment for each member."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -83,6 +84,11 @@ def _alike(
 ) -> dict[_Likeness, list[Pod]]:
     alike: dict[tuple[Shape, str, tuple[str, ...], int], list[Pod]] = {}
     has_roles, is_situated = bool(members.roles), bool(situations)
+    if not (has_roles or is_situated or ruled_out or absences):  # As with most gangs.
+        by_shape: defaultdict[Shape, list[Pod]] = defaultdict(list)
+        for pod in pods:
+            by_shape[pod.shape].append(pod)
+        return {_Likeness(shape, "", (), 0): each for shape, each in by_shape.items()}
     for pod in pods:
         role = pod.role if has_roles else ""
         shape = situations.shape_of(pod) if is_situated else pod.shape

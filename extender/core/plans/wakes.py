@@ -61,7 +61,7 @@ def wake_due(state: State, gang: Gang, plan: Plan) -> None:
 
 def wake_started(state: State, gang: Gang, members: Members) -> None:
     """Members beyond the minimum that were refused before the gang had started."""
-    for pod in members.pending:
+    for pod in members.pending if len(members.pending) > len(members.waiting) else ():
         may_go = members.has_started_for(pod) and not pod.problem
         if may_go and gang.told.has_refused(state.cluster.latest(pod), gang.key):
             gang.told.admit(pod)

@@ -45,6 +45,7 @@ class Queue:
         self.untried = set(untried)
         """Heads that must be tried even if no room has come free."""
         self._all = sorted(entries, key=_order)
+        self._orders = [entry.order for entry in self._all]
         self._by_key = {entry.key: entry for entry in self._all}
         self._with_ties = {entry.key for entry in self._all if entry.demand.has_ties}
         self._classes: dict[Hashable, list[Entry]] = {}
@@ -72,7 +73,9 @@ class Queue:
         self._by_key[entry.key] = entry
         if entry.demand.has_ties:
             self._with_ties.add(entry.key)
-        insort(self._all, entry, key=_order)
+        position = self.position(entry)
+        self._all.insert(position, entry)
+        self._orders.insert(position, entry.order)
         insort(alike, entry, key=_order)
         if alike[0] is entry:
             if len(alike) > 1:
@@ -84,7 +87,8 @@ class Queue:
         if entry is None:
             return
         self._with_ties.discard(key)
-        del self._all[self.position(entry)]
+        position = self.position(entry)
+        del self._all[position], self._orders[position]
         alike = self._classes[entry.equivalence_class]
         index = bisect_left(alike, entry.order, key=_order)
         del alike[index]
@@ -97,7 +101,7 @@ class Queue:
 
     def position(self, entry: Entry) -> int:
         """How many gangs are ahead."""
-        return bisect_left(self._all, entry.order, key=_order)
+        return bisect_left(self._orders, entry.order)
 
     def ahead_of(self, entry: Entry, most: int) -> list[Entry]:
         """The nearest few, in order."""
@@ -110,7 +114,8 @@ class Queue:
         while index < len(self._heads):
             head = self._heads[index]
             yield head
-            index = bisect_right(self._heads, head.order, key=_order)
+            is_unmoved = index < len(self._heads) and self._heads[index] is head
+            index = index + 1 if is_unmoved else bisect_right(self._heads, head.order, key=_order)
 
     def try_again(self, keys: Iterable[str]) -> None:
         self.untried.update(keys)

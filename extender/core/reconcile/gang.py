@@ -68,7 +68,10 @@ def _follow_runs(state: State, gang: Gang, is_new: bool) -> Members:
     members, past = state.members(gang.key), run.past
     run.follow(members, state.now)
     # Until a member is placed, the names of the workloads are all that changes, and alter nothing.
-    if run.past != past and (members.placed or replace(run.past, first=past.first) != past):
+    stays_whole = members.started and run.finished >= past.finished
+    if not stays_whole and run.past != (
+        past if members.placed else replace(past, first=frozenset(run.first))
+    ):
         state.members.recount(gang.key)
         members = state.members(gang.key)
     if run.leader_goes_at is not None and not run.leader_goes_alone:

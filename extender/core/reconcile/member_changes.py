@@ -42,7 +42,7 @@ def note_member(state: State, key: str, old: Pod | None, new: Pod | None) -> Non
             gang.run.see_succeed(old)
         else:
             gang.losses.lose(old)
-    if old is not None and old.takes_room and not (new and new.takes_room):
+    if gang.grant.amounts and old and old.takes_room and not (new and new.takes_room):
         gang.grant.see_member_leave(state.now + state.timeout_of(key))
     if _makeup(old) != _makeup(new):
         gang.start_afresh()

@@ -1,4 +1,4 @@
-"""With `--volcano-status`, a PodGroup is let in only while its namespace's quota has room for it."""
+"""With `--volcano-status`, a PodGroup is let in only while its namespace's quota has room."""
 
 from extender.core.api.effects import WriteStatus
 from extender.core.api.records import Dialect, GroupStatus, Membership, ResourceQuota

@@ -46,6 +46,8 @@ class Resolver:
         self._stale: set[Name] = set()
         self._volumes = VolumeClaims(tables, self._stale)
         self._devices = DeviceClaims(tables, pods, room, self._stale)
+        self.is_idle = not (self._profiles or self._job_schedulers)
+        """It has met no claim, and no setting gives it work."""
 
     @property
     def has_work(self) -> bool:
@@ -71,6 +73,7 @@ class Resolver:
     def follow(self, old: Record | None, new: Record | None) -> None:
         """An object other than a pod has changed."""
         self._devices.follow(old, new)
+        self.is_idle &= not isinstance(new, DeviceClaim)
         if self._volumes.follow(old, new):
             self._room.see_change()
         record = old or new
@@ -86,6 +89,7 @@ class Resolver:
         """Before the new one is resolved."""
         if not ((old and old.uses) or (new and new.uses) or self._devices.has_extended_claims):
             return
+        self.is_idle = False
         before, after = (pod.uses if pod and not pod.ended else () for pod in (old, new))
         is_same = old and new and (old.node, old.memberships) == (new.node, new.memberships)
         if before != after or not is_same:
