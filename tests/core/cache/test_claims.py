@@ -35,6 +35,8 @@ def random_record(dice):
             build.device_claim(name, requests=((request,),), allocation=allocation),
             build.free_disk(name, *dice.choice([(host,), ("x", RACK)]), size=dice.randint(1, 2)),
             VolumeClaim("default", name, wants=wants, is_exclusive=dice.random() < 0.3),
+            *build.bound_disk(name, host, driver=build.SLOW.provisioner),
+            VolumeClaim("default", name, f"c{dice.randrange(4)}"),
             CsiNode(host, ((build.SLOW.provisioner, dice.randint(1, 2)),)),
             pod(
                 f"p{dice.randrange(5)}",

@@ -24,6 +24,7 @@ from extender.core.api.records import (
     Unjudged,
 )
 from extender.core.api.settings import Profile, Settings
+from extender.core.cache.claims import devices, volumes
 from extender.core.cache.claims.devices import DeviceClaims
 from extender.core.cache.claims.users import Name, Users
 from extender.core.cache.claims.volumes import VolumeClaims
@@ -81,7 +82,7 @@ class Resolver:
             assert new is None or isinstance(new, Namespace)
             self._room.neighbours.follow_namespace(record.name, new)
             self._room.see_change()
-        elif isinstance(record, Readable):
+        elif isinstance(record, Readable) and self._completes_a_family(record):
             pods = (pod for pod in self._pods if pod.uses or pod.shape.relations)
             self._stale.update((pod.namespace, pod.name) for pod in pods)
 
@@ -105,10 +106,13 @@ class Resolver:
         """After objects have changed, and before any pod is resolved."""
         self._devices.refresh()
 
-    def take_stale_pods(self) -> list[Pod]:
-        pods = [pod for name in sorted(self._stale) if (pod := self._pods.get(*name))]
+    def take_stale_pods(self) -> Iterator[Pod]:
+        """One by one, since they may be most of the cluster, and each is about to be replaced."""
+        names = sorted(self._stale, reverse=True)
         self._stale.clear()
-        return pods
+        while names:
+            if pod := self._pods.get(*names.pop()):
+                yield pod
 
     def take_stand_in_changes(self) -> Iterator[tuple[Pod | None, Pod | None]]:
         return self._devices.take_stand_in_changes()
@@ -143,6 +147,14 @@ class Resolver:
                 yield Resolved(unjudged=(Unjudged.POD_AFFINITY,))
             if _needs_namespaces(relations.anti_affinity):
                 yield Resolved(unjudged=(Unjudged.POD_ANTI_AFFINITY,))
+
+    def _completes_a_family(self, mark: Readable) -> bool:
+        """Whether it is all that some constraint needs in order to be judged."""
+        for family in (volumes.KINDS, devices.KINDS, (Namespace,)):
+            others = [kind for kind in family if kind.__name__ != mark.kind]
+            if len(others) < len(family):
+                return self._tables.has_all(others)
+        return False
 
     def _users(self, kind: str) -> Users | None:
         if kind in _VOLUME_USES:

@@ -9,6 +9,7 @@ from extender.core.cache.claims.multimap import Multimap
 
 Name: TypeAlias = tuple[str, str]
 """Namespace and name."""
+_NOBODY: Multimap[str, str] = Multimap()
 
 
 class Users:
@@ -16,12 +17,13 @@ class Users:
 
     def __init__(self, stale: set[Name]) -> None:
         self._stale = stale
-        self._users: Multimap[Name, str] = Multimap()
+        self._users: dict[str, Multimap[str, str]] = {}
+        """By namespace and claim."""
         self._siblings: Multimap[tuple[str, str, tuple[str, ...]], str] = Multimap()
         """The unbound users, by namespace, claim and gang."""
 
     def of(self, namespace: str, claim: str) -> Set[str]:
-        return self._users[namespace, claim]
+        return self._users.get(namespace, _NOBODY)[claim]
 
     def is_first(self, pod: Pod, claim: str) -> bool:
         """What a claim takes is counted once in each gang, since any may be the first to start."""
@@ -30,14 +32,16 @@ class Users:
         )
 
     def claims(self) -> Iterator[Name]:
-        return iter(self._users)
+        return ((namespace, claim) for namespace, claims in self._users.items() for claim in claims)
 
     def mark_stale(self, claims: Iterable[Name]) -> None:
         for name in claims:
-            self._stale.update((name[0], pod) for pod in self._users[name])
+            self._stale.update((name[0], pod) for pod in self.of(*name))
 
     def count(self, pod: Pod, claim: str, times: int) -> None:
-        self._users.count((pod.namespace, claim), pod.name, times)
+        self._users.setdefault(pod.namespace, Multimap()).count(claim, pod.name, times)
+        if not self._users[pod.namespace]:
+            del self._users[pod.namespace]
         users = self.of(pod.namespace, claim)
         if len(users) <= 2:  # It may have begun or ceased to be shared.
             self._stale.update((pod.namespace, name) for name in users if name != pod.name)

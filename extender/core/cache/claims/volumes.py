@@ -24,6 +24,7 @@ from extender.core.api.records import (
 )
 from extender.core.cache.claims.multimap import Multimap
 from extender.core.cache.claims.users import Name, Users
+from extender.core.cache.claims.volume_links import Links
 from extender.core.cache.claims.volume_stock import Shelf, is_narrower, may_compete
 from extender.core.cache.tables import Tables
 from extender.core.fit.nodes import Nodes
@@ -50,10 +51,7 @@ class VolumeClaims:
         self._resources: dict[VolumeSpec, str] = {}
         self._available: Multimap[str, str] = Multimap()
         """The names of volumes, by class."""
-        self._promised: Multimap[Name, str] = Multimap()
-        """The volumes that name each claim."""
-        self._naming: Multimap[str, Name] = Multimap()
-        """The claims that name each volume."""
+        self._links = Links(tables)
         self._shelves: dict[str, Shelf] = {}
         """By resource, those that have been asked for."""
         self._limits = lru_cache(16)(self._find_limits)
@@ -109,7 +107,7 @@ class VolumeClaims:
         if claim is None:
             return
         is_shared = len(self.users.of(pod.namespace, claim.name)) > 1
-        volume = self._volume_of(claim)
+        volume = self._links.volume_of(claim)
         of_class = self._class_of(claim)
         driver = volume.driver if volume else of_class.provisioner if of_class else ""
         # A node attaches a volume once for all its pods; leaving those out is optimistic.
@@ -137,7 +135,7 @@ class VolumeClaims:
             return "belongs to another pod"
         if claim.is_lost:
             return f"has lost its volume {claim.volume}"
-        if claim.wants is None and self._volume_of(claim) is None:
+        if claim.wants is None and self._links.volume_of(claim) is None:
             return f"is bound to volume {claim.volume}, which does not exist"
         of_class = self._class_of(claim)
         if claim.wants and (claim.volume or not (of_class and of_class.waits_for_consumer)):
@@ -170,11 +168,6 @@ class VolumeClaims:
         wider = (name for each, name in self._resources.items() if is_narrower(wants, each))
         return Resolved(takes=tuple((name, 1) for name in sorted(wider)), unjudged=unjudged)
 
-    def _volume_of(self, claim: VolumeClaim) -> Volume | None:
-        """That it is bound to, or that has been promised to it."""
-        name = claim.volume or min(self._promised[claim.namespace, claim.name], default="")
-        return self._tables[Volume].get("", name)
-
     def _class_of(self, claim: VolumeClaim) -> StorageClass | None:
         return (
             self._tables[StorageClass].get("", claim.wants.storage_class) if claim.wants else None
@@ -183,8 +176,7 @@ class VolumeClaims:
     def _count_claim(self, claim: VolumeClaim, times: int) -> None:
         name, wants = (claim.namespace, claim.name), claim.wants
         self.users.mark_stale([name])
-        if claim.volume:
-            self._naming.count(claim.volume, name, times)
+        self._links.count_claim(claim, times)
         if wants is None:
             return
         if times > 0:
@@ -205,10 +197,8 @@ class VolumeClaims:
             )
 
     def _count_volume(self, volume: Volume, times: int) -> None:
-        self.users.mark_stale(self._naming[volume.name])
-        if volume.claim:
-            self.users.mark_stale([volume.claim])
-            self._promised.count(volume.claim, volume.name, times)
+        self._links.count_volume(volume, times)
+        self.users.mark_stale(self._links.claims_of(volume))
         if volume.offers:
             for shelf in self._shelves.values():
                 shelf.count(volume, times)
