@@ -10,8 +10,19 @@ from signal import SIGTERM
 
 from extender import __version__
 from testbed import crds
+from testbed.claims import (
+    allocated_claims,
+    behind_a_slow_volume,
+    device_claim,
+    device_class,
+    device_slice,
+    exactly,
+    sharing,
+)
 from testbed.objects import apart, members, nodes, pod, pod_group, priority_class, resource
 from testbed.rig import Rig
+from testbed.waiting import wait_until
+from tests.e2e.scraping import parks
 
 FOLDER = Path(__file__).parent / "recordings" / __version__
 RELEASED = ("0.1.0",)
@@ -33,15 +44,19 @@ def first_half(rig):
 
 
 def second_half(rig, train):
-    """The waiting gang starts and is preempted; a plan that cannot be placed times out."""
+    """The waiting gang starts and is preempted; a plan with claims is given up."""
     rig.delete(*train)
     rig.expect("tune", 4)
     rig.stays("tune", 4)
     rig.create(pod_group("urgent", 7), *members("urgent", 7, gpus=8, priorityClassName="urgent"))
     rig.expect("urgent", 7, within=20)
-    wide = members("wide", 11, affinity=apart("wide"))
-    rig.create(pod_group("wide", 11, scheduleTimeoutSeconds=2), *wide)
-    rig.stays("wide", 0, seconds=3)
+    rig.create(device_class(), device_slice("node-9", 1), device_claim("gpu", exactly()))
+    *objects, last = behind_a_slow_volume("wide", 3, affinity=apart("wide"))
+    last["spec"]["resourceClaims"] = sharing("gpu")
+    rig.create(pod_group("wide", 3), *objects, last)
+    parks(rig, 2)
+    rig.delete(objects[-1])
+    assert wait_until(lambda: not allocated_claims(rig), 10)
 
 
 def main():

@@ -81,7 +81,7 @@ class Members:
         past: Past,
         job_of: JobOf,
     ) -> None:
-        self.key, self._ours = key, ours
+        self.key, self._ours, self._past = key, ours, past
         self.pods = sorted(pods, key=runs.in_order)
         self.groups = groups
         """Every PodGroup of this name, whether or not a member speaks its dialect."""
@@ -193,6 +193,14 @@ class Members:
 
     def missing(self, pods: Sequence[Pod]) -> int:
         return self._minimum.missing(pods)
+
+    def is_outdated_by(self, past: Past) -> bool:
+        """Whether counting again, with this in place of what was known, could differ."""
+        if self.started and past.finished >= self._past.finished:
+            return False
+        if not (self.placed or past.finished or self._past.finished):
+            return past.leader_goes_alone != self._past.leader_goes_alone
+        return past != self._past
 
     def is_of_ours(self, pod: Pod) -> bool:
         return pod.scheduler in self._ours

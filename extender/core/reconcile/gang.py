@@ -1,7 +1,5 @@
 """Reconciling one gang, after its members, its PodGroup or the time have changed."""
 
-from msgspec.structs import replace
-
 from extender.core.api.effects import Step
 from extender.core.api.records import Pod
 from extender.core.gangs import refusals
@@ -10,14 +8,13 @@ from extender.core.gangs.members import Members
 from extender.core.gangs.phase import GangPhase
 from extender.core.gangs.plan import Plan
 from extender.core.gangs.refusal import Refusal
-from extender.core.gangs.workload import workload_of
 from extender.core.holds import min_resources, nominations, replacements, split
-from extender.core.plans import roster, turns
+from extender.core.plans import turns
 from extender.core.plans.giving_up import give_up, time_out
 from extender.core.plans.wakes import wake_started, wake_stragglers
 from extender.core.preemption import cascade
-from extender.core.queues.queue import Entry
 from extender.core.reconcile import status
+from extender.core.reconcile.entry import entry_for, quorum_time
 from extender.core.reservations.precedence import Purpose
 from extender.core.reservations.reservation import Assignment
 from extender.core.state.state import State
@@ -65,13 +62,9 @@ def _follow_runs(state: State, gang: Gang, is_new: bool) -> Members:
     if is_new and state.members(gang.key).placed:
         run.recall(state.members(gang.key))
         state.members.recount(gang.key)
-    members, past = state.members(gang.key), run.past
+    members = state.members(gang.key)
     run.follow(members, state.now)
-    # Until a member is placed, the names of the workloads are all that changes, and alter nothing.
-    stays_whole = members.started and run.finished >= past.finished
-    if not stays_whole and run.past != (
-        past if members.placed else replace(past, first=frozenset(run.first))
-    ):
+    if members.is_outdated_by(run.past):
         state.members.recount(gang.key)
         members = state.members(gang.key)
     if run.leader_goes_at is not None and not run.leader_goes_alone:
@@ -116,7 +109,7 @@ def _decide_phase(state: State, gang: Gang, members: Members) -> None:
         return
     quorum_at = gang.lifecycle.quorum_at
     if quorum_at is None:
-        quorum_at = _quorum_time(members, state.now, state.activity.active_since)
+        quorum_at = quorum_time(members, state.now, state.activity.active_since)
         gang.lifecycle.reach_quorum(quorum_at)
         state.report(gang.key, Step.COMPLETE, f"gang {gang.key}: its minimum of members exists")
     if members.needed > state.settings.max_parked:
@@ -126,7 +119,7 @@ def _decide_phase(state: State, gang: Gang, members: Members) -> None:
         backing_off = refusals.backing_off(gang.key, gang.backoff.last_error)
         _hold_back(state, gang, GangPhase.BACKING_OFF, backing_off)
     else:
-        state.enqueue(gang, _entry(state, gang, members, quorum_at))
+        state.enqueue(gang, entry_for(state, gang, members, quorum_at))
 
 
 def _hold_back(state: State, gang: Gang, phase: GangPhase, why: Refusal, lacks: int = 0) -> None:
@@ -147,45 +140,3 @@ def _lacks(members: Members) -> int:
     if members.problem:
         return len(members.pods)
     return max(members.minimum - len(members.waiting) + len(members.unready), 1)
-
-
-def _entry(state: State, gang: Gang, members: Members, quorum_at: float) -> Entry:
-    situations = members.situations(state.room.neighbours)
-    lifetimes = [pod.lifetime for pod in members.waiting]
-    return Entry(
-        gang.key,
-        roster.of_minimum(members, situations, gang.lessons).demand,
-        priority=_priority(state, members),
-        age=_age(gang, members),
-        quorum_at=quorum_at,
-        underway=members.is_underway,
-        preempts=all(pod.preempts for pod in members.waiting),
-        lifetime=max(lifetimes) if all(lifetimes) else 0,
-    )
-
-
-def _priority(state: State, members: Members) -> int:
-    """That of the lowest member. The PodGroup's class may raise it, but not above any member's."""
-    lowest, highest = members.waiting[-1].priority, members.waiting[0].priority
-    stated = state.cluster.priority_class(members.group.priority_class) if members.group else None
-    return max(lowest, min(stated.value, highest)) if stated else lowest
-
-
-def _quorum_time(members: Members, now: float, active_since: float) -> float:
-    """Now or, for a gang that was complete when we came, when its last part was created."""
-    if now > active_since:
-        return now
-    last_member = sorted(pod.created for pod in members.waiting)[members.needed - 1]
-    created = max(last_member, members.group.created if members.group else 0)
-    return min(float(created), now) if created else now
-
-
-def _age(gang: Gang, members: Members) -> int:
-    """A PodGroup that is used again must not let each new run jump the queue."""
-    failed = [pod for pod in members.failed if workload_of(pod) in members.run.workloads]
-    # Its room is kept only for a while, but a Job retries with ever longer delays.
-    if failed and not members.placed and (gang.losses.crashed_at or members.run.jobs):
-        return gang.run.age or min(pod.created for pod in failed)
-    if members.group is not None and gang.run.ran_as != members.group.uid:
-        return members.group.created
-    return min(pod.created for pod in members.waiting)

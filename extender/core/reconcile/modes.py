@@ -5,7 +5,7 @@ from extender.core.api.naming import gang_key, gang_keys
 from extender.core.api.records import Group
 from extender.core.holds import kept_out, nominations
 from extender.core.plans.giving_up import give_up
-from extender.core.reconcile.changes import warn
+from extender.core.reconcile.pod_changes import warn
 from extender.core.state.faults import Contained
 from extender.core.state.state import State
 

@@ -2,7 +2,7 @@
 
 from extender.core.holds import kept_out
 from extender.core.plans import overbooking
-from extender.core.reconcile import changes, neighbours, resource_quotas, waiting
+from extender.core.reconcile import neighbours, node_changes, resource_quotas, waiting
 from extender.core.reconcile.admission import admit
 from extender.core.reconcile.gang import reconcile
 from extender.core.reservations.precedence import Purpose
@@ -62,7 +62,7 @@ def _take_step(state: State) -> None:
         for namespace in work.take_namespaces():
             resource_quotas.let_in(state, namespace)
     elif work.take_node_changes():
-        changes.follow_nodes(state)
+        node_changes.follow_nodes(state)
         overbooking.resolve(state, nodes_changed=True)
     elif work.met:
         neighbours.follow(state, work.take_met())

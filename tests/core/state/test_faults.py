@@ -9,7 +9,7 @@ from extender.core.gangs import declaration
 from extender.core.holds import split
 from extender.core.holds.ordinary import Bounds
 from extender.core.plans import barrier, planning
-from extender.core.reconcile import changes, status
+from extender.core.reconcile import pod_changes, status
 from tests.core.given import Cluster, gang, given, group, members, nodes, occupants, on, pod, urgent
 
 
@@ -76,7 +76,7 @@ def test_gang_that_is_set_aside_can_still_be_preempted(sabotage):
 
 def test_error_while_a_gang_is_released_does_not_part_it(monkeypatch, errors):
     cluster = given(nodes(3), gang("bad", 3, gpus=8)).schedule("bad-0", "bad-1")
-    monkeypatch.setattr(changes, "note_member", lambda *_: 1 / 0)
+    monkeypatch.setattr(pod_changes, "note_member", lambda *_: 1 / 0)
     assert len(cluster.schedule("bad-2").bound()) == 3
     assert [cluster.answer(f"bad-{index}") for index in range(3)] == ["", "", ""]
 
