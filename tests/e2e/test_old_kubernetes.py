@@ -9,7 +9,7 @@ from testbed import crds
 from testbed.objects import HOSTNAME, labelled, members, nodes, pod, pod_group
 from testbed.rig import Rig
 from tests.e2e import (
-    test_barrier,
+    test_constraints,
     test_faults,
     test_gangs,
     test_manifests,
@@ -67,7 +67,7 @@ def test_missing_device_api_is_told_once_and_leaves_volumes_judged(rig):
     [
         test_gangs.test_pod_group_may_be_created_after_its_pods,
         test_gangs.test_interleaved_gangs_do_not_deadlock,
-        test_barrier.test_gang_that_anti_affinity_keeps_incomplete_binds_nobody_and_lets_go,
+        test_constraints.test_gang_that_anti_affinity_rules_out_holds_up_nobody_and_starts_once_it_can,
         test_preemption.test_victim_gang_goes_whole_and_no_more_than_needed,
         test_preemption.test_ordinary_pod_preempts_a_loner_before_a_gang,
         test_workloads.test_pod_group_status_follows_the_members,
