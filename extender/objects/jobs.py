@@ -45,11 +45,11 @@ def decode_job(raw: bytes | Raw) -> Job:
     problems: Problems = []
     job = _decoder.decode(raw, problems)
     meta, spec, status = job.metadata, job.spec, job.status
-    size, succeeded = spec.parallelism, max(status.succeeded, 0)
+    size, succeeded, remaining = spec.parallelism, max(status.succeeded, 0), None
     if spec.completions is not None:
-        size = min(
-            size, spec.completions - succeeded - count_indexes(status.failed_indexes, problems)
-        )
+        failed = count_indexes(status.failed_indexes, problems)
+        remaining = max(spec.completions - succeeded - failed, 0)
+        size = min(size, remaining)
     has_ended = any(each.type in ENDINGS and each.status == "True" for each in status.conditions)
     return Job(
         *meta.identity("Job"),
@@ -57,6 +57,7 @@ def decode_job(raw: bytes | Raw) -> Job:
         succeeded=succeeded,
         is_over=has_ended or spec.suspend or meta.deletion_timestamp is not None,
         problem=summary(problems),
+        remaining=remaining,
     )
 
 

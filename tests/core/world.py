@@ -343,6 +343,8 @@ class World:
             if not self.engine.view.members(key).waiting:
                 del self.last_round[key]
         for each in caused:
+            if getattr(each, "step", "") is effects.Step.RELEASED:
+                self.last_round.pop(each.gang, None)
             if getattr(each, "step", "") is effects.Step.PREEMPTING:
                 assert self.now >= self.last_round.get(each.gang, 0) + 60
                 self.last_round[each.gang] = self.now

@@ -7,6 +7,7 @@ from extender.core.api.naming import split_key
 from extender.core.api.records import GROUP_DIALECTS, Dialect, Group, Job, Pod, Topology
 from extender.core.gangs import refusals
 from extender.core.gangs.refusal import Refusal
+from extender.core.gangs.workload import workload_of
 
 JobOf: TypeAlias = Callable[[Pod], Job | None]
 
@@ -36,7 +37,7 @@ def read(
         return Declaration(group, refusals.no_pod_group(key, missing[0]))
 
     stated, job = {each.minimum for each in named if each.minimum}, None
-    if len(stated) > 1 and any(pod.node for pod in live):  # It has been resized while it ran.
+    if len(stated) > 1 and _is_resized(live):
         newest = max(live, key=lambda pod: (not pod.node, pod.created, pod.version))
         stated = {each.minimum for each in newest.memberships if each.minimum}
     if spoken == {Dialect.JOB}:
@@ -57,3 +58,9 @@ def read(
             problems.append(refusals.disagreement(key, f"{what} topology", keys))
     topology = Topology(*(keys[0] if keys else "" for keys in (required, preferred)))
     return Declaration(group, next(iter(problems), None), sum(minimums), topology, job)
+
+
+def _is_resized(live: Sequence[Pod]) -> bool:
+    """A controller changes its template, where authors of bare pods would merely disagree."""
+    is_one_workload = len(set(map(workload_of, live))) == 1 and all(pod.owner for pod in live)
+    return is_one_workload or any(pod.node for pod in live)

@@ -12,8 +12,8 @@ class Grant(Struct, omit_defaults=True):
     """What was free when the gang started, or since. None before it is first seen to run."""
     never_used: Amounts | None = None
     """The least of it that has been unused so far."""
-    left_until: float = 0.0
-    """Until when the room of members that have left is kept too."""
+    left: list[tuple[float, Amounts]] = []
+    """The room of each member that has left, and until when it is kept too. The oldest first."""
     asked_at: float | None = None
     """Since when `minResources` is more than is granted."""
 
@@ -21,7 +21,7 @@ class Grant(Struct, omit_defaults=True):
         self.amounts, self.never_used, self.asked_at = amounts, None, None
 
     def end(self) -> None:
-        self.amounts, self.never_used, self.left_until, self.asked_at = None, None, 0.0, None
+        self.amounts, self.never_used, self.left, self.asked_at = None, None, [], None
 
     def follow(self, wanted: Amounts, now: float) -> Amounts:
         """What is granted of them. To lower them takes effect at once."""
@@ -29,17 +29,22 @@ class Grant(Struct, omit_defaults=True):
         self.asked_at = None if self.amounts == wanted else self.asked_at or now
         return self.amounts
 
-    def see_member_leave(self, until: float) -> None:
-        self.left_until = until
+    def see_leave(self, amounts: Amounts, until: float) -> None:
+        self.left.append((until, amounts))
 
-    def forget_what_was_left(self) -> None:
-        self.never_used = ()
+    def doubt_all(self, until: float) -> None:
+        """After a restart, any of it may have been left by a member."""
+        self.never_used, self.left = (), [(until, self.amounts or ())]
 
-    def see_unused(self, unused: Amounts) -> None:
-        self.never_used = self.without_what_was_left(unused)
+    def see_unused(self, unused: Amounts, now: float) -> None:
+        self.never_used = unused if self.never_used is None else _least(self.never_used, unused)
+        self.left = [each for each in self.left if each[0] > now]
 
-    def without_what_was_left(self, unused: Amounts) -> Amounts:
-        return unused if self.never_used is None else _least(self.never_used, unused)
+    def kept_of(self, unused: Amounts) -> Amounts:
+        most = Counter(dict(self.never_used or ()))
+        for _, amounts in self.left:
+            most.update(dict(amounts))
+        return _least(unused, tuple(most.items()))
 
 
 def _least(one: Amounts, other: Amounts) -> Amounts:

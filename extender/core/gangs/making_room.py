@@ -32,6 +32,8 @@ class RightToPreempt(Struct, omit_defaults=True):
     in_vain: int = 0
     """Its rounds of evictions that have not started it."""
     resumes_at: float = 0.0
+    is_released: bool = False
+    """The members that it evicted for are being bound."""
 
     def is_suspended(self, now: float) -> bool:
         return self.is_spent or now < self.resumes_at
@@ -42,8 +44,12 @@ class RightToPreempt(Struct, omit_defaults=True):
 
     def see_plan_fail(self, now: float) -> None:
         """Whatever has kept the last round from starting it may do so again."""
+        self.is_released = False
         if self.is_used:
             self.resumes_at = now + _DELAYS.delay(max(self.in_vain - 1, 0))
+
+    def see_release(self) -> None:
+        self.is_released = self.is_used
 
     def forfeit(self) -> None:
         """An error may keep it from ever using the room that it has evicted for."""
@@ -56,3 +62,4 @@ class RightToPreempt(Struct, omit_defaults=True):
 
     def restore(self) -> None:
         self.is_used, self.is_spent, self.in_vain, self.resumes_at = False, False, 0, 0.0
+        self.is_released = False

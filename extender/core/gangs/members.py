@@ -5,6 +5,8 @@ from collections.abc import Collection, Sequence
 from enum import StrEnum
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from extender.core.api.records import (
     MAX_AMOUNT,
     Amounts,
@@ -118,8 +120,12 @@ class Members:
             self.progress = [self.progress[0]._replace(needed=1)]
         pairs = list(zip(self.runs, self.progress, strict=True))
         unmet = [(run, far) for run, far in pairs if far.needed and run.pending]
-        ready = ((run, far) for run, far in unmet if far.needed <= len(run.pending))
-        self.run, self._next = next(ready, unmet[0] if unmet else pairs[0])
+        ready = [(run, far) for run, far in unmet if far.needed <= len(run.pending)]
+        ready.sort(key=lambda pair: (not pair[1].split_by, -pair[0].pending[-1].priority))
+        self.ready_runs = [run for run, _ in ready]
+        """Those that wait only for room, in the order in which they would get it."""
+        chosen = (pair for pair in ready if past.turn in pair[0].workloads)
+        self.run, self._next = next(chosen, (ready or unmet or pairs)[0])
         """The one whose turn it is."""
         self.waiting: list[Pod] = self.run.pending if unmet else []
         """Its pending members, which have to go through the barrier."""
@@ -200,7 +206,7 @@ class Members:
             return False
         if not (self.placed or past.finished or self._past.finished):
             return past.leader_goes_alone != self._past.leader_goes_alone
-        return past != self._past
+        return replace(past, turn=self._past.turn) != self._past
 
     def is_of_ours(self, pod: Pod) -> bool:
         return pod.scheduler in self._ours

@@ -1,10 +1,12 @@
 """What is remembered of a gang's runs. Most of it is about the first, which is usually the only."""
 
+from math import inf
+
 from msgspec import Struct
 
-from extender.core.api.records import Pod
+from extender.core.api.records import Dialect, Pod
 from extender.core.gangs.members import Members
-from extender.core.gangs.runs import Past
+from extender.core.gangs.runs import Past, RunMembers
 from extender.core.gangs.workload import NO_OWNER, workload_of
 
 _WORKERS_COME_WITHIN = 5.0
@@ -28,6 +30,9 @@ class Run(Struct, omit_defaults=True):
     leader_goes_at: float | None = None
     """While a leader has no workers: when it will stop waiting for them."""
     leader_goes_alone: bool = False
+    turn: str | None = None
+    """Where several runs wait: a workload of the one that the queue is to see."""
+    has_rivals: bool = False
 
     @property
     def finished(self) -> int:
@@ -36,7 +41,7 @@ class Run(Struct, omit_defaults=True):
     @property
     def past(self) -> Past:
         workloads = frozenset(self.started), frozenset(self.first)
-        return Past(*workloads, self.finished, self.whole_with, self.leader_goes_alone)
+        return Past(*workloads, self.finished, self.whole_with, self.leader_goes_alone, self.turn)
 
     def recall(self, members: Members) -> None:
         """After a restart. A member that we have bound belongs to a run that we have started."""
@@ -48,13 +53,18 @@ class Run(Struct, omit_defaults=True):
             self.succeeded_unseen = max(min(deleted, members.minimum), 0)
             had = max(len(members.placed), group.status.running) + group.status.succeeded
             self.whole_with = min(had, members.minimum) if group.is_edited else None
+        elif not (group or members.failed or members.terminating) and members.pending:
+            # Nothing shows a loss, and members that are younger than all others may be growth.
+            last = max((pod.created for pod in members.placed), default=inf)
+            is_growth = all(pod.created > last for pod in members.pending)
+            self.whole_with = len(members.runs[0].placed) if is_growth else None
 
     def follow(self, members: Members, now: float) -> None:
         run = members.runs[0]
         is_over = not run.placed and (not members.pods or NO_OWNER in run.workloads)
         if is_over or (self.first and run.workloads and self.first.isdisjoint(run.workloads)):
             self.succeeded, self.succeeded_unseen = set(), 0
-            self.whole_with = self.lowest_priority = None
+            self.lowest_priority = None
             self.age = self.age if NO_OWNER in self.first & run.workloads else None
         self.first = set(run.workloads or self.first) if members.pods else set()
         self.started = {name for each in members.started_runs for name in each.workloads}
@@ -62,8 +72,7 @@ class Run(Struct, omit_defaults=True):
             self.succeeded.update(pod.uid for pod in members.succeeded_in_first_run())
             if self.finished > len(members.pods) + members.minimum:  # A Job of endless completions.
                 self._forget_deleted(members)
-            if members.progress[0].is_whole:
-                self.whole_with = members.minimum
+            self._follow_minimum(members)
         else:
             self.whole_with = self.lowest_priority = None
         self._follow_leader(members, now)
@@ -82,12 +91,29 @@ class Run(Struct, omit_defaults=True):
     def see_succeed(self, pod: Pod) -> None:
         if not self.first or workload_of(pod) in self.first:
             self.succeeded.add(pod.uid)
+        if self.whole_with and pod.memberships[0].dialect is Dialect.JOB:
+            self.whole_with -= 1  # The Job's next pod replaces nobody who was lost.
+
+    def see_rivals(self, are_there_any: bool) -> None:
+        self.has_rivals = are_there_any
+
+    def give_turn(self, run: RunMembers | None) -> None:
+        self.turn = min(run.workloads) if run else None
 
     def lowest_priority_with(self, pod: Pod) -> int:
         """The lowest that any member has had so far."""
         if self.lowest_priority is None or pod.priority < self.lowest_priority:
             self.lowest_priority = pod.priority
         return self.lowest_priority
+
+    def _follow_minimum(self, members: Members) -> None:
+        pairs = zip(members.runs, members.progress, strict=True)
+        if all(far.is_whole for each, far in pairs if each.placed):
+            # Two runs that are each short of a raised minimum look like one that is whole.
+            is_in_doubt = len(members.runs[0].workloads) > 1 and self.whole_with is not None
+            self.whole_with = (
+                min(members.minimum, self.whole_with or 0) if is_in_doubt else members.minimum
+            )
 
     def _follow_leader(self, members: Members, now: float) -> None:
         if members.lone_leader is None:

@@ -22,10 +22,11 @@ class Past(Value, frozen=True):
     started: frozenset[str] = frozenset()
     """Workloads."""
     first: frozenset[str] = frozenset()
-    """The workloads of the run that the next two are about."""
+    """The workloads of the run that `finished` is about."""
     finished: int = 0
     whole_with: int | None = None
     leader_goes_alone: bool = False
+    turn: str | None = None
 
 
 class Minimum(NamedTuple):
@@ -117,13 +118,22 @@ def progress(run: RunMembers, minimum: Minimum, past: Past, counted_by: Job | No
         sum(each.succeeded for each in run.jobs),
         past.finished if is_first and is_remembered else 0,
     )
+    if counted_by:  # It may not have counted the latest successes yet.
+        uncounted = finished - counted_by.succeeded
+        left = (
+            minimum.size - finished
+            if counted_by.remaining is None
+            else counted_by.remaining - uncounted
+        )
+        size, finished = max(min(minimum.size, left), 1), 0
+    else:
+        size = minimum.size
     if minimum.roles:
         short = minimum.missing(run.placed + run.succeeded) - (finished - len(run.succeeded))
     else:
-        short = minimum.size - len(run.placed) - finished
-    raised_by = max(minimum.size - past.whole_with, 0) if is_first and past.whole_with else 0
-    split_by = max(short - raised_by, 0) if run.placed and not run.leader_alone else 0
-    short += counted_by.succeeded if counted_by else 0
+        short = size - len(run.placed) - finished
+    grown_by = 0 if past.whole_with is None else max(size - past.whole_with, 0)
+    split_by = max(short - grown_by, 0) if run.placed and not run.leader_alone else 0
     if short <= 0:
         return Progress(0, (), 0, has_started=bool(run.placed), is_whole=bool(run.placed))
 
@@ -152,19 +162,19 @@ def _stands_alone(
         return part.jobs[0].size + part.jobs[0].succeeded >= minimum.size
     # It may not have all its pods yet. It is another run if it repeats one that has started.
     started = (each for each in live if each.placed and each.workloads & past.started)
-    return name not in past.started and any(_repeats(part, each) for each in started)
+    return name not in past.started and any(_repeats(part, each, minimum) for each in started)
 
 
-def _repeats(part: RunMembers, other: RunMembers) -> bool:
+def _repeats(part: RunMembers, other: RunMembers, minimum: Minimum) -> bool:
     (name,), (other_name,) = part.workloads, other.workloads
     pod, owners = (part.pending or part.placed)[0], {each.owner for each in other.placed}
     if not name or name.partition("/")[0] != other_name.partition("/")[0]:
         return False
-    if workload.is_torn_down_in_steps(name):
-        return True
     is_namesake = any(each and pod.owner and each.name == pod.owner.name for each in owners)
+    if is_namesake or workload.is_restart_of(name, other_name):
+        return True
     is_alike = any(each.shape.as_written == pod.shape.as_written for each in other.placed)
-    return is_namesake or (is_alike and workload.is_job(name))
+    return is_alike and not minimum.missing(other.placed + other.pending + other.succeeded)
 
 
 def _merged(parts: Sequence[RunMembers]) -> RunMembers:

@@ -15,8 +15,7 @@ def workload_of(pod: Pod) -> str:
         # A restart makes every Job anew.
         return f"{_JOB_SET}{job_set}/{labels.get(_OF_JOB_SET + 'restart-attempt', '')}"
     if name := labels.get(_OF_LEADER_WORKER_SET + "name"):
-        revision = labels.get(_OF_LEADER_WORKER_SET + "template-revision-hash", "")
-        return f"{_LEADER_WORKER_SET}{name}/{revision}"
+        return _LEADER_WORKER_SET + name
     if name := labels.get(_KUBEFLOW_JOB):
         return f"Kubeflow/{name}"
     if pod.memberships and pod.memberships[0].dialect is Dialect.KUEUE:
@@ -29,6 +28,10 @@ def workload_of(pod: Pod) -> str:
 
 def is_job(workload: str) -> bool:
     return workload.startswith(_JOB)
+
+
+def is_restart_of(workload: str, other: str) -> bool:
+    return workload.startswith(_JOB_SET) and workload.rpartition("/")[0] == other.rpartition("/")[0]
 
 
 def is_part_of_another(workload: str) -> bool:

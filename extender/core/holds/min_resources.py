@@ -4,6 +4,7 @@ That is at most what it was granted. More is granted only when it is free, in th
 """
 
 from collections.abc import Iterable
+from math import inf
 
 from msgspec.structs import replace
 
@@ -41,9 +42,9 @@ def keep(state: State, gang: Gang, members: Members) -> None:
     unused = _unused(granted, gang, members, state.reservations.of(gang.key))
     # With a minimum of 1, members come and go, as Spark's executors do. Otherwise each runs once.
     if members.minimum > 1:
-        grant.see_unused(_unused(granted, gang, members, ()))
-        if state.has_come(gang.key, grant.left_until):
-            unused = grant.without_what_was_left(unused)
+        grant.see_unused(_unused(granted, gang, members, ()), state.now)
+        unused = grant.kept_of(unused)
+        state.timers.remind(gang.key, min((until for until, _ in grant.left), default=inf))
     if not unused:
         state.cancel(gang.key, Purpose.MIN_RESOURCES)
         return
@@ -86,9 +87,8 @@ def _recall(state: State, gang: Gang, members: Members) -> None:
     else:
         is_granted = not empty.lacking(_nodes(state, members, resources).nodes(empty), resources)
     gang.grant.give(resources if is_granted else ())
-    if members.split_by:
-        gang.grant.forget_what_was_left()
-        gang.grant.see_member_leave(state.now + members.timeout)
+    if members.split_by and members.minimum > 1:
+        gang.grant.doubt_all(state.now + members.timeout)
 
 
 def _asker(state: State, gang: Gang) -> Requester:

@@ -65,6 +65,7 @@ def release(state: State, key: str) -> None:
     if not members.placed:
         gang.grant.give(plan.terms.resources)
     gang.run.begin(members, plan.terms.group, plan.requester.age)
+    gang.right_to_preempt.see_release()
     gang.losses.see_replaced([each.node for each in released])
     state.bind_calls.unpark(plan.calls)
     bindings.begin(state, released)

@@ -30,6 +30,14 @@ def end(state: State, uid: str, error: str) -> None:
     for call in binding.calls:
         state.emit(Answer(call, error))
     gang = state.gangs.get(binding.gang)
+    if (
+        not error
+        and gang
+        and gang.right_to_preempt.is_released
+        and not state.bind_calls.binds(gang.key)
+    ):
+        gang.right_to_preempt.restore()
+        state.work.reconcile(gang.key)
     if error and gang is not None and not gang.backoff.is_on(state.now):
         with Contained(state, gang.key):
             reason = f"the binding of {binding.pod.name} failed: {error}"

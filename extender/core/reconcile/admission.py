@@ -20,6 +20,7 @@ from extender.core.state.state import State
 from extender.words import count
 
 _FEW_NODES = 64
+_RUNS_COMPARED_AFTER = 1.0
 _SECONDS_A_NODE = 1 / 5000
 
 
@@ -28,6 +29,8 @@ def admit(state: State) -> None:
     # Unused minResources, or a place at the barrier, is on no node in particular.
     is_general = state.bind_calls.is_crowded or state.reservations.keep_unused(*Purpose)
     everyone = state.work.take_growth() or len(freed) > _FEW_NODES or bool(freed and is_general)
+    for key in state.rivalries.keys if everyone or freed else ():
+        state.timers.remind(key, state.now + _RUNS_COMPARED_AFTER)
     ahead = 0
     for entry in queue.heads() if state.activity.mode is Mode.ACTIVE else ():
         if entry.key in state.work.gangs and state.room.neighbours.terms:
@@ -89,6 +92,7 @@ def _plan(state: State, gang: Gang, entry: Entry, layout: Layout) -> None:
     )
     gang.lifecycle.enter(GangPhase.PLANNED, plan=plan)
     gang.standing.clear()
+    gang.run.give_turn(members.run)  # A run that comes later does not take its plan.
     gang.search.not_before(0.0)
     state.timers.remind(gang.key, plan.deadline)
     nodes = count(len({each.node for each in assignments.values()}), "node")

@@ -13,7 +13,7 @@ from extender.core.plans import turns
 from extender.core.plans.giving_up import give_up, time_out
 from extender.core.plans.wakes import wake_started, wake_stragglers
 from extender.core.preemption import cascade
-from extender.core.reconcile import status
+from extender.core.reconcile import rival_runs, status
 from extender.core.reconcile.entry import entry_for, quorum_time
 from extender.core.reservations.precedence import Purpose
 from extender.core.reservations.reservation import Assignment
@@ -43,6 +43,8 @@ def reconcile(state: State, key: str) -> None:
         _tend_plan(state, gang, gang.plan, members)
     gang.lessons.expire(state.now, members.waiting_by_uid)
     state.timers.remind(key, gang.lessons.next_expiry())
+    if gang.plan is None:
+        members = rival_runs.choose(state, gang, members)
     nominations.follow_members(state, members)
     if gang.plan is None:
         _decide_phase(state, gang, members)

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from extender.core.api.records import Phase, Pod
 from extender.core.cache.claims.resolver import as_written
+from extender.core.fit.rules import takes
 from extender.core.gangs import condition
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.workload import workload_of
@@ -42,8 +43,9 @@ def note_member(state: State, key: str, old: Pod | None, new: Pod | None) -> Non
             gang.run.see_succeed(old)
         else:
             gang.losses.lose(old)
-    if gang.grant.amounts and old and old.takes_room and not (new and new.takes_room):
-        gang.grant.see_member_leave(state.now + state.timeout_of(key))
+    has_left = old is not None and old.takes_room and not (new and new.takes_room)
+    if has_left and old is not None and gang.grant.amounts and gang.summary.minimum > 1:
+        gang.grant.see_leave(takes(old.shape), state.now + state.timeout_of(key))
     if _makeup(old) != _makeup(new):
         gang.start_afresh()
     if not _can_wait(gang, old, new):

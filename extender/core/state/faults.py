@@ -66,7 +66,7 @@ def set_aside(state: State, key: str, error: Exception) -> None:
     for call in calls:
         state.emit(Answer(call, refusal.text))
     state.queue.remove(key)
-    state.growth.note(key, is_asking=False)
+    state.growth.note(key, belongs=False)
     state.reservations.discard(key)
     state.work.see_room_grow()
     subjects = state.cluster.groups(key) or pods

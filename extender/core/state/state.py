@@ -20,7 +20,7 @@ from extender.core.queues.queue import Entry, Queue
 from extender.core.reservations.precedence import PROMISES, Purpose, Requester
 from extender.core.reservations.reservation import Reservation
 from extender.core.reservations.reservations import Reservations
-from extender.core.state.growth import Growth
+from extender.core.state.gang_set import GangSet
 from extender.core.state.member_cache import MemberCache
 from extender.core.state.memory import Memory, Snapshot
 from extender.core.state.timers import Timers
@@ -46,7 +46,10 @@ class State:
         self.queue = Queue(memory.queue, memory.untried)
         self.timers = Timers(memory.timers)
         self.gangs = memory.gangs
-        self.growth = Growth(k for k, gang in self.gangs.items() if gang.is_growing)
+        self.growth = GangSet(k for k, gang in self.gangs.items() if gang.is_growing)
+        """Running gangs that ask for more `minResources` than they have been granted."""
+        self.rivalries = GangSet(k for k, gang in self.gangs.items() if gang.run.has_rivals)
+        """Gangs of which unlike runs wait."""
         self.activity = memory.activity
         self.work = memory.work
         self.bind_calls = memory.bind_calls
@@ -147,7 +150,8 @@ class State:
     def forget_gang(self, key: str) -> None:
         del self.gangs[key]
         self.members.recount(key)
-        self.growth.note(key, is_asking=False)
+        self.growth.note(key, belongs=False)
+        self.rivalries.note(key, belongs=False)
         self.queue.remove(key)
         self.timers.cancel(key)
 

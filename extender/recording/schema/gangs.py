@@ -145,6 +145,7 @@ class RightToPreempt(Struct, omit_defaults=True):
     is_spent: bool = False
     in_vain: int = 0
     resumes_at: float = 0.0
+    is_released: bool = False
 
 
 class Run(Struct, omit_defaults=True):
@@ -158,12 +159,14 @@ class Run(Struct, omit_defaults=True):
     age: int | None = None
     leader_goes_at: float | None = None
     leader_goes_alone: bool = False
+    turn: str | None = None
+    has_rivals: bool = False
 
 
 class Grant(Struct, omit_defaults=True):
     amounts: Amounts | None = None
     never_used: Amounts | None = None
-    left_until: float = 0.0
+    left: list[tuple[float, Amounts]] = []
     asked_at: float | None = None
 
 

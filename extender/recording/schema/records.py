@@ -431,6 +431,8 @@ class Job(Value, frozen=True, tag=True):
     is_over: bool = False
     """It will make no more pods: it has failed or completed, or is suspended or being deleted."""
     problem: str = ""
+    remaining: int | None = None
+    """Its completions that are left, if it has a number of them."""
 
 
 class PriorityClass(Value, frozen=True, tag=True):

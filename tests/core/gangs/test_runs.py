@@ -14,7 +14,7 @@ from extender.core.api.records import (
     Rare,
     Taint,
 )
-from tests.core.given import START, gang, given, group, members, node, nodes, on, pod
+from tests.core.given import START, gang, given, group, members, node, nodes, occupants, on, pod
 
 
 def job(name, size, **fields):
@@ -88,6 +88,85 @@ def test_two_jobs_that_wait_start_one_after_the_other_and_are_never_mixed():
     assert cluster.schedule("a-0", "b-0").bound() == {}
     assert sorted(cluster.schedule("a-1").bound()) == ["a-0", "a-1"]
     assert sorted(cluster.wait().schedule("b-0", "b-1").bound()) == ["b-0", "b-1"]
+
+
+def test_run_that_cannot_start_does_not_hold_up_another_of_its_gang():
+    bad, good = pods_of("bad", 2, selector={"zone": "typo"}), pods_of("good", 2, created=START + 5)
+    cluster = given(nodes(2), occupants(1), group("train", 2), bad, good).wait(30)
+    assert sorted(cluster.delete("occupant-0").wait(1).schedule(*names(good)).bound()) == names(
+        good
+    )
+
+
+def test_each_run_that_starts_restores_the_gangs_right_to_evict():
+    first, second = (pods_of(name, 2, priority=9) for name in "ab")
+    cluster = given(nodes(4), occupants(4), group("train", 2), first, second)
+    cluster.delete(*cluster.evicted()).schedule(*names(first))
+    assert len(cluster.wait(1).evicted()) == 2
+
+
+def test_second_stateful_set_like_the_first_needs_its_own_minimum():
+    old = pods_of("old", 2, on=on(0, 1), owner=Owner("StatefulSet", "old", "old"))
+    new = pods_of("new", 1, owner=Owner("StatefulSet", "new", "new"))
+    assert given(nodes(3), group("train", 2), old, new).filter("new-0").cause == "TooFewMembers"
+
+
+def test_one_of_two_job_sets_that_make_the_minimum_together_may_restart():
+    def job_set(name, attempt, **details):
+        labels = {
+            "jobset.sigs.k8s.io/jobset-name": name,
+            "jobset.sigs.k8s.io/restart-attempt": attempt,
+        }
+        return pods_of(name + attempt, 2, labels=labels, **details)
+
+    cluster = given(nodes(4), group("train", 4), job_set("x", "0", on=on(0, 1)), job_set("y", "1"))
+    assert cluster.plan("train") == on(2, 3)
+
+
+def test_raising_the_minimum_under_two_runs_gets_neither_evicted():
+    runs = pods_of("a", 2, on=on(0, 1)) + pods_of("b", 2, on=on(2, 3))
+    cluster = given(
+        nodes(4), group("train", 2), job("a", 2), job("b", 2), runs, evict_broken_after=5
+    )
+    assert cluster.put(group("train", 3)).put(job("a", 3), job("b", 3)).wait(100).evicted() == []
+
+
+def test_job_that_has_grown_is_not_evicted_as_broken_after_a_restart():
+    pods = pods_of("a", 2, gang="", on=on(0, 1)) + pods_of(
+        "a", 2, gang="", first=2, created=START + 9
+    )
+    cluster = given(nodes(2), job("a", 4), pods, gang_jobs=True, evict_broken_after=5)
+    assert cluster.wait(100).evicted() == []
+
+
+def test_next_wave_of_a_job_is_a_gang_even_before_the_job_has_counted_the_last():
+    done = pods_of("a", 2, gang="", on=on(0, 0), phase=Phase.SUCCEEDED)
+    wave = pods_of("a", 2, gang="", first=2)
+    assert (
+        given(nodes(1), job("a", 2, remaining=4), done, wave, gang_jobs=True).filter("a-2").cause
+        == "NoRoom"
+    )
+    assert (
+        given(nodes(1), job("a", 2, remaining=3), done, wave[0], gang_jobs=True).filter("a-2").nodes
+    )
+
+
+def test_job_whose_pod_has_succeeded_is_not_split_while_the_next_waits():
+    pods = pods_of("a", 2, gang="", on=on(0, 1))
+    cluster = given(
+        nodes(2), job("a", 2, remaining=9), pods, gang("next", 1, gpus=8), gang_jobs=True
+    )
+    cluster.change("a-0", phase=Phase.SUCCEEDED).put(pods_of("a", 1, gang="", first=2))
+    assert Step.SPLIT not in cluster.wait(30).steps()
+
+
+def test_controller_may_lower_the_size_that_its_waiting_pods_state():
+    def stating(size, **details):
+        return pods_of(
+            "web", 1, memberships=(Membership(Dialect.MIN_MEMBERS, "web", size),), **details
+        )
+
+    assert len(given(nodes(2), stating(4), stating(2, first=1, created=START + 1)).plan("web")) == 2
 
 
 def test_new_run_does_not_go_ahead_of_the_queue_as_a_split_gang_would():
@@ -191,7 +270,9 @@ def test_job_that_names_no_gang_is_one_of_its_size_with_gang_jobs_also_after_a_r
 
 
 def test_resumed_job_is_a_gang_of_its_remaining_completions():
-    cluster = given(nodes(1), job("a", 2, succeeded=6), pods_of("a", 2, gang=""), gang_jobs=True)
+    cluster = given(
+        nodes(1), job("a", 2, succeeded=6, remaining=2), pods_of("a", 2, gang=""), gang_jobs=True
+    )
     assert "1 of 2 members fit" in cluster.filter("a-0").refusal
 
 

@@ -131,3 +131,12 @@ def test_raised_min_resources_comes_after_the_gangs_that_were_waiting():
     assert len(cluster.put(node("more", cpu=2)).plan("older")) == 1
     cluster.put(node("most", cpu=2), gang("younger", 1, cpu=2, created=START + 100))
     assert (cluster.plan("younger"), cluster.explain("a").reason) == ([], "")
+
+
+def test_member_that_leaves_does_not_renew_the_hold_on_what_others_have_left():
+    ray = gang(
+        "ray", 3, minimum=2, gpus=8, resources=amounts(gpus=24), on=[f"node-{i}" for i in range(3)]
+    )
+    cluster = given(nodes(3), ray, gang("next", 1, gpus=8)).delete("ray-2").wait(50)
+    cluster.put(pod("brief", "ray", node="node-0")).delete("brief")
+    assert cluster.wait(11).plan("next") == ["node-2"]

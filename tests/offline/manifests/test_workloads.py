@@ -138,4 +138,4 @@ def test_job_is_also_a_record_that_its_pods_point_to(loaded):
     made, job = loaded(
         workload("Job", "j", parallelism=2, completions=2, status={"failedIndexes": "0"})
     ).records
-    assert job == Job("default", "j", made.owner.uid, size=1)
+    assert job == Job("default", "j", made.owner.uid, size=1, remaining=1)

@@ -15,6 +15,8 @@ class Job(Value, frozen=True, tag=True):
     is_over: bool = False
     """It will make no more pods: it has failed or completed, or is suspended or being deleted."""
     problem: str = ""
+    remaining: int | None = None
+    """Its completions that are left, if it has a number of them."""
 
     @property
     def address(self) -> Address:

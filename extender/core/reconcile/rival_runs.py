@@ -1,0 +1,49 @@
+"""A gang has one place in the queue. If several of its runs wait, it goes to one that can start."""
+
+from extender.core.gangs.gang import Gang
+from extender.core.gangs.members import Members
+from extender.core.gangs.runs import RunMembers
+from extender.core.placement.place import place
+from extender.core.reconcile.entry import entry_for
+from extender.core.reservations.precedence import Purpose
+from extender.core.state.state import State
+
+_MOST_COMPARED = 8
+
+
+def choose(state: State, gang: Gang, members: Members) -> Members:
+    """The first that fits now, or else the first that the empty cluster would hold."""
+    unlike: dict[object, RunMembers] = {}
+    for run in members.ready_runs if len(members.ready_runs) > 1 else ():
+        asks = frozenset((pod.shape, pod.priority) for pod in run.pending)
+        unlike.setdefault((asks, len(run.pending), len(run.placed)), run)
+    rivals = list(unlike.values())[:_MOST_COMPARED]
+    gang.run.see_rivals(len(rivals) > 1)
+    state.rivalries.note(gang.key, gang.run.has_rivals)
+    if len(rivals) < 2:
+        gang.run.give_turn(None)
+        is_first = not members.ready_runs or members.run is members.ready_runs[0]
+        return members if is_first else _with_turn(state, gang, None)
+    # One whose plans keep failing must not take every try.
+    start, before = gang.backoff.failures % len(rivals), gang.run.turn
+    rivals = rivals[start:] + rivals[:start]
+    members = _with_turn(state, gang, min(rivals, key=lambda run: _hindrance(state, gang, run)))
+    if gang.run.turn != before:
+        state.cancel(gang.key, Purpose.PREEMPTION, Purpose.OVERTAKEN)
+    return members
+
+
+def _hindrance(state: State, gang: Gang, run: RunMembers) -> int:
+    members = _with_turn(state, gang, run)
+    if members.refusal():
+        return 3
+    entry = entry_for(state, gang, members, state.now)
+    if place(entry.demand, state.reservations.free_for(state.requester(entry))):
+        return 0
+    return 1 if place(entry.demand, state.room.empty()) else 2
+
+
+def _with_turn(state: State, gang: Gang, run: RunMembers | None) -> Members:
+    gang.run.give_turn(run)
+    state.members.recount(gang.key)
+    return state.members(gang.key)
