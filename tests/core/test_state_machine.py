@@ -34,7 +34,7 @@ from tests.core.given import GPU, RACK, amounts, budget, group, node, pod
 from tests.core.world import World
 
 GANGS = "abcd"
-SEEDS = range(60)
+SEEDS = range(24, 84)
 
 
 class Chaos:

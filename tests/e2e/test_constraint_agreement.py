@@ -107,7 +107,7 @@ def random_gang(island, name):
 
 def test_every_random_gang_that_gets_a_plan_starts_on_it(bare):
     bare.install_crd(crds.PLUGINS)
-    islands = settle(bare, 70)
+    islands = settle(bare, 95)
     gangs = [random_gang(island, f"gang{index}") for index in range(4) for island in islands]
     bare.create_many(each for objects in gangs for each in objects)
     wait_for_controllers(bare)

@@ -9,6 +9,7 @@ from testbed import crds
 from testbed.claims import behind_a_slow_volume, provision
 from testbed.objects import members, nodes, pod, pod_group, resource
 from testbed.rig import run
+from testbed.waiting import wait_until
 from tests.e2e.scraping import parks
 
 SIGNALS = pytest.mark.parametrize("signal", [SIGKILL, SIGTERM], ids=lambda signal: signal.name)
@@ -19,6 +20,7 @@ def stuck_gang(rig, timeout=5):
     objects = behind_a_slow_volume("train", 3, gpus=8)
     rig.create(*nodes(3), pod_group("train", 3, scheduleTimeoutSeconds=timeout), *objects)
     parks(rig, 2)
+    assert wait_until(lambda: "annotations" in rig.get(objects[1])["metadata"], 10)
     return objects[-3:]
 
 

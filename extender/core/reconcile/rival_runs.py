@@ -9,6 +9,7 @@ from extender.core.reservations.precedence import Purpose
 from extender.core.state.state import State
 
 _MOST_COMPARED = 8
+_NO_HOLD_FOR = 1.0
 
 
 def choose(state: State, gang: Gang, members: Members) -> Members:
@@ -24,12 +25,16 @@ def choose(state: State, gang: Gang, members: Members) -> Members:
         gang.run.give_turn(None)
         is_first = not members.ready_runs or members.run is members.ready_runs[0]
         return members if is_first else _with_turn(state, gang, None)
+    if state.reservations.get(gang.key, Purpose.PREEMPTION):  # Its victims are leaving.
+        return members
     # One whose plans keep failing must not take every try.
     start, before = gang.backoff.failures % len(rivals), gang.run.turn
     rivals = rivals[start:] + rivals[:start]
     members = _with_turn(state, gang, min(rivals, key=lambda run: _hindrance(state, gang, run)))
-    if gang.run.turn != before:
-        state.cancel(gang.key, Purpose.PREEMPTION, Purpose.OVERTAKEN)
+    if gang.run.turn != before and state.reservations.get(gang.key, Purpose.OVERTAKEN):
+        # Another gang may take the room that comes free, and the turn go straight back.
+        gang.search.not_before(state.now + _NO_HOLD_FOR)
+        state.cancel(gang.key, Purpose.OVERTAKEN)
     return members
 
 
