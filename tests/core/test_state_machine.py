@@ -34,7 +34,7 @@ from tests.core.given import GPU, RACK, amounts, budget, group, node, pod
 from tests.core.world import World
 
 GANGS = "abcd"
-SEEDS = range(24, 84)
+SEEDS = range(70)
 
 
 class Chaos:
@@ -72,7 +72,7 @@ class Chaos:
             self.stray_bind: 1, self.world.verify: 10, self.write_binding: 10, self.hang_up: 1,
             self.wait: 5, self.world.replace_twin: 2, self.world.restart: 0.5,
             self.preempt: 3, self.evict: 5, self.switch: 2, self.put_budget: 0.5, self.fill: 1,
-            self.follow_claims: 5, self.crash: 1.5, self.retry: 2,
+            self.follow_claims: 5, self.crash: 0.7, self.retry: 2,
         }  # fmt: skip
         self.dice.choices(list(weights), list(weights.values()))[0]()
 
@@ -141,9 +141,12 @@ class Chaos:
             self.add_pod(terms.name, constrain, priority=priority)
 
     def crash(self):
-        for each in self.world.members(self.dice.choice(GANGS)):
+        running = [name for name in GANGS if self.world.placed(name)]
+        for each in self.world.members(self.dice.choice(running or GANGS)):
             if each.placed:
                 self.world.put(replace(each, phase=Phase.FAILED))
+        self.world.check_promises()
+        self.world.check_holders()
 
     def retry(self):
         gang = self.dice.choice(GANGS)

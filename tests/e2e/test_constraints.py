@@ -149,6 +149,9 @@ def test_members_that_share_a_volume_which_is_yet_to_be_made_start(rig):
     assert wait_until(lambda: "annotations" in rig.get(claim)["metadata"], 10)
     rig.stays("train", 0, seconds=2)
     provision(rig)
+    # kube-scheduler may retry a pod just before its own cache shows the claim bound, and no more.
+    if not wait_until(lambda: rig.placed("train"), 4):
+        rig.patch(node("node-0"), {"metadata": {"labels": {"nudged": "yes"}}})
     rig.expect("train", 3, within=15)
     assert "GaveUp" not in rig.log("extender")
 
