@@ -67,7 +67,8 @@ def decode_pod(raw: bytes | Raw) -> Pod:
         problem=summary(problems) if problems else "",
         uses=() if has_ended else read_uses(name, spec, status, shape),
         rare=read_rare(pod, bool(memberships)) if may_be_rare else USUAL,
-        unready=bool(spec.node_name) and not has_ended and not _is_ready(status),
+        # A pod that was written by hand has no phase, and stands for one that runs.
+        unready=bool(spec.node_name and status.phase) and not has_ended and not _is_ready(status),
     )
 
 

@@ -75,7 +75,8 @@ def test_bound_pod_is_unready_until_it_is_ready_or_has_ended():
     def ready(status):
         return {"conditions": [{"type": "Ready", "status": status}]}
 
-    assert pod(nodeName="n").unready
+    assert pod(nodeName="n", status={"phase": "Pending"}).unready
+    assert not pod(nodeName="n").unready
     assert pod(nodeName="n", status=ready("Unknown")).unready
     assert not pod(nodeName="n", status=ready("True")).unready
     assert not pod(nodeName="n", status={"phase": "Failed"}).unready

@@ -246,7 +246,8 @@ class Members:
         """What the waiting members are told before room is even considered."""
         if self.problem:
             return self.problem
-        if len(self.waiting) < min(self.needed, self.minimum - self.present):
+        has_quorum = self.waiting and len(self.waiting) >= self.needed
+        if not has_quorum and self.present + len(self.waiting) < self.minimum:
             have = self.present + len(self.waiting)
             return refusals.too_few(self.key, have, self.minimum, self.gated, self.foreign)
         needed = Minimum(self.needed, self.roles_needed)
