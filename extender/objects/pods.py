@@ -33,6 +33,8 @@ def decode_pod(raw: bytes | Raw) -> Pod:
     native_gang = not memberships and bool(spec.workload_ref or spec.scheduling_group)
     may_be_rare = is_marked or native_gang or meta.deletion_grace_period_seconds
     has_ended = status.phase in _ENDED
+    # A pod that was written by hand has none, and stands for one that runs.
+    has_status = status.phase or status.conditions
     lifetime = max(spec.active_deadline_seconds, 0)
     if spec.node_name and spec.affinity and owner and owner.kind == "DaemonSet":
         # Its affinity names its node, and has done its work. Without it, all share one shape.
@@ -67,8 +69,7 @@ def decode_pod(raw: bytes | Raw) -> Pod:
         problem=summary(problems) if problems else "",
         uses=() if has_ended else read_uses(name, spec, status, shape),
         rare=read_rare(pod, bool(memberships)) if may_be_rare else USUAL,
-        # A pod that was written by hand has no phase, and stands for one that runs.
-        unready=bool(spec.node_name and status.phase) and not has_ended and not _is_ready(status),
+        unready=bool(spec.node_name and has_status) and not has_ended and not _is_ready(status),
     )
 
 
