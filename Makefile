@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench soak
+.PHONY: demo playground test bench soak
 
 demo: .venv/installed
 	@$(BIN)/python -m examples.demo
+
+playground: .venv/installed
+	@$(BIN)/python -m examples.playground
 
 # ARGS go to tox: make test ARGS="-e test -- tests/core"
 test: .venv/installed

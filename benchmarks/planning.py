@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from benchmarks import reference
 from benchmarks.measure import RUNS, WARM_UP, Figures, progress, seconds
 from extender.core.api.effects import Evict, Report, Step
-from extender.core.api.events import Observed, Tick
+from extender.core.api.events import Observed
 from extender.core.api.records import Pod, Topology
 from extender.core.placement.strategy import PACK
 from extender.core.plans import planning, roster
@@ -27,19 +27,21 @@ def gpu_occupants(choices):
 
 
 def admission(engine, records):
-    """From a gang's arrival to its reservation: members, queue entry, plan, effects."""
+    """Seconds from a gang's arrival to its reservation, and those of them after it is cached."""
 
     def once():
-        engine.handle(Observed(put=records), reference.NOW)
         began = time.perf_counter()
-        _, effects = engine.handle(Tick(), reference.NOW)
-        taken = time.perf_counter() - began
+        engine.handle(Observed(put=records), reference.NOW)
+        cached = time.perf_counter()
+        effects = reference.settle(engine)
+        ended = time.perf_counter()
         assert any(isinstance(e, Report) and e.step is Step.PLANNED for e in effects)
         engine.handle(Observed(gone=records), reference.NOW)
-        engine.handle(Tick(), reference.NOW)
-        return taken
+        reference.settle(engine)
+        return ended - began, ended - cached
 
-    return statistics.median([once() for _ in range(WARM_UP + RUNS)][WARM_UP:])
+    runs = [once() for _ in range(WARM_UP + RUNS)][WARM_UP:]
+    return [statistics.median(each) for each in zip(*runs, strict=True)]
 
 
 def main():
@@ -48,21 +50,21 @@ def main():
     state, now = engine._state, reference.NOW
     group, *members = records = reference.gang("big", SIZE, gpus=2)
 
-    whole = admission(engine, records)
+    whole, _ = admission(engine, records)
 
     def plan(topology):
         """From the members to a node for each, on a view of the room made for the purpose."""
         engine.handle(Observed(put=[replace(group, topology=topology), *members]), now)
-        engine.handle(Tick(), now)
+        reference.settle(engine)
         gang = state.gangs["default/big"]
         own, requester = state.reservations.of(gang.key), gang.plan.requester
 
         def work():
             counted = state.members(gang.key)
             needed = roster.of_minimum(
-                counted, counted.situations(state.room.neighbours), gang.lessons
+                state, gang, counted, counted.situations(state.room.neighbours)
             )
-            layout = planning.lay_out(state.reservations, needed.demand, requester, [], PACK)
+            layout = planning.lay_out(state, needed.demand, requester, [], PACK)
             assert len(needed.assignments(state.nodes, layout)) == SIZE
 
         state.reservations.remove(*own)
@@ -74,15 +76,15 @@ def main():
         figures.show("planning 1,024 like members", plan(Topology()) * 1e3, "ms", at_most=2)
         racks = plan(Topology(preferred="example.com/rack"))
         figures.show("the same in as few of 250 racks as possible", racks * 1e3, "ms")
-        figures.show("the whole admission, members and reservation too", whole * 1e3, "ms")
+        figures.show("the whole admission, from the records to the reservation", whole * 1e3, "ms")
 
         engine.handle(Observed(put=gpu_occupants([8]), gone=records), now)
-        engine.handle(Tick(), now)
+        reference.settle(engine)
         urgent = reference.gang("urgent", 64, gpus=8)
         urgent = [replace(each, priority=1) if isinstance(each, Pod) else each for each in urgent]
         engine.handle(Observed(put=urgent), now)
         began = time.perf_counter()
-        _, effects = engine.handle(Tick(), now)
+        effects = reference.settle(engine)
         taken = time.perf_counter() - began
         assert [len(each.victims) for each in effects if isinstance(each, Evict)] == [64]
         figures.show("choosing 64 victims in a full cluster, once", taken * 1e3, "ms")

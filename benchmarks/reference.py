@@ -4,7 +4,7 @@ nodes. Fifty pods share a controller; every fifth controller labels each of its 
 import json
 import uuid
 
-from extender.core.api.events import Mode, ModeChanged, Observed
+from extender.core.api.events import Mode, ModeChanged, Observed, Tick
 from extender.core.api.records import Dialect
 from extender.core.api.settings import Settings
 from extender.core.engine import Engine
@@ -138,4 +138,13 @@ def engine_with(*parts, **settings):
     for part in parts:
         engine.handle(Observed(put=list(part)), NOW)
     engine.handle(ModeChanged(Mode.ACTIVE), NOW)
+    settle(engine)
     return engine
+
+
+def settle(engine, now=NOW):
+    """The effects of a tick, and of as many more as the work that it puts off takes."""
+    effects = [*engine.handle(Tick(), now)[1]]
+    while engine.is_busy:
+        effects += engine.handle(Tick(), now)[1]
+    return effects

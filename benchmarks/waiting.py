@@ -4,7 +4,7 @@ import itertools
 
 from benchmarks import reference
 from benchmarks.measure import Figures, in_turns, progress
-from extender.core.api.events import FilterCall, Observed, Tick
+from extender.core.api.events import FilterCall, Observed
 from extender.objects.pods import decode_pod
 
 SHAPES, SIZE = 10, 8
@@ -33,8 +33,9 @@ def works(count, starving):
         assert engine.handle(FilterCall(ordinary, NAMES), next(clock))[0].nodes
 
     def come_and_go():
-        for event in (Observed(put=[visitor]), Tick(), Observed(gone=[visitor]), Tick()):
+        for event in Observed(put=[visitor]), Observed(gone=[visitor]):
             engine.handle(event, next(clock))
+            reference.settle(engine, next(clock))
 
     return {"a refusal": refuse, "passing a pod": pass_ordinary, "a pod's life": come_and_go}
 

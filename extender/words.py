@@ -22,6 +22,11 @@ def duration(seconds: float) -> str:
     return f"{seconds / 86400:,.1f} days"
 
 
+def without_an_end(names: Sequence[str]) -> str:
+    """Why a start cannot be estimated."""
+    return f"the run time of {some(names, most=3)} is undeclared or outrun"
+
+
 def amount(resource: str, number: int) -> str:
     """Roughly, for the eye."""
     if resource == "cpu":

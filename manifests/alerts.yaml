@@ -18,6 +18,22 @@ groups:
           summary: A gang made the extender raise an error, and is not being scheduled
           description: >-
             Other gangs go on. `gang-extender gangs` names it, and the log has the traceback.
+      - alert: GangsFitButNoneStarts
+        # A gang that is planned or backing off has had room. A release whose binding failed is no start.
+        # A binding is retried for a minute, while its gang counts as running: the 2m bridge that.
+        # increase() stretches the shorter range more, and 1.05 makes up for it.
+        expr: >-
+          sum by (job) (max_over_time(gang_extender_gangs{state=~"planned|backing-off"}[2m])) > 0
+          unless
+          sum by (job) (increase(gang_extender_releases_total[10m] offset 2m))
+          > 1.05 * sum by (job) (increase(gang_extender_bind_failures_total[12m]))
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: Gangs have had room for 10 minutes, and none has started
+          description: >-
+            kube-scheduler is not bringing their members, or the API server refuses the bindings.
+            `kubectl gang explain` says how each one's last plan ended.
       - alert: GangExtenderCacheStale
         expr: gang_extender_cache_age_seconds > 60
         for: 1m

@@ -5,7 +5,11 @@ from typing import Any
 Json = dict[str, Any]
 
 GROUP_LABEL = "scheduling.x-k8s.io/pod-group"
+QUEUE_LABEL = "gang-extender.io/queue"
 HOSTNAME = "kubernetes.io/hostname"
+MAX_RUNTIME = "gang-extender.io/max-runtime"
+BLOCK = "example.com/block"
+RANK = "batch.kubernetes.io/job-completion-index"
 RACK = "example.com/rack"
 GPU = "nvidia.com/gpu"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -46,6 +50,15 @@ def nodes(count: int, **details: Any) -> list[Json]:
 
 def racks(**sizes: int) -> list[Json]:
     return [node(f"{r}-{i}", labels={RACK: r}) for r, size in sizes.items() for i in range(size)]
+
+
+def blocks(**sizes: int) -> list[Json]:
+    """`x1=2` is two nodes in rack x1 of block x."""
+    return [labelled(each, {BLOCK: each["metadata"]["name"][0]}) for each in racks(**sizes)]
+
+
+def lasting(item: Json, duration: str) -> Json:
+    return annotated(item, {MAX_RUNTIME: duration})
 
 
 def pod(
@@ -127,6 +140,21 @@ def volcano_group(name: str, min_member: int, **spec: Any) -> Json:
 def volcano_pod(name: str, group: str, role: str = "worker", **details: Any) -> Json:
     marks = {"scheduling.k8s.io/group-name": group, "volcano.sh/task-spec": role}
     return annotated(pod(name, **details), marks)
+
+
+def gang_queue(name: str, gpus: int = 0, at_most: int | None = None, **spec: Any) -> Json:
+    """A guarantee and a limit of GPUs, by default for the namespace of its own name."""
+    terms = {"namespaces": [name], "guarantee": {GPU: str(gpus)}}
+    terms |= {} if at_most is None else {"limit": {GPU: str(at_most)}}
+    return resource("gang-extender.io/v1alpha1", "GangQueue", name, spec=terms | spec)
+
+
+def elastic_quota(name: str, namespace: str = "default", **spec: Any) -> Json:
+    return resource("scheduling.x-k8s.io/v1alpha1", "ElasticQuota", name, namespace, spec=spec)
+
+
+def volcano_queue(name: str, **spec: Any) -> Json:
+    return resource("scheduling.volcano.sh/v1beta1", "Queue", name, spec=spec)
 
 
 def priority_class(name: str, value: int) -> Json:

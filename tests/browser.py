@@ -124,6 +124,42 @@ class Browser:
     def press(self, key):
         self.send("Input.dispatchKeyEvent", type="keyDown", key=key)
 
+    def drag(self, selector, start, end):
+        """With the mouse, between two fractions of the element's width."""
+        down, up = self._across(selector, start, end)
+        for kind, at in (("mousePressed", down), ("mouseMoved", up), ("mouseReleased", up)):
+            self.send("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **at)
+
+    def touch(self, selector, *moves):
+        """Each move has every finger's place, as a fraction of the element's width."""
+        self.send("Emulation.setTouchEmulationEnabled", enabled=True, maxTouchPoints=5)
+        for index, fingers in enumerate([self._across(selector, *each) for each in moves]):
+            points = [{"id": finger, **at} for finger, at in enumerate(fingers)]
+            kind = "touchMove" if index else "touchStart"
+            self.send("Input.dispatchTouchEvent", type=kind, touchPoints=points)
+        self.send("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+        self.send("Emulation.setTouchEmulationEnabled", enabled=False)
+
+    def hover(self, selector, fraction):
+        """Move the mouse to this fraction of the element's width."""
+        [at] = self._across(selector, fraction)
+        self.send("Input.dispatchMouseEvent", type="mouseMoved", **at)
+
+    def tab_to(self, selector):
+        """Press Tab until such an element has the focus."""
+        for _ in range(50):
+            self.send("Input.dispatchKeyEvent", type="keyDown", key="Tab", windowsVirtualKeyCode=9)
+            if self.run(f"document.activeElement.matches({json.dumps(selector)})"):
+                return
+        raise AssertionError(f"Tab does not reach {selector}")
+
+    def _across(self, selector, *fractions):
+        item = f"document.querySelector({json.dumps(selector)})"
+        self.run(f"{item}.scrollIntoView({{block: 'nearest'}})")
+        box = self.run(f"{item}.getBoundingClientRect().toJSON()")
+        middle = box["y"] + box["height"] / 2
+        return [{"x": box["x"] + each * box["width"], "y": middle} for each in fractions]
+
     def screenshot(self):
         return base64.b64decode(self.send("Page.captureScreenshot")["data"])
 

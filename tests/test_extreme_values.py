@@ -4,23 +4,27 @@ Objects go the whole way: decoders, engine, views, recording, and the bodies of 
 """
 
 import json
+import tracemalloc
 from collections import Counter
 from functools import partial
 from itertools import count
 from math import inf
 
 import msgspec
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from extender.core.api import effects, events, records
-from extender.core.api.records import Dialect, Phase, Pod
+from extender.core.api.records import Dialect, Phase, Pod, QueueSource
 from extender.core.api.settings import Settings
 from extender.core.engine import Engine
+from extender.core.forecast import forecast
 from extender.kube.writes import Writes
 from extender.objects import devices, storage
 from extender.objects.budgets import decode_budget
+from extender.objects.decoding import timestamp
 from extender.objects.dialects import koordinator
 from extender.objects.dialects.kueue import TOTAL_COUNT
 from extender.objects.dialects.labels_alone import MIN_AVAILABLE
@@ -31,7 +35,10 @@ from extender.objects.namespaces import decode_namespace
 from extender.objects.nodes import decode_node
 from extender.objects.pods import decode_pod
 from extender.objects.priority_classes import decode_priority_class
+from extender.objects.queues import QUEUE_APIS
 from extender.objects.quotas import decode_quota
+from extender.objects.run_times import BACKFILL, FOR_KUEUE, MAX_RUNTIME
+from extender.objects.scale_up import DELAY, OUR_DELAY
 from extender.recording.encoder import EntryEncoder, encode_state
 from testbed import objects
 from tests.objects.written import REQUIRED, container, raw
@@ -61,6 +68,7 @@ DECODERS = {
     (api.api_version, "PodGroup"): partial(decode_group, dialect)
     for dialect, api in GROUP_APIS.items()
 }
+DECODERS |= {(api.api_version, api.kind): api.decode for api in QUEUE_APIS.values()}
 
 
 READABLE = [
@@ -75,6 +83,7 @@ READABLE = [
 # Three of each kind of claim, so that pods often share one.
 CLAIMS = [letter * 253 for letter in "xyz"]
 CLASS = "c" * 63
+QUEUES = [letter * 63 for letter in "qrs"]
 LWS = "leaderworkerset.sigs.k8s.io"
 
 
@@ -117,6 +126,7 @@ group_statuses = some_of(
 )
 
 
+queue_labels = mostly([{}], [{objects.QUEUE_LABEL: each} for each in QUEUES])
 claim_names = st.sampled_from(CLAIMS)
 homes = st.sampled_from(["node-0", LONG_NODE])
 sizes = st.fixed_dictionaries({"storage": mostly(["1Gi"], QUANTITIES)})
@@ -128,6 +138,66 @@ label_selectors = st.sampled_from(
         {"matchExpressions": [{"key": "k" * 63, "operator": "NotIn", "values": ["v" * 63]}]},
         {"matchExpressions": [{"key": objects.GROUP_LABEL, "operator": "Exists"}]},
     ]
+)
+
+
+durations = mostly(["10m", "2h"], ["0", "-1s", "1ns", "87600h", "2562047h", "9" * 200 + "h"])
+run_times = some_of(**{MAX_RUNTIME: durations})
+kueue_times = some_of(**{FOR_KUEUE: stated_minimums})
+levels = mostly([objects.HOSTNAME], ["host", "k" * 63, "k " * 150, "k " * 100_000])
+slice_sizes = mostly([1, 2], [*INT64, 2**31 - 1, 2**31 - 1, 2**30, 10**62])
+layers = st.lists(st.fixed_dictionaries({"topology": levels, "size": slice_sizes}), max_size=3)
+KUEUE, KAI = "kueue.x-k8s.io/", "kai.scheduler/segment-"
+topologies = st.one_of(
+    st.just({}),
+    st.fixed_dictionaries(
+        {
+            f"{KUEUE}podset-slice-required-topology": levels,
+            f"{KUEUE}podset-slice-size": slice_sizes.map(str),
+        },
+        optional={
+            f"{KUEUE}pod-index-offset": slice_sizes.map(str),
+            f"{KUEUE}pod-group-pod-index-label": st.just(objects.RANK),
+            f"{KUEUE}podset-preferred-topology": levels,
+        },
+    ),
+    some_of(
+        **{
+            f"{KUEUE}podset-slice-required-topology-constraints": layers.map(json.dumps),
+            f"{KUEUE}podset-unconstrained-topology": st.just("true"),
+        }
+    ),
+    st.fixed_dictionaries(
+        {f"{KAI}size": slice_sizes.map(str)},
+        optional={f"{KAI}topology-{each}-placement": levels for each in ("required", "preferred")},
+    ),
+    some_of(
+        **{
+            "volcano.sh/network-topology-mode": st.sampled_from(["hard", "soft"]),
+            "volcano.sh/network-topology-highest-tier": slice_sizes.map(str),
+        }
+    ),
+)
+ranks = some_of(
+    **dict.fromkeys(
+        [objects.RANK, "jobset.sigs.k8s.io/job-index"],
+        st.sampled_from(["0", "1", "2", "999999999", "9" * 63]),
+    )
+)
+networks = some_of(mode=st.sampled_from(["hard", "soft"]), highestTierAllowed=large_counts)
+sub_group_policies = st.lists(
+    st.fixed_dictionaries(
+        {"name": st.sampled_from(["p" * 63, "d"])},
+        optional={
+            "subGroupSize": mostly([1, 2], [*INT32, 2**31 - 1]),
+            "minSubGroups": counts,
+            "labelSelector": label_selectors,
+            "matchLabelKeys": st.just([objects.RANK]),
+            "networkTopology": networks,
+        },
+    ),
+    max_size=2,
+    unique_by=lambda policy: policy["name"],
 )
 
 
@@ -253,13 +323,20 @@ def extreme_pods(draw, name):
     spec |= draw(mostly([{}], [{"schedulingGroup": {"podGroupName": "g" * 253}}]))
     size = draw(st.integers(1, 3))
     pods = [objects.pod(f"{name}-{index}".ljust(253, "p"), **spec) for index in range(size)]
+    wishes, for_kueue = draw(topologies) | draw(run_times), draw(kueue_times)
     for pod in pods:
         pod["metadata"] |= draw(metadata)
+        objects.annotated(objects.labelled(pod, draw(ranks) | for_kueue), wishes)
+        objects.labelled(pod, draw(queue_labels))
+        objects.annotated(pod, draw(mostly([{}], [{DELAY: OUR_DELAY}, {DELAY: "9" * 99}])))
     if draw(st.booleans()):
         pods[0]["spec"]["nodeName"] = draw(st.sampled_from(["node-0", LONG_NODE]))
         pods[0]["metadata"] |= draw(
             some_of(deletionTimestamp=times, deletionGracePeriodSeconds=large_counts)
         )
+        uid = f"Pod/default/{pods[0]['metadata']['name']}"
+        word = json.dumps({"gang": f"default/{'a' * 63}", "until": draw(times), "uid": uid})
+        objects.annotated(pods[0], draw(some_of(**{BACKFILL: st.just(word)})))
         phase = draw(mostly(["Running"], ["Succeeded", "Failed"]))
         pods[0]["status"] = {"phase": phase, "startTime": draw(times)}
         pods[0]["status"] |= draw(
@@ -283,7 +360,10 @@ def extreme_job(draw, name, pods):
     status = draw(some_of(succeeded=counts, failedIndexes=indexes, conditions=conditions))
     for pod in pods:
         pod["metadata"]["ownerReferences"] = [{"kind": "Job", "name": name, "controller": True}]
-    return thing("batch/v1", "Job", name, spec=spec, status=status)
+    spec |= draw(some_of(activeDeadlineSeconds=large_counts))
+    status |= draw(some_of(startTime=times))
+    job = thing("batch/v1", "Job", name, spec=spec, status=status)
+    return objects.labelled(job, draw(kueue_times))
 
 
 @st.composite
@@ -303,6 +383,9 @@ def extreme_workload(draw, letter):
             name, roles = letter * 253, draw(some_of(worker=minimums, ps=counts))
             groups = [objects.volcano_group(name, draw(minimums), minTaskMember=roles)]
             groups[0]["spec"] |= draw(some_of(priorityClassName=st.just(CLASS)))
+            groups[0]["spec"] |= draw(
+                some_of(networkTopology=networks, subGroupPolicy=sub_group_policies)
+            )
             annotations = {"scheduling.k8s.io/group-name": name, "volcano.sh/task-spec": "worker"}
         case Dialect.LABELS:
             labels = {"pod-group.scheduling.sigs.k8s.io/name": name}
@@ -323,6 +406,9 @@ def extreme_workload(draw, letter):
     for group in groups:
         group["metadata"] |= draw(metadata)
         group["spec"] |= draw(some_of(scheduleTimeoutSeconds=counts, minResources=requests))
+        group["spec"] |= draw(some_of(queue=st.sampled_from(QUEUES)))
+        objects.labelled(group, draw(queue_labels))
+        objects.annotated(group, draw(run_times) | draw(st.just({}) | topologies))
         group["status"] = draw(group_statuses)
     return (
         groups
@@ -352,25 +438,61 @@ def extreme_policies(draw):
     ]
 
 
+@st.composite
+def extreme_queues(draw):
+    keys = ["cpu", "memory", "pods", objects.GPU, f"deviceclass.resource.kubernetes.io/{CLASS}"]
+    amounts = some_of(**dict.fromkeys(keys, mostly(["1", "8"], QUANTITIES)))
+    selectors = st.sampled_from([{objects.HOSTNAME: "node-0"}, {"k" * 63: "v" * 63}])
+    pool = st.fixed_dictionaries(
+        {"name": st.just("p" * 63), "nodeSelector": selectors},
+        optional={"guarantee": amounts, "limit": amounts},
+    )
+    numbers = st.sampled_from([0, 5e-324, NOW, 2.0**63, 1e308, -1])
+    past = some_of(average=some_of(**dict.fromkeys(keys, numbers)), at=numbers, since=amounts)
+    conditions = [{"type": each, "status": "True"} for each in ("Valid", "Overcommitted")]
+    statuses = some_of(used=amounts, waiting=counts, pastUse=past)
+    parents = mostly([""], [*QUEUES, "root"])
+    ours = some_of(
+        parent=parents,
+        guarantee=amounts,
+        limit=amounts,
+        weight=minimums,
+        minRuntime=st.sampled_from(["0", "1ns", "2562047h", "9" * 30 + "h"]),
+        pools=st.lists(pool, max_size=1),
+    )
+    volcanos = some_of(parent=parents, deserved=amounts, capability=amounts, weight=minimums)
+    items = [
+        objects.gang_queue(name, namespaces=draw(mostly([["default"]], [[], ["*"]])), **draw(ours))
+        | {"status": draw(statuses) | {"conditions": conditions}}
+        for name in QUEUES
+    ]
+    items.append(objects.elastic_quota(QUEUES[0], **draw(some_of(min=amounts, max=amounts))))
+    items.append(objects.volcano_queue(QUEUES[1], **draw(volcanos)))
+    for item in items:
+        item["metadata"] |= draw(metadata)
+    return [item for item in items if draw(st.booleans())]
+
+
 extreme_clusters = st.tuples(
     extreme_nodes(),
     *map(extreme_workload, "abc"),
     st.just([]) | extreme_budgets(),
     extreme_policies(),
+    st.just([]) | extreme_queues(),
     extreme_storage(),
     extreme_devices(),
     st.just([thing("v1", "Namespace", name) for name in ("default", "n" * 63)]),
 ).map(lambda parts: [item for part in parts for item in part])
 
 
-def ordinary_gang(gpus):
+def ordinary_gang(gpus, namespace="default"):
     """With nodes that no extreme pod tolerates."""
     taint = {"key": "own", "effect": "NoSchedule"}
     stay = {"nodeSelector": {"pool": "own"}, "tolerations": [taint | {"operator": "Exists"}]}
     return [
         *(objects.node(f"own-{n}", gpus, labels={"pool": "own"}, taints=[taint]) for n in "01"),
-        objects.pod_group("ordinary", 2),
-        *objects.members("ordinary", 2, gpus=gpus, cpu="64", **stay),
+        objects.pod_group("ordinary", 2, namespace),
+        *objects.members("ordinary", 2, gpus=gpus, cpu="64", namespace=namespace, **stay),
     ]
 
 
@@ -412,8 +534,8 @@ class Cluster:
 
     def _perform(self, effect):
         match effect:
-            case effects.Bind(pod, node):
-                self._writes.bind(pod, node)
+            case effects.Bind(pod, node, _, backfill):
+                self._writes.bind(pod, node, backfill)
                 self.binds[pod.name] += 1
                 return events.BindEnded(pod.uid)
             case effects.Verify(gang):
@@ -427,6 +549,10 @@ class Cluster:
                     self._evicted.add(victim.uid)
             case effects.WriteStatus(group, status):
                 self._writes.status(group, status)
+            case effects.WriteQueueStatus(queue, status):
+                self._writes.queue_status(queue, status)
+            case effects.DelayScaleUp(pod, is_delayed):
+                self._writes.delay_scale_up(pod, is_delayed)
             case effects.Report(_, step, message, about) if about:
                 self._writes.event(about, step, message)
             case effects.SetTimer(at):
@@ -471,6 +597,9 @@ class Cluster:
         view = self.engine.view
         gangs = view.gangs(self._now)
         msgspec.json.encode([gangs, [view.explain(gang.name, self._now) for gang in gangs]])
+        json.dumps(msgspec.to_builtins(view.queues(self._now)), allow_nan=False)
+        for start in forecast(self.engine, self._now).starts.values():
+            timestamp(round(start))
         view.usage()
         view.nodes()
         assert sum(map(len, encode_state(self.engine.snapshot(), 0))) < MAX_STATE_BYTES
@@ -500,10 +629,17 @@ class Cluster:
 def test_extreme_values_break_nothing_and_stop_no_other_gang(items, evict_broken):
     cluster = Cluster(
         Settings(
-            volcano_status=True, gang_jobs=True, evict_broken_after=60 if evict_broken else None
+            queues_from=(QueueSource.ELASTIC_QUOTA, QueueSource.VOLCANO),
+            volcano_status=True,
+            gang_jobs=True,
+            topology_levels=("k" * 63, f"host={objects.HOSTNAME}"),
+            evict_broken_after=60 if evict_broken else None,
         )
     )
     ordinary = ordinary_gang(gpus=8)
+    if any(item["kind"].endswith(("Queue", "ElasticQuota")) for item in items):
+        # Their limits are meant to stop the gangs that are in them.
+        ordinary = [objects.gang_queue("own"), *ordinary_gang(gpus=8, namespace="own")]
     nodes = [item["metadata"]["name"] for item in items + ordinary if item["kind"] == "Node"]
 
     def run(*pauses):
@@ -544,3 +680,59 @@ def test_min_resources_that_no_cluster_has_keeps_no_gang_off_its_own_nodes():
 def test_largest_64_bit_number_is_no_problem():
     [pod] = decode([objects.pod("p", activeDeadlineSeconds=2**63 - 1)])
     assert (pod.lifetime, pod.problem) == (2**63 - 1, "")
+
+
+def test_min_resources_of_a_resumed_gang_keeps_no_gang_off_its_own_nodes():
+    group = objects.pod_group("odd", 2, minResources={objects.GPU: "1e30"})
+    job = thing("batch/v1", "Job", "odd", spec={"completions": 9}, status={"succeeded": 1})
+    pod = objects.pod("odd-0", "odd")
+    pod["metadata"]["ownerReferences"] = [{"kind": "Job", "name": "odd", "controller": True}]
+    odd = [objects.node("node-0"), group | {"status": {"phase": "Scheduling"}}, job, pod]
+    cluster = Cluster(Settings())
+    cluster.send(events.Observed(put=[*READABLE, *decode(odd)]))
+    cluster.send(events.ModeChanged(events.Mode.ACTIVE))
+    cluster.schedule(["node-0"])
+    cluster.send(events.Observed(put=decode(ordinary_gang(gpus=8))))
+    cluster.schedule(["own-0", "own-1"])
+    assert cluster.binds["ordinary-0"] == 1
+
+
+LARGEST = 2**31 - 1
+SLICED = {f"{KUEUE}podset-slice-required-topology": objects.RACK}
+
+
+@pytest.mark.parametrize("rank", ["", "999999999"])
+@pytest.mark.parametrize(
+    ("annotations", "policy", "bound"),
+    [
+        (SLICED | {f"{KUEUE}podset-slice-size": str(LARGEST)}, {}, 2),
+        (
+            SLICED | {f"{KUEUE}podset-slice-size": "1", f"{KUEUE}pod-index-offset": str(LARGEST)},
+            {},
+            2,
+        ),
+        ({f"{KAI}size": str(LARGEST), f"{KAI}topology-preferred-placement": objects.RACK}, {}, 2),
+        ({"volcano.sh/network-topology-highest-tier": "9" * 64}, {}, 0),
+        ({}, {"subGroupSize": LARGEST, "minSubGroups": LARGEST}, 0),
+        ({}, {"minSubGroups": LARGEST, "matchLabelKeys": [objects.RANK]}, 0),
+    ],
+)
+def test_largest_numbers_of_a_topology_take_no_memory(annotations, policy, bound, rank):
+    pods = [objects.volcano_pod(f"odd-{n}", "odd", gpus=8) for n in range(3)]
+    if annotations:  # Slices are also worked out from where members are.
+        pods[0]["spec"]["nodeName"] = "a-0"
+    for pod, index in zip(pods, ("0", "1", rank), strict=True):
+        labels = {objects.RANK: index, "jobset.sigs.k8s.io/job-index": index} if rank else {}
+        objects.annotated(objects.labelled(pod, labels), annotations)
+    group = objects.volcano_group("odd", 3, subGroupPolicy=[policy] if policy else [])
+    cluster = Cluster(Settings(direct_bind=True))
+    tracemalloc.start()
+    try:
+        cluster.send(events.Observed(put=decode([*objects.racks(a=3), group, *pods])))
+        cluster.send(events.ModeChanged(events.Mode.ACTIVE))
+        cluster.wait(1)
+        cluster.inspect()
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert (cluster.binds.total(), peak < 20 * 2**20) == (bound, True)

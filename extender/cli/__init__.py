@@ -11,11 +11,13 @@ COMMANDS = (
     "scheduler-config",
     "gangs",
     "explain",
+    "queues",
     "members",
     "replay",
     "check",
     "simulate",
 )
+CONTEXT_SETTINGS = {"show_default": True, "max_content_width": 100}
 
 
 class LazyGroup(click.Group):
@@ -31,7 +33,7 @@ class LazyGroup(click.Group):
         return command
 
 
-@click.group(cls=LazyGroup, context_settings={"show_default": True, "max_content_width": 100})
+@click.group(cls=LazyGroup, context_settings=CONTEXT_SETTINGS)
 @click.version_option(__version__, prog_name="gang-extender")
 def main() -> None:
     """Gang scheduling for the stock kube-scheduler: pods are bound whole or not at all."""

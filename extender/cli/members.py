@@ -9,7 +9,7 @@ import click
 import msgspec
 
 from extender.cli.connection import kubeconfig_option, page_size_option
-from extender.cli.remote import UnknownGang, Unusable, ask, parse_gang, parse_url
+from extender.cli.remote import AtUrl, UnknownGang, Unusable, ask, parse_gang, parse_url
 from extender.cli.settings import option, split_names
 from extender.cli.terminal import echo_json
 from extender.core.api.records import Pod
@@ -131,7 +131,7 @@ def _compare(found: Members, url: str, gang: tuple[str, str]) -> Difference:
 
 def _indexed(url: str, gang: tuple[str, str]) -> list[Identity]:
     try:
-        return ask(url, _Gang, gang)[0].members
+        return ask(AtUrl(url), _Gang, gang)[0].members
     except UnknownGang:
         return []
 

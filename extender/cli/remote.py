@@ -1,4 +1,4 @@
-"""Asking a running extender about its gangs, over HTTP.
+"""Asking a running extender about its gangs and queues, over HTTP.
 
 The replies are those of `core.views`. Each command declares the fields that it reads, so that it
 starts without the engine and numpy, and works with an extender of another version.
@@ -8,7 +8,7 @@ import json
 import re
 from http import HTTPStatus
 from http.client import HTTPException
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 from urllib.error import HTTPError
 from urllib.parse import quote, urlsplit
 from urllib.request import ProxyHandler, build_opener
@@ -41,6 +41,42 @@ class _Failure(msgspec.Struct):
     cause: str = msgspec.field(name="Error")
 
 
+class Extender(Protocol):
+    """A way to a running extender. As text, it is where that extender is."""
+
+    @property
+    def advice(self) -> str:
+        """What to do if something else answers."""
+
+    def get(self, route: str) -> tuple[int, bytes]:
+        """The status and body of the reply. Raises `Unusable` if none comes."""
+
+
+class AtUrl(NamedTuple):
+    url: str
+    advice: str = "check --url"
+
+    def __str__(self) -> str:
+        return self.url
+
+    def get(self, route: str) -> tuple[int, bytes]:
+        try:
+            return _get(f"{self.url}/{route}")
+        except (OSError, HTTPException, ValueError) as error:
+            cause = getattr(error, "reason", None) or error
+            raise Unusable(
+                f"cannot reach {self}: {getattr(cause, 'strerror', None) or cause}; "
+                f"{self.advice}, and the port-forward if there is one"
+            ) from error
+
+
+def parse_namespace(_ctx: click.Context, _param: click.Parameter, text: str | None) -> str | None:
+    # As for kubectl, an empty one is none.
+    if text and not _NAMESPACE.fullmatch(text):
+        raise click.BadParameter(f"{text!r} is not the name of a namespace")
+    return text or None
+
+
 def parse_gang(_ctx: click.Context, _param: click.Parameter, text: str) -> tuple[str, str]:
     namespace, _, name = text.partition("/")
     if not (_NAMESPACE.fullmatch(namespace) and name and name.isprintable()):
@@ -61,19 +97,14 @@ url_option = option(
     callback=parse_url,
     help="The extender's --bind or --status-bind address.",
 )
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def ask(url: str, view: type[View], gang: tuple[str, ...] = ()) -> tuple[View, Any]:
-    """All the gangs, or one: the reply as `view`, and the whole of it as it came."""
-    target = "/".join((url, "gangs", *(quote(part, safe="") for part in gang)))
-    try:
-        status, body = _get(target)
-    except (OSError, HTTPException, ValueError) as error:
-        cause = getattr(error, "reason", None) or error
-        raise Unusable(
-            f"cannot reach {url}: {getattr(cause, 'strerror', None) or cause}; "
-            "check --url, and the port-forward if there is one"
-        ) from error
+def ask(
+    extender: Extender, view: type[View], gang: tuple[str, ...] = (), route: str = "gangs"
+) -> tuple[View, Any]:
+    """All that a route lists, or one gang: the reply as `view`, and the whole of it as it came."""
+    status, body = extender.get("/".join((route, *(quote(part, safe="") for part in gang))))
     try:
         reply = json.loads(body)
         if status == HTTPStatus.OK:
@@ -81,12 +112,14 @@ def ask(url: str, view: type[View], gang: tuple[str, ...] = ()) -> tuple[View, A
         why = msgspec.convert(reply, _Failure).cause
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise Unusable(
-            f"{url} does not answer as an extender does (HTTP {status}); check --url"
+            f"{extender} does not answer as an extender does (HTTP {status}); {extender.advice}"
         ) from error
     # An extender says 404 to a wrong path too.
     if gang and status == HTTPStatus.NOT_FOUND and not why.startswith("no route"):
         raise UnknownGang(why)
-    raise Unusable(f"{url} answered {status} {why}")
+    if route == "queues" and status == HTTPStatus.NOT_FOUND:
+        why += f"; {extender.advice}, and that the extender is new enough to have queues"
+    raise Unusable(f"{extender} answered {status} {why}")
 
 
 def _get(target: str) -> tuple[int, bytes]:

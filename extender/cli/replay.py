@@ -18,9 +18,9 @@ from extender.offline.replay.crashes import CRASH
 from extender.offline.replay.json_list import JsonList
 from extender.offline.replay.requests import Capture, answer, as_when_called
 from extender.offline.replay.run import Replay, Summary
-from extender.offline.replay.story import Story
 from extender.offline.timeline import page
 from extender.offline.timeline.history import Timeline
+from extender.offline.timeline.story import Run
 from extender.recording.source import Source
 from extender.words import printable, some
 
@@ -83,33 +83,30 @@ def _replay(
 ) -> Summary:
     if html:
         page.check_target(html)
-    story = Story(gang if "/" in gang else f"default/{gang}") if gang else None
-    timeline = Timeline() if html else None
+    if gang and "/" not in gang:
+        gang = f"default/{gang}"
+    timeline = Timeline(gang, with_others=bool(html)) if gang or html else None
     lines: list[str] = []
     decisions = 0
     with ExitStack() as stack:
         sources = [stack.enter_context(Source(name)) for name in files]
         listed = stack.enter_context(closing(JsonList()))
         with progress_bar("Replaying", sum(source.size for source in sources)) as advance:
-            observers = [each for each in (story, timeline) if each]
-            replay = Replay(sources, overrides, observers, advance)
-            for source, difference in replay:
+            replay = Replay(sources, overrides, timeline, advance)
+            for place, difference in replay:
                 if as_json:
-                    listed.add(report.difference_json(source, difference))
+                    listed.add(report.difference_json(place, difference))
                 elif difference.decision != CRASH:  # Those are all shown below, in full.
                     decisions += 1
                     if decisions <= SHOWN:
-                        lines += report.difference_lines(source, difference)
+                        lines += report.difference_lines(place, difference)
         summary = replay.summary
         _warn(summary.warnings)
-        if story and not story.chapters:
-            similar = some(story.similar_gangs())
-            hint = f"; it has {similar}" if similar else ""
-            raise InputError(f"there is no gang {story.gang} in the recording{hint}")
+        story = _story(timeline, gang) if gang and timeline else ()
         if html and timeline:
             page.save(html, report.page(timeline, sources, summary))
         if as_json:
-            told = {"story": list(report.story_json(story.chapters))} if story else {}
+            told = report.story_json(story) if story else {}
             head = report.summary_json(summary) | {"crashes": [c.json() for c in summary.crashes]}
             listed.dump(sys.stdout.buffer, head | told, "differences")
             return summary
@@ -117,10 +114,16 @@ def _replay(
         lines += (f"{decisions - SHOWN:,} more are left out; --json lists all.", "")
     for crash in summary.crashes:
         lines += crash.lines()
-    if story:
-        lines += report.story_lines(story.gang, story.chapters)
-    echo_lines((*lines, *report.summary_lines(summary)))
+    echo_lines((*lines, *report.story_lines(story), *report.summary_lines(summary)))
     return summary
+
+
+def _story(timeline: Timeline, gang: str) -> Sequence[Run]:
+    if runs := timeline.runs.of(gang):
+        return runs
+    similar = some(timeline.gangs_like(gang))
+    hint = f"; it has {similar}" if similar else ""
+    raise InputError(f"there is no gang {gang} in the recording{hint}")
 
 
 def _answer(file: str, dumps: Sequence[str], settings: Settings, as_json: bool) -> None:

@@ -9,6 +9,10 @@ import yaml
 
 from extender.cli.settings import option, split_names
 
+# kube-scheduler's own share of 5,000 nodes, and never fewer than 100. Filtering and sending more is
+# most of what a pod costs, and a plan has looked at every node anyway.
+SAMPLED_PERCENT = 10
+
 _DEFAULT_SCHEDULER = "default-scheduler"
 _NAME = re.compile(r"(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 
@@ -79,9 +83,7 @@ def _configuration(endpoint: dict[str, Any], names: list[str]) -> dict[str, Any]
         "clientConnection": {"qps": 500, "burst": 1000},
         # A woken member still sits out its back-off, while its siblings hold room.
         "podMaxBackoffSeconds": 2,
-        # kube-scheduler's own share at 5,000 nodes, and never fewer than 100. Filtering and
-        # sending more is most of what a pod costs, and a plan has looked at every node anyway.
-        "percentageOfNodesToScore": 10,
+        "percentageOfNodesToScore": SAMPLED_PERCENT,
         "profiles": [{"schedulerName": name} for name in names],
         # Listed twice, because only a parked bind may take long.
         "extenders": [

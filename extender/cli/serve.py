@@ -84,6 +84,12 @@ class _OneLineErrors(click.Command):
     help="That scheduler's host name, or its whole holder identity, if not this host's name.",
 )
 @option(
+    "--scheduler-port",
+    type=click.IntRange(1, 65_535),
+    metavar="PORT",
+    help="The --secure-port of the kube-scheduler on this host. Answer its probes in its place.",
+)
+@option(
     "--stale-after",
     type=click.IntRange(min=1),
     metavar="SECONDS",
@@ -127,6 +133,7 @@ def command(overrides: dict[str, Any], **flags: Any) -> None:
         tls=_tls(flags["tls_cert"], flags["tls_key"], flags["tls_client_ca"]),
         insecure=flags["insecure"],
         following=_following(flags["follow_lease"], flags["lease_identity"]),
+        scheduler_port=flags["scheduler_port"],
         recording=flags["record"]
         and Recording(flags["record"], flags["record_part_mib"] * 2**20, flags["record_parts"]),
     )

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from collections.abc import Callable, Iterable
 from enum import StrEnum
 from typing import Any, TypeVar
@@ -9,12 +10,15 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
+from extender.core.api.records import QueueSource
 from extender.core.api.settings import Profile, Settings
 from extender.words import printable
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 _DEFAULTS = Settings()
+_LEVEL = re.compile(r"([\w.-]+=)?([a-z0-9.-]+/)?[\w.-]+", re.ASCII)
+_FOREIGN_QUEUES = (QueueSource.ELASTIC_QUOTA.value, QueueSource.VOLCANO.value)
 
 
 def option(flag: str, *names: str, **details: Any) -> Callable[[Command], Command]:
@@ -41,6 +45,24 @@ def split_names(
     """People also list names with commas, which no name has."""
     names = (name for text in texts for name in text.replace(",", " ").split())
     return tuple(dict.fromkeys(names))
+
+
+def _levels(_ctx: click.Context, _param: click.Parameter, text: str) -> tuple[str, ...]:
+    levels = tuple(text.replace(",", " ").split())
+    if bad := next((each for each in levels if not _LEVEL.fullmatch(each)), None):
+        raise click.BadParameter(f"{bad!r} is neither a node label key nor ALIAS=KEY")
+    names = [name for each in levels for name in set(each.split("="))]
+    if twice := next((each for each in names if names.count(each) > 1), None):
+        raise click.BadParameter(f"{twice!r} is named twice")
+    return levels
+
+
+def _queue_sources(
+    ctx: click.Context, param: click.Parameter, texts: Iterable[str]
+) -> tuple[QueueSource, ...]:
+    choice = click.Choice(_FOREIGN_QUEUES)
+    names = split_names(ctx, param, texts)
+    return tuple(QueueSource(choice.convert(name, param, ctx)) for name in names)
 
 
 def _profiles(
@@ -136,6 +158,32 @@ _OPTIONS = (
         "--gang-jobs/--no-gang-jobs",
         default=_DEFAULTS.gang_jobs,
         help="Make a gang of each Job whose pods name none.",
+    ),
+    option(
+        "--direct-bind/--no-direct-bind",
+        default=_DEFAULTS.direct_bind,
+        help="Bind a fully judged gang at once. Only if kube-scheduler has no plugins of your own.",
+    ),
+    option(
+        "--topology-levels",
+        metavar="[ALIAS=]KEY,...",
+        default="",
+        callback=_levels,
+        help="The node labels of the network's levels, the widest first.",
+    ),
+    option(
+        "--queues-from",
+        multiple=True,
+        metavar="|".join(_FOREIGN_QUEUES),
+        callback=_queue_sources,
+        help="Also read these projects' queues. Repeatable, or with commas.",
+    ),
+    option(
+        "--usage-half-life",
+        metavar="SECONDS|off",
+        default=f"{_DEFAULTS.usage_half_life:g}",
+        callback=lambda ctx, param, text: _seconds_or_off(ctx, param, text) or 0.0,
+        help="How long a queue's past use takes to count half as much towards its share.",
     ),
 )
 

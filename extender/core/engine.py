@@ -4,16 +4,15 @@ Invariants:
 
 - No member below its gang's minimum is bound, except together with all that the gang needs.
 - Bound pods and promised room never exceed a node, for longer than it takes to settle.
-- A change to the cache only adds to the work queue. That is settled before any call is answered,
-  and otherwise on a tick soon after.
+- A change to the cache only adds to the work queue. What an answer depends on is settled before
+  the answer, and all else on a tick soon after, or on several.
 - An engine restored from a snapshot decides exactly as the one that it was taken from.
 - An error in deciding about one gang or pod stops no other.
 """
 
 from collections.abc import Callable
 from functools import partial
-from math import inf
-from typing import assert_never
+from typing import Any
 
 from extender.core.api.effects import Effect, Reply, SetTimer
 from extender.core.api.events import (
@@ -50,6 +49,9 @@ __all__ = ["Engine", "Memory", "Snapshot"]
 
 # Changes come in bursts, and one settling serves a whole burst.
 _SETTLE_AFTER = 0.02
+# Long enough for the calls and watch events that have piled up.
+_RESUME_AFTER = 0.004
+_MANY_GANGS = 200
 
 
 class Engine:
@@ -59,7 +61,7 @@ class Engine:
         snapshot: Snapshot | None = None,
         on_error: Callable[[Exception], object] = lambda _error: None,
     ) -> None:
-        """`on_error` hears of each error that was contained, for its traceback."""
+        """It takes the snapshot over. `on_error` hears of each error that was contained."""
         self.settings = settings
         self._state = state = State(settings, snapshot or Snapshot((), Memory()))
         self._on_error = on_error
@@ -70,12 +72,24 @@ class Engine:
     def mode(self) -> Mode:
         return self._state.activity.mode
 
+    @property
+    def is_busy(self) -> bool:
+        """A tick would go on with work that was put off."""
+        return self._state.work.is_put_off
+
+    @property
+    def steps_taken(self) -> int:
+        """By the last event, each of about a microsecond."""
+        return self._state.meter.spent
+
     def snapshot(self) -> Snapshot:
         return self._state.snapshot()
 
     def must_wait(self, call: Call) -> bool:
-        """Whether the call would be better answered once the watch has caught up."""
+        """Whether the call would be better answered once the watch or the work has caught up."""
         state = self._state
+        if len(state.work.gangs) > _MANY_GANGS and state.activity.is_acting:
+            return True
         if isinstance(call, BindCall):
             pod = state.cluster.find(call.pod)
             if pod is None:
@@ -89,51 +103,65 @@ class Engine:
     def handle(self, event: Event, now: float) -> tuple[Reply | None, list[Effect]]:
         state = self._state
         state.begin(now)
-        reply = self._dispatch(event)
-        self._ask_for_tick()
+        reply = _HANDLERS[type(event)](state, event)
+        at = min(state.timers.next(), state.cluster.assumed.next_expiry())
+        if state.has_work:
+            at = min(at, now + (_RESUME_AFTER if state.work.is_put_off else _SETTLE_AFTER))
+        if state.activity.advance_tick(at):
+            state.emit(SetTimer(at))
         for error in state.errors:
             self._on_error(error)
         return reply, state.effects
 
-    def _dispatch(self, event: Event) -> Reply | None:
-        state = self._state
-        match event:
-            case Observed():
-                state.cluster.observe(event, state.now)
-            case FilterCall() | PrioritizeCall() | PreemptCall():
-                state.cluster.trust(event.pod, state.now)
-                settle(state)
-                return dispatch.reply_to(state, event)
-            case BindCall():
-                settle(state)
-                dispatch.take_bind(state, event)
-            case Verified():
-                settle(state)
-                with Contained(state, event.gang):
-                    barrier.release(state, event.gang)
-            case HungUp():
-                if parked := state.bind_calls.parked.get(event.call):
-                    with Contained(state, parked.gang):
-                        barrier.hang_up(state, state.gangs[parked.gang], parked.uid, event.call)
-            case BindEnded():
-                bindings.end(state, event.uid, event.error)
-            case EvictionFailed():
-                eviction.note_failure(state, event)
-            case WriteFailed():
-                note_failed_write(state, event)
-            case ModeChanged():
-                change_mode(state, event.mode)
-                settle(state)
-            case Tick():
-                state.activity.see_tick()
-                settle(state)
-            case _:
-                assert_never(event)
-        return None
 
-    def _ask_for_tick(self) -> None:
-        state = self._state
-        soon = state.now + _SETTLE_AFTER if state.has_work else inf
-        at = min(soon, state.timers.next(), state.cluster.assumed.next_expiry())
-        if state.activity.advance_tick(at):
-            state.emit(SetTimer(at))
+def _observe(state: State, event: Observed) -> None:
+    state.cluster.observe(event, state.now)
+
+
+def _answer(state: State, call: FilterCall | PrioritizeCall | PreemptCall) -> Reply:
+    state.cluster.trust(call.pod, state.now)
+    settle(state, for_a_call=True)
+    return dispatch.reply_to(state, call)
+
+
+def _take_bind(state: State, call: BindCall) -> None:
+    settle(state, for_a_call=True)
+    dispatch.take_bind(state, call)
+
+
+def _release(state: State, event: Verified) -> None:
+    settle(state, for_a_call=True)
+    with Contained(state, event.gang):
+        barrier.open_if_full(state, event.gang)
+
+
+def _hang_up(state: State, event: HungUp) -> None:
+    if parked := state.bind_calls.parked.get(event.call):
+        with Contained(state, parked.gang):
+            barrier.hang_up(state, state.gangs[parked.gang], parked.uid, event.call)
+
+
+def _change_mode(state: State, event: ModeChanged) -> None:
+    change_mode(state, event.mode)
+    settle(state, for_a_call=False)
+
+
+def _tick(state: State, _event: Tick) -> None:
+    state.activity.see_tick()
+    settle(state, for_a_call=False)
+
+
+_HANDLERS: dict[type, Callable[[State, Any], Reply | None]] = {
+    Observed: _observe,
+    FilterCall: _answer,
+    PrioritizeCall: _answer,
+    PreemptCall: _answer,
+    BindCall: _take_bind,
+    Verified: _release,
+    HungUp: _hang_up,
+    BindEnded: bindings.end,
+    EvictionFailed: eviction.note_failure,
+    WriteFailed: note_failed_write,
+    ModeChanged: _change_mode,
+    Tick: _tick,
+}

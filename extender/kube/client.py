@@ -62,6 +62,12 @@ class Client:
         except ValueError as error:
             raise ApiError(NO_REPLY, "Garbled", f"cannot read {path}: {error}") from error
 
+    def fetch(self, path: str, silence: float) -> tuple[int, bytes]:
+        """A GET's status and body, whatever they are: a pod may be what answers."""
+        reply = self._reply("GET", path, None, silence, lean=False)
+        with Stream(self, reply) as body:
+            return reply.status, b"".join(body)
+
     def setup_error(self, error: ApiError) -> SetupError | None:
         """What the operator must do, if this failure is one that no retry will mend."""
         source = self._credentials.source
@@ -76,6 +82,15 @@ class Client:
     def _request(
         self, method: str, target: str, body: object, silence: float, lean: bool
     ) -> "Stream":
+        reply = self._reply(method, target, body, silence, lean)
+        stream = Stream(self, reply)
+        if reply.status < 300:
+            return stream
+        with stream:
+            seconds = float(reply.retry_after) if reply.retry_after.isdecimal() else 0
+            raise ApiError.from_status(b"".join(stream), reply.status, seconds)
+
+    def _reply(self, method: str, target: str, body: object, silence: float, lean: bool) -> Reply:
         way = self._way
         reply = self._send(method, target, body, silence, lean)
         if reply.status == 401:
@@ -84,12 +99,7 @@ class Client:
             if self._way is not way:
                 reply.release()
                 reply = self._send(method, target, body, silence, lean)
-        stream = Stream(self, reply)
-        if reply.status < 300:
-            return stream
-        with stream:
-            seconds = float(reply.retry_after) if reply.retry_after.isdecimal() else 0
-            raise ApiError.from_status(b"".join(stream), reply.status, seconds)
+        return reply
 
     def _send(self, method: str, target: str, body: object, silence: float, lean: bool) -> Reply:
         way = self._way

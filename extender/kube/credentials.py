@@ -8,10 +8,10 @@ import logging
 import os
 import ssl
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import urllib3
 import yaml
@@ -19,6 +19,8 @@ import yaml
 from extender.kube.errors import NO_REPLY, ApiError, SetupError, one_line
 from extender.kube.impersonation import impersonation
 from extender.kube.route import Route
+
+_AT_HOME = "~/.kube/config"
 
 
 class _Loaded(NamedTuple):
@@ -28,18 +30,28 @@ class _Loaded(NamedTuple):
     proxy_url: str
     pems: dict[str, bytes]
     """The content of each certificate and key, by its file. Those of inline ones are gone."""
+    namespace: str
 
 
 class Credentials:
     """From the file that is named or $KUBECONFIG; else the pod's own; else ~/.kube/config."""
 
-    def __init__(self, kubeconfig: str | None) -> None:
-        is_named = kubeconfig or os.environ.get("KUBECONFIG")
+    def __init__(self, kubeconfig: str | None, context: str | None = None) -> None:
+        self._context = context
+        is_named = kubeconfig or context or os.environ.get("KUBECONFIG")
         in_cluster = not is_named and bool(os.environ.get("KUBERNETES_SERVICE_HOST"))
         self._paths = "" if in_cluster else _find(kubeconfig)
         self.source = "the pod's ServiceAccount" if in_cluster else f"kubeconfig {self._paths}"
         self._loaded = self._load()
         self.server: str = self._loaded.configuration.host
+        self.namespace = self._loaded.namespace or "default"
+        """The context's, or the pod's own."""
+
+    @classmethod
+    def as_kubectl(cls, kubeconfig: str | None, context: str | None) -> Self:
+        """kubectl prefers ~/.kube/config to the pod's own credentials, as in a notebook."""
+        is_named = kubeconfig or os.environ.get("KUBECONFIG")
+        return cls(_AT_HOME if not is_named and _exists(_AT_HOME) else kubeconfig, context)
 
     @property
     def impersonation(self) -> list[tuple[str, str]]:
@@ -87,16 +99,21 @@ class Credentials:
         try:
             with _raising_logged_errors(), _scratch_folder() as scratch:
                 if self._paths:
-                    loader = _loader(loaders.kube_config, self._paths, scratch)
+                    loader = _loader(loaders.kube_config, self._paths, self._context, scratch)
                     loader.load_and_set(configuration)
                     user = loader._user.value if loader._user else {}
+                    namespace = str(loader.current_context["context"].get("namespace") or "")
                 else:
                     loaders.load_incluster_config(configuration)
+                    namespace = _own_namespace(loaders.incluster_config.SERVICE_TOKEN_FILENAME)
                 _check(configuration)
                 files = configuration.ssl_ca_cert, configuration.cert_file, configuration.key_file
                 pems = {file: Path(file).read_bytes() for file in files if file}
                 tls = _tls(configuration)
-            return _Loaded(configuration, tls, impersonation(user), configuration.proxy or "", pems)
+            proxy_url = configuration.proxy or ""
+            return _Loaded(configuration, tls, impersonation(user), proxy_url, pems, namespace)
+        except SetupError:
+            raise
         except Exception as error:  # The loader does not validate: a bad file can raise anything.
             advice = (
                 "mend it, or name another with --kubeconfig"
@@ -107,13 +124,22 @@ class Credentials:
 
 
 def _find(kubeconfig: str | None) -> str:
-    paths = kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
-    # Unlike pathlib, os.path does not raise for an unknown ~user or a folder that is closed to us.
-    if any(map(os.path.exists, map(os.path.expanduser, paths.split(os.pathsep)))):
+    paths = kubeconfig or os.environ.get("KUBECONFIG") or _AT_HOME
+    if any(map(_exists, paths.split(os.pathsep))):
         return paths
     if kubeconfig:
         raise SetupError(f"kubeconfig {paths} does not exist; check the path given as --kubeconfig")
     raise SetupError(f"not in a cluster, and no kubeconfig at {paths}; name one with --kubeconfig")
+
+
+def _exists(path: str) -> bool:
+    # Unlike pathlib, os.path does not raise for an unknown ~user or a folder that is closed to us.
+    return os.path.exists(os.path.expanduser(path))  # noqa: PTH110, PTH111
+
+
+def _own_namespace(token_file: str) -> str:
+    mounted = _content(str(Path(token_file).with_name("namespace"))) or b""
+    return os.environ.get("POD_NAMESPACE") or mounted.decode().strip()
 
 
 @contextmanager
@@ -127,7 +153,7 @@ def _scratch_folder() -> Iterator[str | None]:
         yield path
 
 
-def _loader(module: Any, paths: str, scratch: str | None) -> Any:
+def _loader(module: Any, paths: str, context: str | None, scratch: str | None) -> Any:
     try:
         merged = module.KubeConfigMerger(paths)
     except (UnicodeError, yaml.YAMLError):
@@ -139,15 +165,28 @@ def _loader(module: Any, paths: str, scratch: str | None) -> Any:
             content = json.loads(path.read_bytes())
         except ValueError:
             content = yaml.safe_load(path.read_bytes())
+        context = _context(paths, [content], context)
         return module.KubeConfigLoader(
-            content, config_base_path=str(path.parent), temp_file_path=scratch
+            content, context, config_base_path=str(path.parent), temp_file_path=scratch
         )
     return module.KubeConfigLoader(
         merged.config,
+        _context(paths, merged.config_files.values(), context),
         config_base_path=None,
         config_persister=merged.save_changes,
         temp_file_path=scratch,
     )
+
+
+def _context(paths: str, files: Collection[Any], wanted: str | None) -> str | None:
+    """For kubectl the first file to name a current context decides; for the package, the last."""
+    if not wanted:
+        return next(filter(None, (file.get("current-context") for file in files)), None)
+    if all(each["name"] != wanted for file in files for each in file.get("contexts") or ()):
+        raise SetupError(
+            f"kubeconfig {paths} has no context {wanted!r}; see kubectl config get-contexts"
+        )
+    return wanted
 
 
 def _content(file: str) -> bytes | None:

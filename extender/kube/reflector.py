@@ -178,7 +178,7 @@ class Reflector:
         except Exception as error:  # Else whoever can create one pod could stop all scheduling.
             log.error("%s: skipped an object that broke its decoder: %r", self.resource, error)
             return None
-        if record.problem:
+        if record and record.problem:
             name = "/".join(
                 filter(None, (getattr(record, part, "") for part in ("namespace", "name")))
             )

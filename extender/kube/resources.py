@@ -1,6 +1,6 @@
 """The kinds of object that the extender watches, and where the API server keeps them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -16,12 +16,14 @@ from extender.core.api.records import (
     DeviceClass,
     DeviceSlice,
     Dialect,
+    GangQueue,
     Group,
     Job,
     Namespace,
     Node,
     Pod,
     PriorityClass,
+    QueueSource,
     Record,
     ResourceQuota,
     StorageClass,
@@ -36,6 +38,7 @@ from extender.objects.namespaces import decode_namespace
 from extender.objects.nodes import decode_node
 from extender.objects.pods import decode_pod
 from extender.objects.priority_classes import decode_priority_class
+from extender.objects.queues import QUEUE_APIS
 from extender.objects.quotas import decode_quota
 
 
@@ -52,7 +55,8 @@ class Resource:
     api_version: str
     plural: str
     kind: type[Record]
-    decode: Callable[[bytes | Raw], Record]
+    decode: Callable[[bytes | Raw], Record | None]
+    """None for an object that means nothing to us."""
     counted_as: str = ""
     """In the metrics, if not as its plural."""
     is_source_of: Callable[[Any], bool] = lambda _record: True
@@ -92,6 +96,21 @@ def _pod_groups(dialect: Dialect) -> Resource:
     )
 
 
+def _queues(source: QueueSource) -> Resource:
+    """Not auxiliary: acting before they are read, or on old ones, could pass a limit."""
+    api = QUEUE_APIS[source]
+    return Resource(
+        api.api_version,
+        api.plural,
+        GangQueue,
+        api.decode,
+        counted_as="queues",
+        is_source_of=lambda queue: queue.source is source,
+        optional=True,
+        may_be_forbidden=True,
+    )
+
+
 def _for(
     constraints: str,
     api_version: str,
@@ -119,6 +138,8 @@ PODS = Resource("v1", "pods", Pod, decode_pod)
 NODES = Resource("v1", "nodes", Node, decode_node)
 BUDGETS = Resource("policy/v1", "poddisruptionbudgets", Budget, decode_budget, "budgets")
 GROUPS: Mapping[Dialect, Resource] = {dialect: _pod_groups(dialect) for dialect in GROUP_APIS}
+QUEUES: Mapping[QueueSource, Resource] = {source: _queues(source) for source in QUEUE_APIS}
+GANG_QUEUES = QUEUES[QueueSource.GANG_QUEUE]
 DEVICE_CLAIMS = _for_devices("resourceclaims", DeviceClaim, devices.decode_device_claim)
 FOR_CONSTRAINTS = (
     _for("namespace selectors", "v1", "namespaces", Namespace, decode_namespace),
@@ -158,5 +179,10 @@ FOR_WORKLOADS = (
     ),
 )
 
-WATCHED = (PODS, NODES, BUDGETS, *GROUPS.values(), *FOR_CONSTRAINTS, *FOR_WORKLOADS)
+WATCHED = (PODS, NODES, BUDGETS, *GROUPS.values(), GANG_QUEUES, *FOR_CONSTRAINTS, *FOR_WORKLOADS)
 """A resource that is listed here is watched, cached, counted and recorded."""
+
+
+def watched(queues_from: Collection[QueueSource]) -> tuple[Resource, ...]:
+    """Other projects' queues are watched only on request."""
+    return (*WATCHED, *(QUEUES[source] for source in queues_from))

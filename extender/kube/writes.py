@@ -8,11 +8,14 @@ from collections.abc import Mapping
 
 import msgspec
 
-from extender.core.api.records import GroupStatus, Ref
+from extender.core.api.records import Backfill, GroupStatus, QueueStatus, Ref
 from extender.kube.client import Client
 from extender.kube.errors import ApiError
-from extender.kube.resources import DEVICE_CLAIMS, GROUPS, PODS, path
+from extender.kube.resources import DEVICE_CLAIMS, GANG_QUEUES, GROUPS, PODS, path
 from extender.objects.groups import GROUP_APIS, status_patch
+from extender.objects.queues.status import Json, conditions_after, status_fields
+from extender.objects.run_times import BACKFILL, backfill_mark
+from extender.objects.scale_up import DELAY, OUR_DELAY
 
 WAKE_ANNOTATION = "gang-extender.io/woken"
 MAX_MESSAGE_BYTES = 1024
@@ -29,12 +32,15 @@ class Writes:
         self._client = client
         self._last_stamp = 0
 
-    def bind(self, ref: Ref, node: str) -> None:
+    def bind(self, ref: Ref, node: str, backfill: Backfill | None = None) -> None:
         """Succeeds too if that pod is on that node already, as after a lost reply."""
+        metadata: dict[str, object] = {"name": ref.name, "uid": ref.uid}
+        if backfill:  # The API server copies it to the pod, in the same write as the node.
+            metadata["annotations"] = {BACKFILL: backfill_mark(backfill, ref.uid)}
         binding = {
             "apiVersion": "v1",
             "kind": "Binding",
-            "metadata": {"name": ref.name, "uid": ref.uid},
+            "metadata": metadata,
             "target": {"kind": "Node", "name": node},
         }
         try:
@@ -86,6 +92,29 @@ class Writes:
         if not _has_status(stored, fields):
             self._client.call("PATCH", f"{target}/status", patch)
 
+    def queue_status(self, ref: Ref, status: QueueStatus) -> None:
+        """The reply shows the conditions, so only a change to them costs a second request."""
+        target = f"{GANG_QUEUES.path(name=ref.name)}/status"
+        stored = _conditions(self._patch_fields(target, ref.uid, status_fields(status)))
+        conditions = conditions_after(stored, status, int(time.time()))
+        if conditions != stored:
+            self._patch_fields(target, ref.uid, {"conditions": conditions})
+
+    def delay_scale_up(self, ref: Ref, is_delayed: bool) -> None:
+        """Taking it back succeeds too if the annotation is gone, or is a user's by now."""
+        if is_delayed:
+            metadata = {"uid": ref.uid, "annotations": {DELAY: OUR_DELAY}}
+            self._client.call("PATCH", _pod(ref), {"metadata": metadata}, lean=True)
+            return
+        pointer = "/metadata/annotations/" + DELAY.replace("/", "~1")
+        guards = _step("test", "/metadata/uid", ref.uid), _step("test", pointer, OUR_DELAY)
+        try:
+            patch = [*guards, {"op": "remove", "path": pointer}]
+            self._client.call("PATCH", _pod(ref), patch, lean=True)
+        except ApiError as error:
+            if error.status != 422 or _STEP_FAILED not in error.message:
+                raise
+
     def deallocate(self, ref: Ref, version: int) -> None:
         """Free a ResourceClaim's devices. Succeeds too if the claim has changed or is gone."""
         if not version:  # The server would take 0 to mean any version.
@@ -102,9 +131,11 @@ class Writes:
             if not (error.overtaken or error.outdated):
                 raise
 
-    def event(self, ref: Ref, reason: str, message: str, warning: bool = False) -> None:
-        """An Event that `kubectl describe` shows on the pod or PodGroup."""
-        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    def event(
+        self, ref: Ref, reason: str, message: str, warning: bool = False, at: float | None = None
+    ) -> None:
+        """An Event that `kubectl describe` shows on the pod or PodGroup, dated `at` or now."""
+        when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(at))
         event = {
             "apiVersion": "v1",
             "kind": "Event",
@@ -120,8 +151,8 @@ class Writes:
             "reason": reason,
             "message": _shorten(message),
             "source": {"component": "gang-extender"},
-            "firstTimestamp": now,
-            "lastTimestamp": now,
+            "firstTimestamp": when,
+            "lastTimestamp": when,
             "count": 1,
         }
         try:
@@ -130,24 +161,22 @@ class Writes:
             if error.reason != "AlreadyExists":
                 raise
 
-    def _patch_fields(self, target: str, uid: str, fields: Mapping[str, object]) -> None:
+    def _patch_fields(self, target: str, uid: str, fields: Mapping[str, object]) -> bytes:
         """By JSON patch, as a CRD's status subresource ignores the UID in a merge patch."""
         guard = _step("test", "/metadata/uid", uid)
         steps = [_step("add", f"/status/{key}", value) for key, value in fields.items()]
-        # A new PodGroup has no status to add fields to, until we or someone else gives it one.
+        # A new object has no status to add fields to, until we or someone else gives it one.
         begin = _step("test", "/status", None), _step("add", "/status", {})
         refusals = []
         for patch in [guard, *steps], [guard, *begin, *steps], [guard, *steps]:
             try:
-                self._client.call("PATCH", target, patch)
+                return self._client.call("PATCH", target, patch)
             except ApiError as error:
                 if error.status != 422 or error.causes:
                     raise
                 refusals.append(error)
-            else:
-                return
         # The server does not say which step failed, but only the guard can fail in all three.
-        replaced = ApiError(409, "Replaced", "another PodGroup has its name by now")
+        replaced = ApiError(409, "Replaced", "another object has its name by now")
         raise next((error for error in refusals if _STEP_FAILED not in error.message), replaced)
 
     def _stamp(self) -> int:
@@ -170,6 +199,14 @@ def _has_status(group: bytes, fields: Mapping[str, object]) -> bool:
     except ValueError:
         return False
     return all((stored.get(key) or None) == (value or None) for key, value in fields.items())
+
+
+def _conditions(queue: bytes) -> list[Json]:
+    try:
+        status = msgspec.json.decode(queue, type=_Stored).status or {}
+        return msgspec.convert(status.get("conditions"), list[Json])
+    except (ValueError, msgspec.ValidationError):
+        return []
 
 
 def _shorten(message: str) -> str:

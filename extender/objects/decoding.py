@@ -28,6 +28,7 @@ from extender.objects.problems import Problems, shown
 
 Int32: TypeAlias = Annotated[int, Meta(ge=-(2**31), lt=2**31)]
 Int64: TypeAlias = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+Measure: TypeAlias = Annotated[float, Meta(ge=0, le=2.0**63)]
 Time: TypeAlias = Annotated[datetime, Meta(tz=True)]
 
 _EPOCH = datetime(1970, 1, 1)
@@ -39,6 +40,7 @@ _EXPECTED: dict[Any, str] = {
     list: "a list",
     Int32: "a 32-bit whole number",
     Int64: "a 64-bit whole number",
+    Measure: "a number that is not negative",
     Time: "a time such as 2026-01-31T12:00:00Z",
 }
 

@@ -5,13 +5,16 @@ from typing import Any, NamedTuple
 
 from msgspec import Raw, field
 
-from extender.core.api.records import Amounts, Dialect, Group, GroupStatus
+from extender.core.api.records import QUEUE_LABEL, Amounts, Dialect, Group, GroupStatus
 from extender.objects.decoding import Decoder, Int32, Schema, Time, seconds, timestamp
 from extender.objects.dialects import legacy, plugins, volcano
 from extender.objects.errors import Unreadable
 from extender.objects.metadata import Metadata, made_up_uid
 from extender.objects.problems import Problems, shown, summary
 from extender.objects.quantities import Nanos, Quantities, read_quantities, to_amounts
+from extender.objects.run_times import read_run_time
+from extender.objects.sub_groups import Policy, read_policies
+from extender.objects.tiers import NetworkTopology, read_network
 from extender.objects.topology import read_topology
 
 
@@ -34,6 +37,9 @@ class _Spec(Schema):
     min_resources: Quantities = {}
     schedule_timeout_seconds: Int32 = 0
     priority_class_name: str = ""
+    queue: str = ""
+    network_topology: NetworkTopology | None = None
+    sub_group_policy: list[Policy] = []
 
 
 class _Status(Schema):
@@ -60,11 +66,15 @@ def decode_group(dialect: Dialect, raw: bytes | Raw) -> Group:
     group = _decoder.decode(raw, problems)
     meta, spec = group.metadata, group.spec
     namespace, name, _ = meta.identity("PodGroup")
-    roles = _roles(spec.min_task_member, problems) if dialect is Dialect.VOLCANO else ()
+    is_volcanos = dialect is Dialect.VOLCANO
+    roles = _roles(spec.min_task_member, problems) if is_volcanos else ()
     if 0 < (spec.min_member or 0) < sum(count for _, count in roles):
         roles = ()  # As Volcano does.
-    if dialect is Dialect.VOLCANO and spec.min_member is None:
+    if is_volcanos and spec.min_member is None:
         spec.min_member = 1  # spark-submit writes none unless its template has one.
+    tier, sub_groups = None, read_policies(spec.sub_group_policy if is_volcanos else (), problems)
+    if is_volcanos and spec.network_topology:
+        tier = read_network(spec.network_topology, "networkTopology", problems)
     return Group(
         dialect,
         namespace,
@@ -75,11 +85,15 @@ def decode_group(dialect: Dialect, raw: bytes | Raw) -> Group:
         roles=roles,
         resources=_min_resources(spec.min_resources, problems),
         timeout=max(spec.schedule_timeout_seconds, 0),
-        topology=read_topology(meta.annotations, problems),
+        topology=read_topology(meta.labels, meta.annotations, problems, tier),
         status=_status(dialect, group.status),
         problem=summary(problems),
-        priority_class=spec.priority_class_name if dialect is Dialect.VOLCANO else "",
+        priority_class=spec.priority_class_name if is_volcanos else "",
         is_edited=meta.generation > 1,
+        queue=meta.labels.get(QUEUE_LABEL, ""),
+        volcano_queue=(spec.queue or "default") if is_volcanos else "",
+        run_time=read_run_time({}, meta.annotations),
+        sub_groups=sub_groups,
     )
 
 

@@ -5,9 +5,10 @@ import re
 from msgspec import Raw, field
 
 from extender.core.api.records import Job
-from extender.objects.decoding import Decoder, Int32, Schema
+from extender.objects.decoding import Decoder, Int32, Int64, Schema, Time, seconds
 from extender.objects.metadata import BareMetadata
 from extender.objects.problems import Problems, shown, summary
+from extender.objects.run_times import read_deadline
 
 ENDINGS = ("Complete", "Failed", "SuccessCriteriaMet", "FailureTarget")
 """Conditions. The last two come first, while the Job's pods are still being deleted."""
@@ -19,6 +20,7 @@ class _Spec(Schema):
     parallelism: Int32 = 1
     completions: Int32 | None = None
     suspend: bool = False
+    active_deadline_seconds: Int64 | None = None
 
 
 class _Condition(Schema):
@@ -29,6 +31,7 @@ class _Condition(Schema):
 class _Status(Schema):
     succeeded: Int32 = 0
     failed_indexes: str = ""
+    start_time: Time | None = None
     conditions: list[_Condition] = []
 
 
@@ -51,6 +54,7 @@ def decode_job(raw: bytes | Raw) -> Job:
         remaining = max(spec.completions - succeeded - failed, 0)
         size = min(size, remaining)
     has_ended = any(each.type in ENDINGS and each.status == "True" for each in status.conditions)
+    deadline, run_time = read_deadline(spec.active_deadline_seconds, meta.labels)
     return Job(
         *meta.identity("Job"),
         size=max(size, 1),
@@ -58,6 +62,9 @@ def decode_job(raw: bytes | Raw) -> Job:
         is_over=has_ended or spec.suspend or meta.deletion_timestamp is not None,
         problem=summary(problems),
         remaining=remaining,
+        deadline=deadline,
+        started=max(seconds(status.start_time), 0) if deadline else 0,
+        run_time=run_time,
     )
 
 

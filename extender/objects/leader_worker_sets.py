@@ -1,5 +1,7 @@
 """What a LeaderWorkerSet's pod says of its group."""
 
+from msgspec.structs import replace
+
 from extender.core.api.records import Labels, Topology
 from extender.objects.dialects.minimum import stated_minimum
 from extender.objects.sharing import shared_part
@@ -26,4 +28,4 @@ def with_exclusive(topology: Topology, annotations: Labels) -> Topology:
     """The controller ties workers to their leader's domain, whoever has admitted them."""
     if topology.required or not is_exclusive(annotations):
         return topology
-    return shared_part(Topology(annotations[_EXCLUSIVE], topology.preferred))
+    return shared_part(replace(topology, required=annotations[_EXCLUSIVE]))

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
 from extender.core.api.records import Owner
-from extender.objects import dialects, leader_worker_sets, topology
+from extender.objects import dialects, leader_worker_sets, run_times, scale_up, topology
 from extender.objects.decoding import Int64, Schema, Time
 from extender.objects.errors import Unreadable
 from extender.objects.sharing import shared_text
@@ -16,7 +16,14 @@ else:
     Annotations = TypedDict(
         "Annotations",
         dict.fromkeys(
-            (*dialects.ANNOTATIONS, *topology.ANNOTATIONS, *leader_worker_sets.ANNOTATIONS), str
+            (
+                *dialects.ANNOTATIONS,
+                *topology.ANNOTATIONS,
+                *leader_worker_sets.ANNOTATIONS,
+                *run_times.ANNOTATIONS,
+                scale_up.DELAY,
+            ),
+            str,
         ),
         total=False,
     )

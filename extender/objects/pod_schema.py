@@ -174,3 +174,18 @@ class Pod(Schema):
     metadata: Metadata = field(default_factory=Metadata)
     spec: Spec = field(default_factory=Spec)
     status: Status = field(default_factory=Status)
+
+
+class Transition(Schema):
+    type: str = ""
+    last_transition_time: Time | None = None
+
+
+class Transitions(Schema):
+    conditions: list[Transition] = []
+
+
+class PodTransitions(Schema):
+    """Read apart, since only a pod that is bound and has not started needs them."""
+
+    status: Transitions = field(default_factory=Transitions)

@@ -41,6 +41,8 @@ MAX_RECORDS = 2_000_000
 LAST_TIME = 2.0**37
 """In the year 6325. Much later times cannot be printed as dates."""
 
+_READ_AHEAD = 128
+"""Entries. Reading and deciding by turns, one each, is a tenth slower."""
 _OFFERS = (FilterCall, PrioritizeCall)
 
 _decode_line = msgspec.json.Decoder(Line).decode
@@ -66,6 +68,7 @@ class Handled(msgspec.Struct, frozen=True, gc=False):
     reply: Reply | None
     effects: Sequence[Effect]
     crash: Crash | None
+    line: int
 
 
 @dataclass(frozen=True)
@@ -98,10 +101,21 @@ class Reader:
         self._now = 0.0
 
     def __iter__(self) -> Iterator[Item]:
+        """Only for an entry may the source stand further on than its line."""
+        ahead: list[Item] = []
+        most = _READ_AHEAD if self.source.size else 1  # A pipe may have nothing more for hours.
         try:
-            yield from self._items()
-        except msgspec.ValidationError as error:  # A stored value that the engine's types lack.
-            raise self.source.damaged(error) from None
+            for item in self._items():
+                ahead.append(item)
+                if len(ahead) == most or type(item) is not Handled:
+                    yield from ahead
+                    ahead = []
+        except (RecordingError, msgspec.ValidationError) as error:
+            yield from ahead
+            if isinstance(error, RecordingError):
+                raise
+            raise self.source.damaged(error) from None  # A value that the engine's types lack.
+        yield from ahead
 
     def _items(self) -> Iterator[Item]:
         for text in self.source:
@@ -201,7 +215,7 @@ class Reader:
         if entry.passed is not None and isinstance(reply, Filtered):
             reply = replace(reply, nodes=self._names(entry.passed))
         effects = restore_effects(entry.effects) if entry.effects else ()
-        return Handled(entry.n, entry.at, event, reply, effects, entry.crash)
+        return Handled(entry.n, entry.at, event, reply, effects, entry.crash, self.source.number)
 
     def _names(self, slot: int) -> Sequence[str]:
         if slot not in self._slots:

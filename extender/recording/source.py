@@ -8,7 +8,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import Self
+from typing import NamedTuple, Self
 
 import msgspec
 
@@ -21,6 +21,17 @@ UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
 """What decoding a line can raise."""
 
 _GZIP_MAGIC = b"\x1f\x8b"
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}"
+
+    def error(self, problem: str) -> RecordingError:
+        return RecordingError(f"{self}: {problem}")
 
 
 class Source:
@@ -57,11 +68,11 @@ class Source:
         return self._file.tell() if self.size else 0
 
     @property
-    def place(self) -> str:
-        return f"{self.name}, line {self.number}"
+    def place(self) -> Place:
+        return Place(self.name, self.number)
 
     def error(self, problem: str) -> RecordingError:
-        return RecordingError(f"{self.place}: {problem}")
+        return self.place.error(problem)
 
     def damaged(self, cause: object) -> RecordingError:
         if isinstance(cause, RecursionError):

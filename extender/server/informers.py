@@ -4,7 +4,7 @@ import gevent
 
 from extender.kube.client import Client
 from extender.kube.reflector import Reflector
-from extender.kube.resources import WATCHED
+from extender.kube.resources import watched
 from extender.server.driver import Driver
 from extender.server.sink import Sink
 from extender.server.tasks import Tasks, pause
@@ -15,7 +15,7 @@ _REVIEW_SECONDS = 1
 
 class Informers:
     def __init__(self, client: Client, driver: Driver, page_size: int, stale_after: float) -> None:
-        sinks = {each: Sink(driver, each) for each in WATCHED}
+        sinks = {each: Sink(driver, each) for each in watched(driver.engine.settings.queues_from)}
         self._reflectors = [
             Reflector(client, each, sink, page_size, pause) for each, sink in sinks.items()
         ]

@@ -1,5 +1,6 @@
-"""What GET /metrics serves. No label names a pod or a gang, so the series are few and fixed."""
+"""What GET /metrics serves. No label names a pod or a gang, so the series do not grow with them."""
 
+import collections
 from collections.abc import Callable, Iterator, Mapping
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
@@ -41,7 +42,11 @@ class Metrics:
         self.latency = {verb: latency.labels(verb) for verb in _VERBS}
         self.refusals = self._counter("refusals", "Filter calls refused.", "cause")
         self.evictions = self._counter("evictions", "Pods evicted by the extender.")
+        self.reclaimed = collections.Counter[str]()
+        """Pods, by the queue that they were evicted for."""
         self._steps = {step: self._counter(*about) for step, about in _COUNTED_STEPS.items()}
+        releases = self._counter("releases", "Gangs released, by the way they went.", "binding")
+        self._direct, self._barrier = releases.labels("direct"), releases.labels("barrier")
         self._waits = Histogram(
             PREFIX + "gang_wait_seconds",
             "Time from a gang's quorum to its release.",
@@ -52,6 +57,7 @@ class Metrics:
     def count(self, report: Report) -> None:
         if report.step is Step.RELEASED:
             self._waits.observe(report.waited)
+            (self._direct if report.is_direct else self._barrier).inc()
         elif report.step in self._steps:
             self._steps[report.step].inc()
 
@@ -83,3 +89,8 @@ def gauges(name: str, meaning: str, label: str, values: Mapping[str, float]) -> 
 
 def total(name: str, meaning: str, value: float) -> Metric:
     return CounterMetricFamily(PREFIX + name, meaning, value)
+
+
+def in_units(resource: str, amount: int) -> float:
+    """Prometheus counts cpu in cores."""
+    return amount / 1000 if resource == "cpu" else amount

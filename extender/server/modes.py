@@ -45,6 +45,15 @@ class Modes:
             return f"this extender is on standby; ask the active one. {self._leader.objection()}"
         return self.unready() if self._engine.mode in (Mode.SYNCING, Mode.STOPPING) else ""
 
+    def obstruction(self) -> str:
+        """Why our scheduler should leave the Lease to another, or "".
+
+        A stale cache is no reason: ordinary pods still pass, and the other's is often stale too.
+        """
+        if self._engine.mode is Mode.SYNCING and self._leader and not self._leader.objection():
+            return f"kube-scheduler leads, but its extender cannot answer: {self.unready()}"
+        return ""
+
     def run(self, greeting: str) -> None:
         self._wait_for_sync()
         # Imports and the cache are here to stay: spare each full collection the walk over them.
@@ -71,7 +80,9 @@ class Modes:
 
     def _wanted(self) -> tuple[Mode, str]:
         if self._leader and (objection := self._leader.objection()):
-            return Mode.STANDBY, objection
+            # In doubt the driver's fence keeps us from acting, and nothing is forgotten.
+            keeps = self._engine.mode is not Mode.SYNCING and self._leader.is_in_doubt()
+            return self._engine.mode if keeps else Mode.STANDBY, objection
         if staleness := self._staleness():
             return Mode.STALE, staleness
         return Mode.ACTIVE, "scheduling for " + ", ".join(self._engine.settings.scheduler_names)

@@ -49,4 +49,5 @@ class Options(Struct, frozen=True, kw_only=True):
     tls: Tls | None
     insecure: bool
     following: Following | None
+    scheduler_port: int | None
     recording: Recording | None

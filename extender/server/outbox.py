@@ -17,6 +17,7 @@ import gevent
 from extender.backoff import Doubling
 from extender.kube.errors import NO_REPLY, ApiError
 from extender.server.attempts import attempt
+from extender.server.fence import Fence
 from extender.server.tasks import Tasks
 
 log = logging.getLogger(__name__)
@@ -49,13 +50,20 @@ class Outbox(Generic[Write]):
         width: int,
         patience: float = math.inf,
         merge: Callable[[Write, Write], Write] = lambda _earlier, later: later,
+        fence: Fence | None = None,
+        pace: Callable[[], object] = lambda: None,
     ) -> None:
-        """Transient errors are retried for `patience` seconds; `ended` gets the last word."""
+        """Transient errors are retried for `patience` seconds from the first try.
+
+        `ended` gets the last word. `pace` may hold up each write, which can change meanwhile.
+        """
         self._tasks = tasks
         self._send = send
         self._ended = ended
         self._patience = patience
         self._merge = merge
+        self._fence = fence or Fence()
+        self._pace = pace
         self._idle_senders = width
         self._slots: dict[Hashable, _Slot[Write]] = {}
         self._due: deque[_Slot[Write]] = deque()
@@ -82,9 +90,12 @@ class Outbox(Generic[Write]):
             else:
                 slot.deadline = -math.inf
 
+    def unsent(self) -> list[Write]:
+        return [slot.unsent for slot in self._slots.values() if slot.unsent is not None]
+
     def clear(self) -> list[Write]:
         """Drop all. `ended` will not hear of the unsent ones, so they are returned."""
-        unsent = [slot.unsent for slot in self._slots.values() if slot.unsent is not None]
+        unsent = self.unsent()
         for key in list(self._slots):
             self.drop(key)
         return unsent
@@ -93,7 +104,10 @@ class Outbox(Generic[Write]):
         if delay:
             gevent.spawn_later(delay, self._queue, slot)
             return
-        self._due.append(slot)
+        if slot.failures and self._patience < math.inf:
+            self._due.appendleft(slot)  # Behind a long queue its patience would run out untried.
+        else:
+            self._due.append(slot)
         if self._idle_senders:
             self._idle_senders -= 1
             self._tasks.spawn(self._send_all_due)
@@ -101,6 +115,8 @@ class Outbox(Generic[Write]):
     def _send_all_due(self) -> None:
         while self._due:
             slot = self._due.popleft()
+            self._pace()
+            self._fence.wait()
             if slot.unsent is not None:
                 self._attempt(slot, slot.unsent)
         self._idle_senders += 1

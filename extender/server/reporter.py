@@ -7,9 +7,11 @@ from extender.core.api.effects import Report, Step
 from extender.core.api.records import Ref
 from extender.kube.errors import ApiError
 from extender.kube.writes import Writes
+from extender.server.fence import Fence
 from extender.server.metrics import Metrics
 from extender.server.outbox import Outbox
 from extender.server.tasks import Tasks
+from extender.subjects import Subject
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +26,11 @@ _TROUBLE = {
     Step.DEADLOCKED,
     Step.UNREACHABLE,
     Step.NOT_A_GANG,
+    Step.BAD_RUN_TIME,
 }
 _NEWS = {Step.WAITING, Step.HOLDING, Step.PREEMPTING, *_TROUBLE}
 _ENDS_WAITING = {Step.WAITING, Step.PLANNED, Step.RELEASED, Step.SET_ASIDE, Step.ENDED}
+_ESTIMATED = "Estimated"
 
 _WAITING_DELAY = 0.5
 """Every gang waits while its pods are being created, and that is no news."""
@@ -43,17 +47,20 @@ class _Event(NamedTuple):
 
 
 class Reporter:
-    def __init__(self, tasks: Tasks, writes: Writes, metrics: Metrics) -> None:
+    def __init__(
+        self, tasks: Tasks, writes: Writes, metrics: Metrics, fence: Fence | None = None
+    ) -> None:
         self._writes = writes
         self._metrics = metrics
-        self._events: Outbox[_Event] = Outbox(tasks, self._write, _complain, width=2, patience=60)
+        self._events: Outbox[_Event] = Outbox(
+            tasks, self._write, _complain, width=2, patience=60, fence=fence
+        )
         self._said_to_wait: dict[str, None] = {}
         """Gangs whose last Event would mislead if none followed at their start; oldest first."""
 
-    def report(self, report: Report) -> None:
+    def report(self, report: Report, subject: Subject = "gang") -> None:
         gang, step = report.gang, report.step
         level = logging.WARNING if step in _TROUBLE else logging.INFO
-        subject = "pod" if step is Step.NOT_A_GANG else "gang"
         named = report.message if gang in report.message else f"{subject} {gang}: {report.message}"
         log.log(level, "%s: %s", step, named, extra={subject: gang, "step": step})
         self._metrics.count(report)
@@ -62,6 +69,7 @@ class Reporter:
         news = step in _NEWS or (step is Step.RELEASED and gang in self._said_to_wait)
         if step in (Step.RELEASED, Step.ENDED):
             self._said_to_wait.pop(gang, None)
+            self._events.drop((gang, _ESTIMATED))
         if news and report.about:
             event = _Event(report.about, step, report.message, step in _TROUBLE, gang)
             self._put((gang, step), event, _WAITING_DELAY if step is Step.WAITING else 0)
@@ -69,10 +77,14 @@ class Reporter:
     def evicted(self, victim: Ref, message: str) -> None:
         self._put(victim, _Event(victim, "Evicted", message, warning=True))
 
+    def estimated(self, gang: str, about: Ref, message: str) -> None:
+        log.info("%s: %s", _ESTIMATED, message, extra={"gang": gang, "step": _ESTIMATED})
+        self._put((gang, _ESTIMATED), _Event(about, _ESTIMATED, message), _WAITING_DELAY)
+
     def stand_down(self) -> None:
         self._events.clear()
 
-    def _put(self, key: tuple[str, Step] | Ref, event: _Event, delay: float = 0) -> None:
+    def _put(self, key: tuple[str, str] | Ref, event: _Event, delay: float = 0) -> None:
         if len(self._events) < _MAX_EVENTS:
             self._events.put(key, event, delay)
 

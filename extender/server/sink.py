@@ -1,6 +1,10 @@
 """Where one watch meets the engine's cache."""
 
-from collections.abc import Hashable, Iterator
+from array import array
+from collections.abc import Iterator
+from itertools import compress
+
+import numpy as np
 
 from extender.core.api.events import Mode, Observed
 from extender.core.api.records import Pod, Readable, Record
@@ -11,9 +15,9 @@ from extender.server.tasks import pause
 _BATCH = 250
 
 
-def _identity(record: Record) -> Hashable:
-    # Unlike an address, a UID costs no memory, and there are many pods.
-    return record.uid if isinstance(record, Pod) and record.uid else record.address
+def _identity(record: Record) -> int:
+    """64 bits are plenty, and a set of all the pods' UIDs would be the server's peak of memory."""
+    return hash(record.uid if isinstance(record, Pod) and record.uid else record.address)
 
 
 class Sink:
@@ -34,20 +38,20 @@ class Sink:
 
     def replace(self, records: Iterator[Record]) -> None:
         """Compare the list with the cache as it streams by; apply the difference in one step."""
-        unseen = self._cached()
+        cached, listed = self._cached(), array("q")
         changed: list[Record] = []
         for record in records:
-            unseen.pop(_identity(record), None)
+            listed.append(_identity(record))
             if not self._view.is_current(record):
                 changed.append(record)
             # Nothing is decided before the first sync, so that list need not be one long step.
             if len(changed) == _BATCH and self._driver.engine.mode is Mode.SYNCING:
                 self._driver.handle(Observed(put=changed))
                 changed = []
-        self._apply([*changed, *self._marks(cached=False)], list(unseen.values()))
+        self._apply([*changed, *self._marks(cached=False)], _missing(cached, listed))
 
     def clear(self) -> None:
-        self._apply([], [*self._cached().values(), *self._marks(cached=True)])
+        self._apply([], [*self._cached(), *self._marks(cached=True)])
 
     def vouch(self, is_complete: bool) -> None:
         """Tell the engine whether it has every object of this kind."""
@@ -63,11 +67,25 @@ class Sink:
         if put or gone:
             self._driver.handle(Observed(put=put, gone=gone))
 
-    def _cached(self) -> dict[Hashable, Record]:
-        cached: dict[Hashable, Record] = {}
-        for count, record in enumerate(self._view.records(self._resource.kind), 1):
-            if self._resource.is_source_of(record):
-                cached[_identity(record)] = record
-            if count % (4 * _BATCH) == 0:
-                pause()
+    def _cached(self) -> list[Record]:
+        records, is_ours = self._view.records(self._resource.kind), self._resource.is_source_of
+        return [each for some in _in_turns(records) for each in filter(is_ours, some)]
+
+
+def _missing(cached: list[Record], listed: "array[int]") -> list[Record]:
+    if not listed:
         return cached
+    known, missing = np.sort(listed), list[Record]()
+    for some in _in_turns(cached):
+        identities = np.array(list(map(_identity, some)))
+        is_gone = known.take(known.searchsorted(identities), mode="clip") != identities
+        missing += compress(some, is_gone)
+    return missing
+
+
+def _in_turns(records: list[Record]) -> Iterator[list[Record]]:
+    """Calls are answered in between."""
+    for start in range(0, len(records), 4 * _BATCH):
+        if start:
+            pause()
+        yield records[start : start + 4 * _BATCH]

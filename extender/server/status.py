@@ -8,14 +8,19 @@ from werkzeug.exceptions import HTTPException, NotFound, ServiceUnavailable
 from extender.core.api.naming import gang_key
 from extender.protocol.replies import write_error
 from extender.server import page
+from extender.server.contact import Contact
 from extender.server.driver import Driver
+from extender.server.forecaster import Forecaster
+from extender.server.listing import current_gangs
 from extender.server.metrics import Metrics
 from extender.server.modes import Modes
 
 
-def create_app(driver: Driver, modes: Modes, metrics: Metrics) -> Flask:
+def create_app(
+    driver: Driver, modes: Modes, metrics: Metrics, forecaster: Forecaster, contact: Contact
+) -> Flask:
     app = Flask(__name__, static_folder=None)
-    app.register_blueprint(page.blueprint(driver, modes))
+    app.register_blueprint(page.blueprint(driver, modes, forecaster, contact))
 
     @app.get("/healthz")
     def healthz() -> Response:
@@ -33,17 +38,26 @@ def create_app(driver: Driver, modes: Modes, metrics: Metrics) -> Flask:
 
     @app.get("/gangs")
     def gangs() -> Response:
+        forecast = forecaster.fresh()
         require_decisions()
-        return _json(driver.engine.view.gangs(driver.now()))
+        gangs = current_gangs(driver, forecast)
+        require_decisions()  # It may have stood down meanwhile.
+        return _json(gangs)
 
     @app.get("/gangs/<namespace>/<path:name>")
     def gang(namespace: str, name: str) -> Response:
+        forecast, now = forecaster.fresh(), driver.now()
         require_decisions()
         key = gang_key(namespace, name)
-        explanation = driver.engine.view.explain(key, driver.now())
+        explanation = driver.engine.view.explain(key, now)
         if explanation is None:
             raise NotFound(f"gang {key} has neither pods nor a PodGroup")
-        return _json(explanation)
+        return _json(forecast.added_to(explanation, now))
+
+    @app.get("/queues")
+    def queues() -> Response:
+        require_decisions()
+        return _json(driver.engine.view.queues(driver.now()))
 
     def require_decisions() -> None:
         """An extender that does not act has no queue, and must not say that nobody waits."""

@@ -2,6 +2,7 @@
 
 kube-scheduler waits for these pod by pod, and Flask's request handling costs more than most
 decisions do. So they are plain WSGI, in front of the Flask application that has all other routes.
+A call in its usual form skips WSGI too: see `usual.py`.
 """
 
 import itertools
@@ -14,7 +15,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from gunicorn.http.errors import ParseException
 
 from extender.core.api.effects import Filtered, Reply, Scored, Steered
-from extender.core.api.events import Call, FilterCall, PrioritizeCall
+from extender.core.api.events import FilterCall, PrioritizeCall
 from extender.protocol import replies, requests
 from extender.protocol.errors import BadRequest, TooLarge
 from extender.server.driver import RESTARTING, Driver
@@ -38,7 +39,7 @@ class Verbs:
         self._metrics = metrics
         self._others = others
         self._calls = itertools.count(1)
-        self._verbs: dict[str, Callable[[bytes, WSGIEnvironment], bytes]] = {
+        self._verbs: dict[str, Callable[[bytes, int], bytes]] = {
             "filter": self._filter,
             "prioritize": self._prioritize,
             "bind": self._bind,
@@ -47,18 +48,11 @@ class Verbs:
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         verb = environ["PATH_INFO"].lstrip("/")  # as Flask does
-        answer = self._verbs.get(verb)
-        if answer is None:
+        if verb not in self._verbs:
             return self._others(environ, start_response)
-        began = time.perf_counter()
         headers = [("Content-Type", "application/json")]
         try:
-            status, reply = HTTPStatus.OK, answer(_body(environ), environ)
-            self._metrics.latency[verb].observe(time.perf_counter() - began)
-        except TooLarge as error:
-            status, reply = HTTPStatus.REQUEST_ENTITY_TOO_LARGE, replies.write_error(str(error))
-        except BadRequest as error:
-            status, reply = HTTPStatus.BAD_REQUEST, replies.write_error(str(error))
+            status, reply = self.answer(verb, _body(environ), environ["gunicorn.socket"].fileno())
         except _Rejected as error:
             status, reply = error.status, replies.write_error(str(error))
             headers.append(("Allow", "POST"))
@@ -66,31 +60,45 @@ class Verbs:
         start_response(f"{status:d} {status.phrase}", headers)
         return () if environ["REQUEST_METHOD"] == "HEAD" else (reply,)
 
-    def _filter(self, body: bytes, _environ: WSGIEnvironment) -> bytes:
+    def answer(self, verb: str, body: bytes, descriptor: int) -> tuple[HTTPStatus, bytes]:
+        """`descriptor` is that of the socket on which the call came."""
+        began = time.perf_counter()
+        try:
+            reply = self._verbs[verb](body, descriptor)
+        except TooLarge as error:
+            return HTTPStatus.REQUEST_ENTITY_TOO_LARGE, replies.write_error(str(error))
+        except BadRequest as error:
+            return HTTPStatus.BAD_REQUEST, replies.write_error(str(error))
+        except _Rejected as error:
+            return error.status, replies.write_error(str(error))
+        self._metrics.latency[verb].observe(time.perf_counter() - began)
+        return HTTPStatus.OK, reply
+
+    def _filter(self, body: bytes, _descriptor: int) -> bytes:
         offer = requests.read_offer(body)
-        reply = self._ask(FilterCall(offer.pod, offer.names), Filtered)
+        reply = _checked(self._driver.filter(FilterCall(offer.pod, offer.names)), Filtered)
         if reply.refusal:
             self._metrics.refusals.labels(reply.cause).inc()
         return replies.write_filtered(offer, reply)
 
-    def _prioritize(self, body: bytes, _environ: WSGIEnvironment) -> bytes:
+    def _prioritize(self, body: bytes, _descriptor: int) -> bytes:
         offer = requests.read_offer(body)
-        return replies.write_scored(
-            offer, self._ask(PrioritizeCall(offer.pod, offer.names), Scored)
-        )
+        reply = self._driver.ask(PrioritizeCall(offer.pod, offer.names))
+        return replies.write_scored(offer, _checked(reply, Scored))
 
-    def _bind(self, body: bytes, environ: WSGIEnvironment) -> bytes:
+    def _bind(self, body: bytes, descriptor: int) -> bytes:
         call = requests.read_bind(body, next(self._calls))
-        return replies.write_error(self._driver.bind(call, environ["gunicorn.socket"].fileno()))
+        return replies.write_error(self._driver.bind(call, descriptor))
 
-    def _preempt(self, body: bytes, _environ: WSGIEnvironment) -> bytes:
-        return replies.write_steered(self._ask(requests.read_preempt(body), Steered))
+    def _preempt(self, body: bytes, _descriptor: int) -> bytes:
+        reply = self._driver.ask(requests.read_preempt(body))
+        return replies.write_steered(_checked(reply, Steered))
 
-    def _ask(self, call: Call, expected: type[Expected]) -> Expected:
-        reply = self._driver.ask(call)
-        if not isinstance(reply, expected):
-            raise _Rejected(HTTPStatus.INTERNAL_SERVER_ERROR, RESTARTING)
-        return reply
+
+def _checked(reply: Reply | None, expected: type[Expected]) -> Expected:
+    if not isinstance(reply, expected):
+        raise _Rejected(HTTPStatus.INTERNAL_SERVER_ERROR, RESTARTING)
+    return reply
 
 
 def _body(environ: WSGIEnvironment) -> bytes:
@@ -103,7 +111,8 @@ def _body(environ: WSGIEnvironment) -> bytes:
         try:
             body: bytes = environ["wsgi.input"].read(MAX_BODY + 1)
         except (OSError, ParseException) as error:
-            raise BadRequest(f"the body is cut off or badly chunked: {error}") from None
+            cause = f"the body is cut off or badly chunked: {error}"
+            raise _Rejected(HTTPStatus.BAD_REQUEST, cause) from None
         if len(body) <= MAX_BODY:
             return body
     raise _Rejected(

@@ -17,6 +17,7 @@ from gevent.server import StreamServer
 from gunicorn.http.errors import ParseException
 from gunicorn.workers.ggevent import GeventWorker
 
+from extender.server import usual
 from extender.server.sockets import STATUS_CONNECTIONS
 from extender.server.tasks import pause
 from extender.server.tls import Certificates
@@ -58,7 +59,7 @@ class Worker(GeventWorker):  # type: ignore[misc]
             service = Service(options, self.sockets[0].getsockname())
         except SETUP_ERRORS as error:
             self._give_up(error)
-        self.wsgi = service.application
+        self.wsgi, self._verbs = service.application, service.verbs
         servers = self._accept()
         service.start()
         while self.alive and os.getppid() == self.ppid and not service.tasks.failure:
@@ -84,7 +85,7 @@ class Worker(GeventWorker):  # type: ignore[misc]
                 gevent.sleep(0.01)
 
     def _accept(self) -> list[StreamServer]:
-        handlers = (self._handle_tls if self._tls else self.handle, self._handle_status)
+        handlers = (self._handle_tls if self._tls else self._handle_plain, self._handle_status)
         sizes = (self.worker_connections, STATUS_CONNECTIONS)
         servers = []
         for listener, handle, size in zip(self.sockets, handlers, sizes, strict=False):
@@ -94,6 +95,27 @@ class Worker(GeventWorker):  # type: ignore[misc]
             )
             servers[-1].start()
         return servers
+
+    def _handle_plain(self, listener: socket.socket, client: socket.socket, peer: Any) -> None:
+        """From its first request that is not usual, a connection is gunicorn's."""
+        client.settimeout(self.cfg.keepalive)
+        try:
+            while (head := usual.peek(client)) and self.alive:
+                self._answer(client, head)
+        except OSError:
+            pass  # The client has gone, or has been idle for too long.
+        except Exception as error:
+            self.handle_error(None, client, peer, error)
+        else:
+            self.handle(listener, client, peer)
+
+    def _answer(self, client: socket.socket, head: usual.Head) -> None:
+        self._requests += 1
+        try:
+            body = usual.read_body(client, head)
+            usual.reply(client, *self._verbs.answer(head.verb, body, client.fileno()))
+        finally:
+            self._requests -= 1
 
     def _handle_tls(self, listener: socket.socket, client: socket.socket, peer: Any) -> None:
         client.settimeout(_SLOW_CLIENT)
@@ -109,10 +131,19 @@ class Worker(GeventWorker):  # type: ignore[misc]
         _idle_limit.set(2)
         self.handle(listener, client, peer)
 
+    def handle(self, listener: socket.socket, client: socket.socket, peer: Any) -> None:
+        # Once we are stopping the listener is closed, and gunicorn would log a traceback for that.
+        if self.alive:
+            super().handle(listener, client, peer)
+
     def timeout_ctx(self) -> gevent.Timeout:
         return gevent.Timeout(_idle_limit.get(self.cfg.keepalive), False)
 
     def handle_request(self, listener: Any, request: Any, client: Any, peer: Any) -> None:
+        if _idle_limit.get(None):
+            # Nor may clients that keep asking, or that stop reading, lock the probes out.
+            request.must_close = True
+            client.settimeout(_SLOW_CLIENT)
         self._requests += 1
         try:
             super().handle_request(listener, request, client, peer)

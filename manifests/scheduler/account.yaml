@@ -29,7 +29,24 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:
 subjects:
   - {kind: ServiceAccount, name: gang-scheduler}
 ---
-# Those let it create any Lease, but renew only the default scheduler's. The extender reads it too.
+# Before 1.31, only kube-scheduler's metrics tell the extender whether it has synced.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gang-scheduler-metrics
+rules:
+  - nonResourceURLs: [/metrics]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: gang-scheduler-metrics
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: gang-scheduler-metrics}
+subjects:
+  - {kind: ServiceAccount, name: gang-scheduler}
+---
+# The cluster's roles let it create any Lease, but renew only the default scheduler's. The extender reads it too.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -53,6 +53,9 @@ spec:
             - --scheduler-name=scheduler-plugins-scheduler
             - --scheduler-config=/etc/gang-scheduler/config.yaml
             - --follow-lease=$(NAMESPACE)/gang-scheduler
+            - --scheduler-port=10259
+            # The scheduler beside it is the stock one. Remove this for an image with more plugins.
+            - --direct-bind
           env:
             - name: NAMESPACE
               valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
@@ -88,14 +91,17 @@ spec:
               valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
           ports:
             - {name: scheduler, containerPort: 10259}
+          # The extender answers both. It can tell whether a kube-scheduler of any version has synced,
+          # and if it is dead or hung the scheduler is restarted, which gives up the Lease.
           readinessProbe:
-            httpGet: {path: /healthz, port: scheduler, scheme: HTTPS}
+            httpGet: {path: /scheduler/readyz, port: 8889}
             periodSeconds: 5
             timeoutSeconds: 5
           livenessProbe:
-            httpGet: {path: /healthz, port: scheduler, scheme: HTTPS}
-            timeoutSeconds: 10
-            failureThreshold: 6
+            httpGet: {path: /scheduler/livez, port: 8889}
+            periodSeconds: 5
+            timeoutSeconds: 5
+            failureThreshold: 4  # outlasts the Lease, so a hung extender that wakes does not act
           resources:
             requests: {cpu: 200m, memory: 256Mi}
           securityContext:

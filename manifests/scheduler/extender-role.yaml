@@ -34,6 +34,20 @@ rules:
   - apiGroups: [""]
     resources: [resourcequotas]
     verbs: [list, watch]
+  # Teams' queues. Without the first, nothing is limited or reclaimed.
+  - apiGroups: [gang-extender.io]
+    resources: [gangqueues]
+    verbs: [list, watch]
+  - apiGroups: [gang-extender.io]
+    resources: [gangqueues/status]
+    verbs: [patch]
+  # Other projects' queues. Needed only with --queues-from.
+  - apiGroups: [scheduling.x-k8s.io]
+    resources: [elasticquotas]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [queues]
+    verbs: [list, watch]
   # Giving back the devices that a failed plan has left allocated.
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims/status, resourceclaims/binding]  # the second from Kubernetes 1.36
@@ -42,7 +56,7 @@ rules:
   - apiGroups: [""]
     resources: [pods/binding]
     verbs: [create]
-  # Waking a refused pod, and nominating its planned node.
+  # Waking a refused pod, nominating its planned node, and marking it for Cluster Autoscaler.
   - apiGroups: [""]
     resources: [pods, pods/status]
     verbs: [patch]
@@ -57,7 +71,7 @@ rules:
   - apiGroups: [scheduling.sigs.k8s.io]
     resources: [podgroups, podgroups/status]  # only some releases make status a subresource
     verbs: [patch]
-  # Saying why a gang waits.
+  # Saying why a gang waits, and where a directly bound member went.
   - apiGroups: [""]
     resources: [events]
     verbs: [create]

@@ -6,6 +6,8 @@ resources:
   - namespace.yaml
   - extender-role.yaml
   - account.yaml
+  - user-roles.yaml
+  - viewer-role.yaml
   - deployment.yaml
   - availability.yaml
 images:

@@ -41,13 +41,20 @@ def test_json_has_the_documented_fields(job):
                 "plan": {"p": "n"},
                 "short": {},
                 "holders": [],
+                "more_holders": 0,
                 "suggestions": [],
                 "evicts": [],
                 "unjudged": [],
+                "queue": "",
+                "reclaims": False,
+                "closest_domain": "",
+                "starts_in": None,
+                "undeclared": [],
             }
         ],
         "skipped": {},
         "notes": [],
+        "queues": [],
     }
 
 
@@ -126,7 +133,7 @@ def test_too_many_items_are_one_line_and_status_2():
 
 
 def test_running_out_of_memory_is_not_taken_for_a_verdict(job, monkeypatch):
-    def exhausted(_paths):
+    def exhausted(*_arguments):
         raise MemoryError
 
     monkeypatch.setattr("extender.offline.manifests.load", exhausted)
@@ -139,3 +146,26 @@ def test_nodes_are_listed_in_counting_order(tmp_path):
     gang = pod_group("g", 2), workload("Job", "w", template("g", gpus=8), parallelism=2)
     report = run(save(tmp_path / "all.yaml", *nodes, *gang)).stdout
     assert report.index("rack-2-a") < report.index("rack-10-a")
+
+
+def test_gang_decides_the_report_the_json_and_the_exit_status(tmp_path, job):
+    dump = save(tmp_path / "dump.yaml", node("n"), pod_group("big", 1), pod("q", "big", gpus=9))
+    assert run(dump, job).exit_code == run(dump, job, "--gang", "default/big").exit_code == 1
+    done = run(dump, job, "--gang", "default/g")
+    assert (done.exit_code, "big" in done.stdout) == (0, False)
+    found = json.loads(run(dump, job, "--gang", "default/g", "--json").stdout)
+    assert (found["fits"], [each["name"] for each in found["gangs"]]) == (True, ["default/g"])
+
+
+def test_gang_that_runs_is_named_when_it_is_asked_about(tmp_path):
+    dump = save(tmp_path / "dump.yaml", node("n"), pod_group("g", 1), pod("p", "g", nodeName="n"))
+    done = run(dump, "--gang", "default/g")
+    assert (done.exit_code, done.stdout.splitlines()[0]) == (0, "gang default/g: running")
+
+
+@pytest.mark.parametrize("name", ["g", "ml/g", "default/gg", ""])
+def test_unknown_gang_is_status_2(job, name):
+    done = run(job, "--gang", name)
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert f'no gang "{name}"' in done.stderr
+    assert "default/g" in done.stderr.partition(";")[2]

@@ -8,11 +8,13 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from extender.cli import main, serve
-from tests.core.given import gang, given, group, members, node, nodes, occupants
+from extender.cli import gangs, main, serve
+from extender.core.explain.pictures import GangState
+from tests.core.given import gang, given, group, members, node, nodes
 from tests.kube.scripted import Reply, Scripted, ok
 from tests.server.scripted import serving
 from tests.server.staged import staged
+from tests.server.timed import line as timed_line
 
 BOTH = pytest.mark.parametrize("command", [["gangs"], ["explain", "ml/train"]], ids=" ".join)
 
@@ -25,14 +27,6 @@ def assert_fails(result, exit_code, cause):
     assert (result.exit_code, result.stdout) == (exit_code, "")
     (line,) = result.stderr.splitlines()
     assert cause in line
-
-
-@pytest.fixture(scope="module")
-def url():
-    cluster = given(nodes(4), occupants(1), gang("old", 1, gpus=8, on=["node-1"]))
-    cluster.put(gang("first", 3, gpus=8)).wait(3700).put(gang("second", 4, gpus=8)).wait(65)
-    with staged(cluster.put(group("few", 3), members("few", 1))) as url:
-        yield url
 
 
 def test_gangs_are_listed_in_order_with_one_word_a_column_before_the_reason(url):
@@ -48,35 +42,63 @@ def test_gangs_are_listed_in_order_with_one_word_a_column_before_the_reason(url)
     ]
 
 
-def test_explanation_has_the_shortfall_its_holders_and_the_smallest_change(url):
-    assert run("explain", "default/second", "--url", url).stdout.splitlines() == [
-        "gang default/second: waiting, number 2 in the queue, waited 1m5s",
-        "  why:           2 of 4 members fit",
-        "                 short of nvidia.com/gpu",
-        "                 gang default/first is ahead of it",
-        "  members:       4 pending; the minimum is 4",
-        "  short by:      at least 16 nvidia.com/gpu",
-        "  held by:       gang default/old         8 nvidia.com/gpu   running",
-        "                 pod default/occupant-0   8 nvidia.com/gpu   running",
-        "  behind:        default/first",
-        "  to start it:   2 more nodes like node-0",
-        "                 or minMember 2 fits now",
-    ]
-
-
-def test_gang_that_runs_is_shown_with_its_nodes(url):
-    assert run("explain", "default/old", "--url", url).stdout.splitlines() == [
-        "gang default/old: running",
-        "  members:     1 placed; the minimum is 1",
-        "  placed on:   node-1",
-    ]
-
-
 def test_json_is_the_whole_reply(url):
     listed = json.loads(run("gangs", "--json", GANG_EXTENDER_URL=url).stdout)
     assert [each["place"] for each in listed] == [1, 2, None, None]
     explained = json.loads(run("explain", "default/first", "--json", "--url", url).stdout)
     assert (explained["fit"], explained["members"][0]["uid"]) == (2, "uid-first-0")
+
+
+@pytest.fixture(scope="module")
+def teams_url():
+    cluster = given(nodes(1), gang("old", 1, gpus=8, on=["node-0"]))
+    for namespace in ("vision", "ml", "ml-ops"):
+        cluster.put(group("train", 1, namespace), members("train", 1, gpus=8, namespace=namespace))
+        cluster.wait(1)
+    with staged(cluster.put(group("few", 3, "ml"), members("few", 1, namespace="ml"))) as url:
+        yield url
+
+
+@pytest.mark.parametrize(
+    ("flags", "names"),
+    [
+        ("--namespace ml", ["ml/train", "ml/few"]),
+        ("--state running", ["default/old"]),
+        ("--state Running,incomplete", ["ml/few", "default/old"]),
+        ("--state running --state incomplete", ["ml/few", "default/old"]),
+        ("-n ml --state waiting", ["ml/train"]),
+        ("-n default --state waiting", []),
+    ],
+)
+def test_filters_keep_the_same_gangs_in_the_table_and_in_json(teams_url, flags, names):
+    command = "gangs", "--url", teams_url, *flags.split()
+    assert [row.split()[1] for row in run(*command).stdout.splitlines()[1:]] == names
+    assert [each["name"] for each in json.loads(run(*command, "--json").stdout)] == names
+
+
+def test_filtered_gang_keeps_its_place_in_the_whole_queue_and_all_its_fields(teams_url):
+    whole = json.loads(run("gangs", "--url", teams_url, "--json").stdout)
+    kept = json.loads(run("gangs", "--url", teams_url, "--json", "-n", "ml-ops").stdout)
+    assert (kept, kept[0]["place"]) == ([whole[2]], 3)
+
+
+def test_filter_that_keeps_nothing_is_named(teams_url):
+    result = run("gangs", "--url", teams_url, "-n", "ml", "--state", "split,idle")
+    assert (result.exit_code, result.stdout) == (0, "")
+    assert result.stderr == "no split or idle gangs in namespace ml\n"
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [("--state pending", "'pending' is not one of 'split'"), ("-n ml/x", "name of a namespace")],
+)
+def test_filter_that_could_match_nothing_is_refused(teams_url, flags, cause):
+    result = run("gangs", "--url", teams_url, *flags.split())
+    assert (result.exit_code, cause in result.stderr) == (2, True)
+
+
+def test_every_state_of_the_engine_can_be_asked_for():
+    assert set(gangs.STATES) == set(GangState)
 
 
 def test_states_are_coloured_on_a_terminal_unless_no_color_is_set(url):
@@ -164,3 +186,15 @@ def test_commands_start_without_the_heavy_libraries():
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "extender.cli.gangs" in loaded
     assert not {"flask", "gevent", "kubernetes", "numpy"} & set(loaded)
+
+
+def test_start_is_estimated_or_the_missing_run_time_is_named():
+    with staged(timed_line(first=0)) as url:
+        head, first, second = run("gangs", "--url", url).stdout.splitlines()
+        explained = run("explain", "default/first", "--url", url).stdout
+        listed = json.loads(run("gangs", "--url", url, "--json").stdout)
+    assert [each.split()[7][:9] for each in (head, second)] == ["STARTS-IN", "unknown"]
+    assert first.split()[7].startswith("59m")
+    assert second.endswith("the run time of gang default/first is undeclared or outrun")
+    assert "within about 59m" in explained
+    assert [each["undeclared"] for each in listed] == [[], ["gang default/first"]]

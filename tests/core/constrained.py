@@ -27,7 +27,7 @@ from extender.core.api.records import (
     VolumeClaim,
     VolumeSpec,
 )
-from tests.core.given import RACK, flat
+from tests.core.given import RACK, flat, group, members
 
 HOST = "kubernetes.io/hostname"
 DRIVER = "gpu.example.com"
@@ -50,9 +50,10 @@ def app(name, records):
 
 
 def term(name, key=HOST, **selector):
-    """The pods with this `app` label."""
+    """The pods with this `app` label, or for `!name` all others."""
     selector = {"namespaces": ("default",), **selector}
-    return PodTerm(PodSelector((Requirement("app", "In", (name,)),), **selector), key)
+    need = Requirement("app", "NotIn" if name.startswith("!") else "In", (name.lstrip("!"),))
+    return PodTerm(PodSelector((need,), **selector), key)
 
 
 def related(records, **more):
@@ -70,6 +71,23 @@ def apart_from(name, records, key=HOST, **selector):
 
 def near(name, records, key=RACK):
     return related(records, affinity=term(name, key))
+
+
+def exclusive(job, records, key=RACK):
+    """As a JobSet with exclusive topology writes the pods of one Job."""
+    own = Requirement("job", "In", (job,))
+    others = Requirement("job", "Exists"), Requirement("job", "NotIn", (job,))
+    return related(
+        each_pod(records, lambda pod: replace(pod, labels={**pod.labels, "job": job})),
+        affinity=PodTerm(PodSelector((own,), ("default",)), key),
+        anti_affinity=PodTerm(PodSelector(others, ("default",)), key),
+    )
+
+
+def exclusive_jobs(name, jobs, size, **details):
+    pods = members(name, jobs * size, **details)
+    made = (exclusive(f"{name}-{n}", pods[n * size : (n + 1) * size]) for n in range(jobs))
+    return [group(name, jobs * size), *flat(made)]
 
 
 def spread(name, records, key=RACK, **details):

@@ -128,6 +128,10 @@ class Cluster:
     def state(self):
         return self.engine._state
 
+    @property
+    def next_tick(self):
+        return float("inf") if self._tick_at is None else self._tick_at
+
     def send(self, event):
         reply, caused = self.engine.handle(event, self.now)
         self.effects += caused
@@ -145,11 +149,13 @@ class Cluster:
         return reply
 
     def wait(self, seconds=0.05):
-        until = self.now + seconds
+        return self.wait_until(self.now + seconds)
+
+    def wait_until(self, until):
         while self._tick_at is not None and self._tick_at <= until:
             self.now, self._tick_at = max(self.now, self._tick_at), None
             self.send(events.Tick())
-        self.now = until
+        self.now = max(self.now, until)
         return self
 
     def put(self, *records):

@@ -17,19 +17,28 @@ def asks(pod):
 
 def passes(pod, node, nodes, present, objects):
     """`present` are the other pods that have a node, and `objects` volumes, devices and claims."""
-    others = [(each, nodes[each.node].labels) for each in present if each.node in nodes]
+    return (
+        not node.cordoned
+        and _is_selected(pod, node)
+        and may_stay(pod, node, nodes, present)
+        and may_come_next(pod, node, nodes, present)
+        and commit(pod, node, objects) is not None
+    )
+
+
+def may_stay(pod, node, nodes, present):
+    """Room and anti-affinity, to which it is all one who came first."""
     left = Counter(dict(node.allocatable))
     for each in present:
         left.subtract(asks(each) if each.node == node.name else {})
-    return (
-        not node.cordoned
-        and all(left[name] >= amount for name, amount in asks(pod).items())
-        and _is_selected(pod, node)
-        and _is_not_repelled(pod, node.labels, others)
-        and _is_near(pod, node.labels, others)
-        and _is_even(pod, node.labels, nodes.values(), others)
-        and commit(pod, node, objects) is not None
-    )
+    has_room = all(left[name] >= amount for name, amount in asks(pod).items())
+    return has_room and _is_not_repelled(pod, node.labels, _located(present, nodes))
+
+
+def may_come_next(pod, node, nodes, present):
+    """Affinity and spread."""
+    here, others = node.labels, _located(present, nodes)
+    return _is_near(pod, here, others) and _is_even(pod, here, nodes.values(), others)
 
 
 def commit(pod, node, objects):
@@ -45,6 +54,10 @@ def commit(pod, node, objects):
     return changed
 
 
+def _located(pods, nodes):
+    return [(each, nodes[each.node].labels) for each in pods if each.node in nodes]
+
+
 def _relations(pod):
     return pod.shape.relations or Relations()
 
@@ -54,7 +67,12 @@ def _is_selected(pod, node):
 
 
 def _selects(term, pod):
-    return all(pod.labels.get(each.key) in each.values for each in term.selector.labels)
+    return all(_holds(each, pod.labels) for each in term.selector.labels)
+
+
+def _holds(need, labels):
+    is_in = labels.get(need.key) in need.values
+    return {"In": is_in, "NotIn": not is_in, "Exists": need.key in labels}[need.operator]
 
 
 def _share(term, one, other):

@@ -17,6 +17,7 @@ from tests.core.constrained import (
     app,
     bound_disk,
     devices,
+    exclusive,
     free_disk,
     near,
     spread,
@@ -113,6 +114,22 @@ class Case:
         )
 
 
+class ExclusiveCase(Case):
+    """Jobs that each want a domain to themselves. Some have a pod running, or an unlike member."""
+
+    def __init__(self, dice, tenants):
+        super().__init__(dice, tenants)
+        key, self.pods = dice.choice([RACK, RACK, HOST]), []
+        for job in map(str, range(dice.randint(2, 3))):
+            sizes = [dice.choice([2, 4, 4, 8]) for _ in range(dice.randint(1, 2))]
+            pods = [pod(f"m{job}-{index}", "g", gpus=gpus) for index, gpus in enumerate(sizes)]
+            self.pods += exclusive(job, pods, key)
+            if dice.random() < 0.15:
+                earlier = pod(f"earlier-{job}", node=dice.choice(list(self.nodes)))
+                self.tenants.append(exclusive(job, earlier, key))
+        self.terms = group("g", len(self.pods) - dice.choice([0, 0, 0, 1]))
+
+
 def starts_on_its_first_plan(case, cluster):
     """kube-scheduler takes members in any order, and commits their claims before it binds."""
     placed, objects, waiting = [], case.objects, list(case.pods)
@@ -136,8 +153,8 @@ def starts_on_its_first_plan(case, cluster):
     return False
 
 
-def check_placement(seed):
-    case = Case(random.Random(seed), tenants=3)
+def check_placement(seed, kind=Case):
+    case = kind(random.Random(seed), tenants=3)
     cluster = case.engine(preemption=False)
     is_planned = bool(cluster.plan("g"))
     assert is_planned == case.can_start(), case
@@ -166,6 +183,11 @@ def check_victims(seed):
 @pytest.mark.parametrize("batch", range(6))
 def test_gang_is_planned_exactly_if_some_order_starts_it_and_then_it_starts(batch):
     outcomes = Counter(map(check_placement, range(100 * batch, 100 * batch + 100)))
+    assert min(outcomes[True], outcomes[False]) >= 20
+
+
+def test_exclusive_jobs_are_planned_exactly_if_some_order_starts_them():
+    outcomes = Counter(check_placement(seed, ExclusiveCase) for seed in range(150))
     assert min(outcomes[True], outcomes[False]) >= 20
 
 

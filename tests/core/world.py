@@ -1,7 +1,6 @@
-"""An API server and a kube-scheduler in miniature, to drive the engine at random.
+"""An API server and the extender's server in miniature, to drive the engine at random.
 
-The world keeps its own books, so its checks owe nothing to the engine's. Its scheduler retries a
-refused pod only when the pod is woken or room that it could not see before has come free.
+The world keeps its own books, so its checks owe nothing to the engine's.
 """
 
 from collections import Counter
@@ -9,19 +8,32 @@ from collections import Counter
 from msgspec.structs import replace
 
 from extender.core.api import effects, events
-from extender.core.api.records import Budget, DeviceClaim, Group, Job, Node, Phase, Pod, Shape
+from extender.core.api.records import (
+    Budget,
+    DeviceClaim,
+    GangQueue,
+    Group,
+    Job,
+    Node,
+    Phase,
+    Pod,
+    Shape,
+)
 from extender.core.api.settings import Lookup
 from extender.core.engine import Engine, Snapshot
-from extender.core.plans.offers import SAMPLE
-from extender.core.reservations.precedence import PROMISES
+from extender.core.holds.unseen import TAKEN
+from extender.core.reservations.precedence import PROMISES, Purpose
 from extender.recording import memory as stored_memory
 from extender.recording.schema.lines import VERSION
 from tests.core import oracle
+from tests.core.accountant import Accountant
+from tests.core.audit import Audit
 from tests.core.constrained import GPUS, LOCAL, READABLE
 from tests.core.given import GPU, RACK, START
 from tests.core.oracle import asks
+from tests.core.scheduler import Scheduler
 
-ELSEWHERE = [f"elsewhere-{index}" for index in range(SAMPLE)]
+MOST_TICKS_IN_A_ROW = 200
 
 
 def engine(settings, snapshot=None):
@@ -32,24 +44,22 @@ def engine(settings, snapshot=None):
 
 
 class World:
-    def __init__(self, settings):
+    def __init__(self, settings, scheduler_lags):
         self.now = float(START)
         self.nodes, self.groups, self.pods, self.budgets = {}, {}, {}, {}
         self.claims, self.objects = {}, {}  # ResourceClaims; volumes, their claims and devices
-        self.giving_back, self.unreserving, self.jobs = [], [], {}
+        self.giving_back, self.jobs = [], {}
         self.mode = events.Mode.ACTIVE
         self.evictions = []
         self.seen, self.succeeded = Counter(), Counter()
         self.engine = engine(settings)
         self.twin = engine(replace(settings, lookup=Lookup.SELECTOR))
         self.tick_at = None
-        self.queue = set()
-        self.kept_from = {}  # pod name -> the nodes on offer, which were all reserved
-        self.chosen = {}  # pod name -> node: through filter, bind call not yet made
-        self.open_calls = {}  # call -> pod and node
+        self.scheduler, self.audit = Scheduler(self, scheduler_lags), Audit(self)
+        self.queues, self.accountant = {}, Accountant(self)
         self.verifications = []
         self.bindings = {}  # uid -> node: released, not yet written
-        self.calls = 0
+        self.version = 0
         self.restart()
 
     # The server's side.
@@ -58,9 +68,16 @@ class World:
         reply, caused = self.engine.handle(event, self.now)
         assert (reply, caused) == self.twin.handle(event, self.now)
         self.seen.update(type(each).__name__ for each in (event, *caused))
+        self.seen["work put off"] += self.engine.is_busy
+        self.seen["kept from unseen members"] += any(
+            getattr(each, "error", "") == TAKEN for each in (reply, *caused)
+        )
         self._check_mode(caused)
         self._check_rounds(event, caused)
-        self._check_release([each for each in caused if isinstance(each, effects.Bind)])
+        binds = [each for each in caused if isinstance(each, effects.Bind)]
+        self.audit.check(binds)
+        self._check_release(binds)
+        self.accountant.check(caused)
         for effect in caused:
             self._perform(effect)
         return reply
@@ -72,13 +89,14 @@ class World:
         self.twin = engine(self.twin.settings, Snapshot(records[::-1], stored))
 
     def restart(self):
-        self.queue.update(pod.name for pod, _ in self.open_calls.values())
-        self.unreserving += [pod for pod, _ in self.open_calls.values()]
-        self.open_calls, self.verifications, self.bindings, self.tick_at = {}, [], {}, None
+        self.scheduler.catch_up()  # A new extender would believe in a pod that is long gone.
+        for call in list(self.scheduler.open_calls):
+            self.scheduler.see_answer(call, "connection reset")
+        self.verifications, self.bindings, self.tick_at = [], {}, None
         self.engine, self.twin = engine(self.engine.settings), engine(self.twin.settings)
         self.evictions, self.giving_back, self.last_round = [], [], {}
         tables = (self.nodes, self.groups, self.budgets, self.claims, self.objects)
-        tables += (self.jobs, self.pods)
+        tables += (self.jobs, self.queues, self.pods)
         self.send(events.Observed([*READABLE, GPUS, LOCAL]))
         self.send(events.Observed([each for table in tables for each in table.values()]))
         self.switch(events.Mode.ACTIVE)
@@ -88,8 +106,10 @@ class World:
         self.send(events.ModeChanged(mode))
 
     def wait(self, seconds):
-        until = self.now + seconds
+        until, restless = self.now + seconds, 0
         while self.tick_at is not None and self.tick_at <= until:
+            restless = restless + 1 if self.tick_at < self.now + 0.03 else 0
+            assert restless < MOST_TICKS_IN_A_ROW, "it never comes to rest"
             self.now, self.tick_at = max(self.now, self.tick_at), None
             self.send(events.Tick())
         self.now = until
@@ -102,7 +122,8 @@ class World:
         node = self.bindings.pop(uid)
         pod = next((each for each in self.pods.values() if each.uid == uid), None)
         if pod is not None and not error:
-            self.put(replace(pod, node=node, refusal=None, nominated=""))
+            waited = int(self.now) - pod.created
+            self.put(replace(pod, node=node, refusal=None, nominated="", waited=waited))
         self.send(events.BindEnded(uid, error if pod else "not found"))
 
     def evict(self, stops_at=None):
@@ -120,8 +141,8 @@ class World:
         wanted = self.giving_back.pop(0)
         claim = self.claims.get(wanted.claim.name)
         if claim and claim.version == wanted.version:
-            assert claim.name not in self.chosen
-            assert claim.name not in {pod.name for pod, _ in self.open_calls.values()}
+            assert claim.name not in self.scheduler.chosen
+            assert claim.name not in {pod.name for pod, _ in self.scheduler.open_calls.values()}
             self.put(replace(claim, allocation=None, reserved_for=(), version=claim.version + 1))
 
     def _perform(self, effect):
@@ -133,13 +154,9 @@ class World:
             case effects.Bind():
                 self.bindings[effect.pod.uid] = effect.node
             case effects.Wake():
-                self.queue.add(effect.pod.name)
+                self.scheduler.hear_of(effect.pod.name, is_wake=True)
             case effects.Answer():
-                pod, _ = self.open_calls.pop(effect.call)
-                if effect.error:
-                    self.unreserving.append(pod)
-                    self.queue.add(pod.name)
-                    self._retry_unfit()
+                self.scheduler.see_answer(effect.call, effect.error)
             case effects.Deallocate():
                 self.giving_back.append(effect)
             case effects.Evict():
@@ -149,23 +166,35 @@ class World:
     # The API server's side.
 
     def put(self, record):
-        old = self._table(record).get(record.name)
-        self._table(record)[record.name] = record
-        if isinstance(record, Pod) and record.phase is Phase.SUCCEEDED and record.owner:
-            self.succeeded.update(each.name for each in record.memberships)
-        if isinstance(record, Pod) and record.pending and not (old and old.pending):
-            self.queue.add(record.name)
-        is_newly_bound = isinstance(record, Pod) and record.node and not (old and old.node)
-        if not isinstance(record, Pod) or record.ended or record.terminating or is_newly_bound:
-            self._retry_unfit()
+        if isinstance(record, Pod):
+            self.version += 1
+            record = replace(record, version=self.version)
+            if record.phase is Phase.SUCCEEDED and record.owner:
+                self.succeeded.update(each.name for each in record.memberships)
+        self._table_to_change(record)[record.name] = record
+        self._tell_scheduler(record)
         self.send(events.Observed(put=[record]))
 
     def delete(self, record):
-        del self._table(record)[record.name]
-        if isinstance(record, Pod):
-            self.chosen.pop(record.name, None)
-        self._retry_unfit()
+        known = self.scheduler.pods.get(record.name)
+        # No pod runs its whole course within the lag of a watch.
+        if isinstance(record, Pod) and record.node and not (known and known.node):
+            self.scheduler.catch_up()
+        record = self._table_to_change(record).pop(record.name)
+        self._tell_scheduler(record)
         self.send(events.Observed(gone=[record]))
+
+    def preempt(self, pod, node, uids):
+        """As kube-scheduler does it."""
+        victims = [each for each in self.pods.values() if each.uid in uids]
+        if pod.memberships and not all(each.terminating for each in victims):
+            assert not self.need(pod.memberships[0].name, pod, [pod])
+        self.accountant.check_preemption(pod, victims)
+        for victim in victims:
+            assert victim.priority < pod.priority
+            assert self.where(victim) == node or victim.ended
+            self.seen["victims of kube-scheduler"] += 1
+            self.put(replace(victim, terminating=True))
 
     def collect_garbage(self):
         """The claims of pods that have ended or gone."""
@@ -173,133 +202,59 @@ class World:
         for claim in [each for each in self.claims.values() if each.owner not in live]:
             self.delete(claim)
 
-    def _table(self, record):
+    def claimable(self):
+        return [*self.claims.values(), *self.objects.values()]
+
+    def _tell_scheduler(self, record):
+        if isinstance(record, Pod):
+            self.scheduler.hear_of(record.name)
+        else:
+            self.scheduler.retry_unfit()
+
+    def _table_to_change(self, record):
+        if isinstance(record, Node):  # Whoever has kept the old table can tell that it is old.
+            self.nodes = dict(self.nodes)
         tables = {Pod: self.pods, Node: self.nodes, Group: self.groups, Budget: self.budgets}
-        return {**tables, DeviceClaim: self.claims, Job: self.jobs}.get(type(record), self.objects)
+        tables |= {DeviceClaim: self.claims, Job: self.jobs, GangQueue: self.queues}
+        return tables.get(type(record), self.objects)
 
-    # kube-scheduler's side.
-
-    def schedulable(self):
-        busy = {pod.uid for pod, _ in self.open_calls.values()}
-        return sorted(
-            name
-            for name, pod in self.pods.items()
-            if pod.pending and pod.uid not in busy and name not in self.chosen
-        )
-
-    def filter(self, name, hidden=(), is_sample=False):
-        """`hidden` are nodes that fail a constraint which the engine cannot see, or that a sample
-        has missed. A sample is filled up with nodes that the engine does not know."""
-        pod = self.pods[name]
-        self.queue.discard(name)
-        self.kept_from.pop(name, None)
-        self.unreserve()
-        offer = [node for node in sorted(self.nodes) if node not in hidden and self.fits(pod, node)]
-        offer = [*ELSEWHERE, *offer] if offer and is_sample else offer
-        reply = self.send(events.FilterCall(pod, offer)) if offer else effects.Filtered(refusal="")
-        assert set(reply.nodes) <= set(offer)
-        if reply.nodes and reply.nodes[-1] in ELSEWHERE:
-            self.queue.add(name)
-            return
-        if reply.nodes:
-            self.chosen[name] = reply.nodes[-1]
-            for each in oracle.commit(pod, self.nodes[self.chosen[name]], self.claimable()):
-                self.put(each)
-            return
-        if reply.cause == "Reserved":
-            self.kept_from[name] = set(offer)
-        if reply.error or hidden:
-            self.queue.add(name)
-        if not reply.error:
-            self.put(replace(self.pods[name], refusal=reply.marked_refusal or "no node fits"))
-
-    def unreserve(self):
-        """After a failed bind, the claim is no longer reserved but stays allocated."""
-        while self.unreserving:
-            pod = self.pods.get(self.unreserving.pop().name)
-            claim = pod and not self.where(pod) and self.claims.get(pod.name)
-            if claim and claim.reserved_for:
-                self.put(replace(claim, reserved_for=(), version=claim.version + 1))
-
-    def preempt(self, name):
-        """Propose every pod of lower priority, parked ones too, on each node that has some."""
-        pod, proposals = self.pods[name], {}
-        parked = [(other, node) for other, node in self.open_calls.values()]
-        for other, node in [*parked, *((p, p.node) for p in self.pods.values() if p.placed)]:
-            if other.priority < pod.priority:
-                proposals.setdefault(node, {})[other.uid] = None
-        candidates = {node: events.Candidate(tuple(uids)) for node, uids in proposals.items()}
-        steered = self.send(events.PreemptCall(pod, candidates)).candidates
-        assert steered.keys() <= candidates.keys()
-        for node, chosen in sorted(steered.items())[:1]:
-            is_new = any(not p.terminating for p in self.pods.values() if p.uid in chosen.victims)
-            assert not (
-                is_new and pod.memberships and self.need(pod.memberships[0].name, pod, [pod])
-            )
-            for victim in [each for each in self.pods.values() if each.uid in chosen.victims]:
-                assert victim.priority < pod.priority
-                assert self.where(victim) == node or victim.ended
-                self.seen["victims of kube-scheduler"] += 1
-                self.put(replace(victim, terminating=True))
-
-    def bind(self, name, node=None):
-        pod, node = self.pods[name], self.chosen.pop(name, node)
-        self.calls += 1
-        self.open_calls[self.calls] = (pod, node)
-        self.send(events.BindCall(self.calls, pod.namespace, name, pod.uid, node))
+    # All sides.
 
     def run(self, seconds):
         """Let everything that can happen by itself happen."""
-        until = self.now + seconds
+        until, scheduler = self.now + seconds, self.scheduler
         self.switch(events.Mode.ACTIVE)
         while self.now < until:
+            scheduler.catch_up()
             while self.evictions:
                 self.evict()
-            self.unreserve()
+            scheduler.unreserve()
             while self.giving_back:
                 self.give_back()
             for pod in [each for each in self.pods.values() if each.terminating]:
                 self.delete(pod)
             self.collect_garbage()
-            for name in [*self.chosen, *sorted(self.queue & set(self.schedulable()))]:
-                if name not in self.chosen:
-                    self.filter(name)
-                if name in self.chosen:
-                    self.bind(name)
+            for name in [*scheduler.chosen, *scheduler.due()]:
+                if name in scheduler.schedulable():
+                    scheduler.begin_cycle(name)
+                    scheduler.end_cycle()
+                if name in scheduler.chosen:
+                    scheduler.bind(name)
             self.verify()
             for uid in list(self.bindings):
                 self.write_binding(uid)
-            is_busy = self.queue & set(self.schedulable()) or self.evictions or self.giving_back
+            scheduler.catch_up()
+            is_busy = scheduler.due() or self.evictions or self.giving_back
             idle_until = min(until, max(self.tick_at or until, self.now + 0.3))
             self.wait(0.3 if is_busy else idle_until - self.now)
-
-    def fits(self, pod, node):
-        assumed = [(self.pods[name], where) for name, where in self.chosen.items()]
-        assumed += [(p, where) for p, where in self.open_calls.values() if self._is_unbound(p)]
-        present = [each for each in self.pods.values() if each.takes_room]
-        present += [replace(each, node=where) for each, where in assumed]
-        return oracle.passes(pod, self.nodes[node], self.nodes, present, self.claimable())
-
-    def claimable(self):
-        return [*self.claims.values(), *self.objects.values()]
-
-    def _is_unbound(self, pod):
-        now = self.pods.get(pod.name)
-        return now is not None and now.uid == pod.uid and not now.node
-
-    def _retry_unfit(self):
-        unfit = (pod for pod in self.pods.values() if pod.refusal == "no node fits")
-        self.queue.update(pod.name for pod in unfit)
-        for name, offer in self.kept_from.items():
-            if name in self.pods and any(
-                self.fits(self.pods[name], n) for n in self.nodes.keys() - offer
-            ):
-                self.queue.add(name)
 
     # The books.
 
     def where(self, pod):
         return "" if pod.ended else pod.node or self.bindings.get(pod.uid, "")
+
+    def is_bound(self, name):
+        return name in self.pods and bool(self.where(self.pods[name]))
 
     def free(self, node, released=False):
         left = Counter(dict(self.nodes[node].allocatable))
@@ -353,6 +308,7 @@ class World:
         kinds = {type(each) for each in caused}
         if self.mode is not events.Mode.ACTIVE:
             assert not kinds & {effects.Evict, effects.WriteStatus}
+            assert not any(each.is_direct for each in caused if isinstance(each, effects.Bind))
             assert effects.Step.PLANNED not in {getattr(each, "step", "") for each in caused}
         if self.mode is events.Mode.STANDBY:
             assert not kinds & {effects.Bind, effects.Wake}
@@ -363,6 +319,10 @@ class World:
 
     def _check_release(self, binds):
         released = [self.pods[bind.pod.name] for bind in binds]
+        self.seen["bound directly"] += sum(bind.is_direct for bind in binds)
+        self.seen["bound directly with relations"] += any(
+            bind.is_direct and self.pods[bind.pod.name].shape.relations for bind in binds
+        )
         for pod in (each for each in released if each.memberships):
             name = pod.memberships[0].name
             self.seen["released with claims"] += bool(pod.uses)
@@ -372,11 +332,15 @@ class World:
             )
             assert not self.need(name, pod, released), f"{pod.name} released below the minimum"
             if self.groups[name].topology.required:
-                known = [self.nodes[bind.node] for bind in binds if bind.node in self.nodes]
+                own = (b for b in binds if self.pods[b.pod.name].memberships == pod.memberships)
+                known = [self.nodes[bind.node] for bind in own if bind.node in self.nodes]
                 assert len({node.labels[RACK] for node in known}) <= 1
 
     def check_promises(self):
         self.send(events.Tick())
+        # Put off on a tick, though a call would have had it done at once.
+        while self.engine.is_busy and self.engine._state.work.is_urgent:
+            self.send(events.Tick())
         promised = {}
         for reservation in self.engine._state.reservations.made_for(*PROMISES):
             for each in reservation.assignments.values():
@@ -386,7 +350,14 @@ class World:
             assert all(left[r] >= n for r, n in amounts.items()), f"{node} is over-promised"
 
     def check_holders(self):
+        pending = {pod.uid for pod in self.pods.values() if pod.pending}
         for reservation in self.engine._state.reservations:
+            if reservation.purpose is Purpose.PASSED:  # It lasts for some seconds at most.
+                assert reservation.holder in self.engine._state.timers.times
+                continue
+            if reservation.holder in pending:
+                self.seen[f"{reservation.purpose} of a pod"] += 1
+                continue
             name = reservation.holder.removeprefix("default/")
             is_live = any(pod.pending or pod.placed for pod in self.members(name))
             self.seen["room kept for a retry"] += not is_live
@@ -407,6 +378,11 @@ class World:
                 pending.sort(key=lambda pod: asks(pod)[GPU])
                 if self._fit_one_by_one(name, pending[:need]):
                     yield name
+
+    def pods_left_waiting(self):
+        """Ordinary pods that would fit in room that nobody holds."""
+        pending = [pod for pod in self.pods.values() if pod.pending and not pod.memberships]
+        return [pod.name for pod in pending if self._fit_one_by_one("", [pod])]
 
     def _fit_one_by_one(self, name, pods):
         present, objects = [p for p in self.pods.values() if p.takes_room], self.claimable()

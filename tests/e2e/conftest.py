@@ -1,5 +1,6 @@
 """Control planes for the end-to-end tests, and the checks that end every one of them."""
 
+from contextlib import contextmanager
 from signal import SIGTERM
 
 import pytest
@@ -9,12 +10,18 @@ from testbed.rig import Rig, run
 from testbed.wipe import wipe
 
 
-@pytest.fixture(scope="session")
-def shared(programs):
-    with Rig(programs=programs, audit=True, record=True) as rig:
-        for crd in crds.ALL:
-            rig.install_crd(crd)
-        yield rig
+@pytest.fixture
+def shared(programs, lasting):
+    """One control plane for all the tests in a row that use this."""
+
+    @contextmanager
+    def started():
+        with Rig(programs=programs, audit=True, record=True) as rig:
+            for crd in crds.ALL:
+                rig.install_crd(crd)
+            yield rig
+
+    return lasting.get(started)
 
 
 @pytest.fixture

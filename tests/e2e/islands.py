@@ -1,6 +1,6 @@
 """Seeded random corners of a cluster, each with its own nodes, namespaces, volumes and devices."""
 
-from itertools import count
+from itertools import count, groupby
 from random import Random
 
 from testbed import claims
@@ -208,6 +208,17 @@ def _set(pods, **spec):
         each["spec"].update(spec)
 
 
+def create(cluster, objects):
+    """Each after what it names. A claim that comes before its volume is left for up to 15 s."""
+    stages = {"Namespace": 0, "PersistentVolumeClaim": 2, "Pod": 3}
+
+    def stage(item):
+        return stages.get(item["kind"], 1)
+
+    for _, together in groupby(sorted(objects, key=stage), stage):
+        cluster.create_many(together)
+
+
 def all_pods(cluster):
     found = cluster.items("/api/v1/pods")
     return {each["metadata"]["name"]: {**each, "apiVersion": "v1", "kind": "Pod"} for each in found}
@@ -243,11 +254,9 @@ def wait_for_controllers(cluster):
 def settle(cluster, number):
     """So many islands, with the tenants that the stock scheduler has found room for."""
     islands = [Island(each) for each in range(number)]
-    ground = [each for island in islands for each in island.ground()]
-    cluster.create_many(each for each in ground if each["kind"] == "Namespace")
-    cluster.create_many(each for each in ground if each["kind"] != "Namespace")
+    create(cluster, (each for island in islands for each in island.ground()))
     cluster.start_controller_manager(*CONTROLLERS)
-    cluster.create_many(each for island in islands for each in island.tenants())
+    create(cluster, (each for island in islands for each in island.tenants()))
     wait_for_controllers(cluster)
     cluster.start_scheduler()
     assert wait_until(lambda: all(map(is_decided, all_pods(cluster).values())), 120, step=1)

@@ -33,6 +33,8 @@ class Fault:
     pattern: str = ""
     times: float = math.inf
     delay: float = 0
+    lag: float = 0
+    """Before each piece of the reply, as each event of a watch. It may be changed meanwhile."""
     status: int = 0
     drops_call: bool = False
     drops_reply: bool = False
@@ -139,7 +141,7 @@ class _Relay(BaseHTTPRequestHandler):
         call.status = reply.status
         if fault.drops_reply:
             raise ConnectionAbortedError
-        self._reply(reply.status, reply.getheaders(), iter(reply.read1, b""))
+        self._reply(reply.status, reply.getheaders(), _lagging(iter(reply.read1, b""), fault))
         reply.close()
 
     def _reply(self, status, headers, pieces):
@@ -152,3 +154,11 @@ class _Relay(BaseHTTPRequestHandler):
         for piece in pieces:
             self.wfile.write(b"%x\r\n%b\r\n" % (len(piece), piece))
         self.wfile.write(b"0\r\n\r\n")
+
+
+def _lagging(pieces, fault):
+    for piece in pieces:
+        came = time.monotonic()
+        while time.monotonic() < came + fault.lag:
+            time.sleep(0.01)
+        yield piece

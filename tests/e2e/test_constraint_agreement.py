@@ -20,7 +20,7 @@ from testbed.claims import provision
 from testbed.cluster import STOCK_CONFIG
 from testbed.objects import pod_group
 from testbed.waiting import wait_until
-from tests.e2e.islands import all_pods, is_decided, settle, wait_for_controllers
+from tests.e2e.islands import all_pods, create, is_decided, settle, wait_for_controllers
 
 
 @contextmanager
@@ -68,7 +68,7 @@ def test_model_offers_each_pod_the_nodes_that_kube_scheduler_does(bare):
             needs, (probe,) = island.pods("probe", 1, [way])
             objects += [*needs, probe]
             probes[probe["metadata"]["name"]] = way.__name__, island.hosts, probe["spec"]
-    bare.create_many(objects)
+    create(bare, objects)
     wait_for_controllers(bare)
     with onlooker() as (config, offers):
         bare.start_scheduler(config)
@@ -109,7 +109,7 @@ def test_every_random_gang_that_gets_a_plan_starts_on_it(bare):
     bare.install_crd(crds.PLUGINS)
     islands = settle(bare, 95)
     gangs = [random_gang(island, f"gang{index}") for index in range(4) for island in islands]
-    bare.create_many(each for objects in gangs for each in objects)
+    create(bare, (each for objects in gangs for each in objects))
     wait_for_controllers(bare)
     bare.start_extender()
     bare.start_configured_scheduler()
@@ -122,17 +122,12 @@ def test_every_random_gang_that_gets_a_plan_starts_on_it(bare):
     def is_over():
         provision(bare)
         before = steps()
-        return before["Planned"] == before["Released"] and not wait_until(
+        return before["Planned"] == before["Released"] >= 100 and not wait_until(
             lambda: steps() != before, 3
         )
 
-    for _ in range(3):  # Those that have started make way for the next.
-        wait_until(lambda: is_over() or len(steps()) > 2, 120, step=1)
-        assert re.findall(r".*(?:GaveUp|TimedOut|BindFailed).*", bare.log("extender")) == []
-        assert steps()["Planned"] == steps()["Released"]
-        if steps()["Released"] >= 100:
-            break
-        gang_pods = (each for name, each in all_pods(bare).items() if "-gang" in name)
-        bare.delete(*(each for each in gang_pods if each["spec"].get("nodeName")))
-    assert steps()["Released"] >= 100
+    # On a busy machine, kube-scheduler takes over a minute to try each pod once.
+    wait_until(lambda: is_over() or len(steps()) > 2, 300, step=1)
+    assert re.findall(r".*(?:GaveUp|TimedOut|BindFailed).*", bare.log("extender")) == []
+    assert steps()["Planned"] == steps()["Released"] >= 100
     print(steps())

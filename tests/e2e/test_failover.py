@@ -1,5 +1,6 @@
 """Two replicas with real leader election: only the leader's extender acts."""
 
+import os
 import re
 import socket
 from signal import SIGCONT, SIGSTOP, SIGTERM
@@ -64,7 +65,27 @@ def hangs(pod):
     pod.cluster.running[pod.scheduler].send_signal(SIGSTOP)
 
 
-@pytest.mark.parametrize("fate", [crashes, is_deleted, is_cut_off, hangs])
+def is_probed(pod):
+    """The first restart comes at once, and may win the Lease back. The next is 10 s away."""
+    pod.stop_scheduler_unless_live(patience=6.5)  # As in the Deployment, beyond the Lease's.
+    if pod.scheduler not in pod.cluster.running:
+        pod.start_scheduler(*HASTY_ELECTION)
+    pod.stop_scheduler_unless_live(patience=1)
+
+
+def loses_its_extender(pod):
+    pod.cluster.kill(pod.extender)
+    is_probed(pod)
+
+
+def has_its_extender_hang(pod):
+    os.killpg(pod.cluster.running[pod.extender].pid, SIGSTOP)
+    is_probed(pod)
+
+
+@pytest.mark.parametrize(
+    "fate", [crashes, is_deleted, is_cut_off, hangs, loses_its_extender, has_its_extender_hang]
+)
 def test_gang_with_members_parked_starts_whole_after_the_leader(fate, bare, pair):
     leader, standby = pair
     bare.create(*nodes(3), pod_group("train", 3, scheduleTimeoutSeconds=600))
@@ -75,11 +96,12 @@ def test_gang_with_members_parked_starts_whole_after_the_leader(fate, bare, pair
     )
     assert wait_until(leader.writes, 5)
     assert standby.writes() == []
+    assert leader.passes("livenessProbe") and standby.passes("livenessProbe")
 
     fate(leader)
     standby.becomes("active")
     assert bare.get(LEASE)["spec"]["holderIdentity"] == identity(standby)
-    if leader.extender in bare.running:
+    if fate in (is_cut_off, hangs):
         leader.becomes("standby", within=0)
         parks(leader, 0)
     written = leader.writes()
@@ -89,6 +111,9 @@ def test_gang_with_members_parked_starts_whole_after_the_leader(fate, bare, pair
     leader.network.mend()
     if fate is hangs:
         bare.running[leader.scheduler].send_signal(SIGCONT)
+    if fate is has_its_extender_hang:
+        os.killpg(bare.running[leader.extender].pid, SIGCONT)
+        leader.becomes("standby")
     provision(bare)
     bare.expect("train", 3, within=30)
     assert len(set(bare.placed("train").values())) == 3

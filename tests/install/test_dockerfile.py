@@ -1,4 +1,7 @@
-"""The Dockerfile's own commands, run in a folder that stands for the image. No image is built."""
+"""The Dockerfile's own commands, run in a folder that stands for the image. No image is built.
+
+They run on the image's version of Python, if this machine has it.
+"""
 
 import json
 import os
@@ -7,6 +10,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from tests.install.pythons import find_python
 from tests.install.shell import sh
 from tests.manifests.shipped import container, read
 
@@ -14,7 +18,8 @@ from tests.manifests.shipped import container, read
 class Stage:
     """Each method does what the instruction of its name does, under `root`."""
 
-    def __init__(self, root, context, earlier):
+    def __init__(self, root, image, context, earlier):
+        self.python = find_python(re.match(r"python:([\d.]+)", image)[1]) or sys.executable
         self.root = self.folder = root
         self.context = context
         self.earlier = earlier
@@ -42,10 +47,10 @@ class Stage:
             copy(self.context / source, self.folder / target)
 
     def run(self, command):
-        path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+        command = re.sub(r"(?<!\S)python(?= )", str(self.python), self._rooted(command))
         # Compiling thousands of modules that are never imported proves nothing.
-        environment = {**os.environ, "PATH": path, "PIP_COMPILE": "false"}
-        sh("sh", "-c", self._rooted(command), cwd=self.folder, env=environment)
+        environment = {**os.environ, "PIP_COMPILE": "false"}
+        sh("sh", "-c", command, cwd=self.folder, env=environment)
 
     def env(self, text):
         self.path = self._rooted(text).removeprefix("PATH=").removesuffix(":$PATH")
@@ -69,7 +74,7 @@ def build(context, folder):
         instruction, _, text = line.partition(" ")
         if instruction == "FROM":
             name = text.partition(" AS ")[2] or "final"
-            stage = stages[name] = Stage(folder / name, context, stages)
+            stage = stages[name] = Stage(folder / name, text, context, stages)
         else:
             getattr(stage, instruction.lower())(text)
     return stage

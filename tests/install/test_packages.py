@@ -1,32 +1,17 @@
 """The wheel, and an install from a git URL, work on every supported Python."""
 
-import os
 import shutil
-import subprocess
 import sys
 import sysconfig
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
+from tests.install.pythons import RUNNING, find_python
 from tests.install.shell import sh
 
 VERSIONS = ("3.11", "3.12", "3.13")
-RUNNING = sysconfig.get_python_version()
-
-
-def find_python(version):
-    """On PATH or under pyenv. A shim on PATH may stand for a version that is not selected."""
-    if version == RUNNING:
-        return sys.executable
-    name = f"python{version}"
-    pyenv = Path(os.environ.get("PYENV_ROOT") or "~/.pyenv").expanduser()
-    for python in filter(None, [shutil.which(name), *pyenv.glob(f"versions/*/bin/{name}")]):
-        if subprocess.run([python, "-c", "import ensurepip"], capture_output=True).returncode == 0:
-            return python
-    return None
 
 
 def install(venv, *arguments):
@@ -36,7 +21,7 @@ def install(venv, *arguments):
 def install_wheel(python, venv, wheel):
     sh(python, "-m", "venv", "--without-pip", venv)
     if python == sys.executable:
-        # The Dockerfile's test installs the dependencies afresh on this Python, so borrow them.
+        # The tests' own install has the dependencies for this Python, so borrow them.
         # A folder's own .pth files are not followed, which keeps the checkout out of reach.
         borrowed = venv / "lib" / f"python{RUNNING}" / "site-packages" / "borrowed.pth"
         borrowed.write_text(sysconfig.get_path("purelib"))

@@ -2,9 +2,10 @@
 
 import pytest
 
-from extender.core.api.records import Dialect, GroupStatus, Ref
+from extender.core.api.records import Dialect, GroupStatus, QueueStatus, Ref
 from extender.kube.errors import ApiError
 from extender.kube.writes import Writes
+from extender.objects.queues.status import conditions_after
 from tests.kube.scripted import failure, ok
 
 POD = Ref("ml", "train-0", "uid-0")
@@ -124,3 +125,19 @@ def test_webhook_that_denies_a_deallocation_with_409_is_no_mere_conflict(server,
 def test_claim_whose_version_is_unknown_is_not_deallocated(server, client):
     Writes(client).deallocate(Ref("ml", "gpus", "uid"), 0)
     assert server.requests == []
+
+
+def test_queues_conditions_cost_a_request_only_when_they_change(server, client):
+    conditions = conditions_after([], QueueStatus(), 0)
+    for stored, requests in ({"conditions": conditions}, 1), ({"conditions": 7}, 2), (None, 2):
+        server.says(ok({"status": stored}), ok())
+        Writes(client).queue_status(Ref("", "red", "uid-red"), QueueStatus(waiting=3))
+        assert len(server.requests) == requests
+
+
+def test_mark_that_is_no_longer_ours_is_left_but_a_denial_is_raised(server, client):
+    unmet = "the server rejected our request due to an error in our request"
+    server.says(failure(422, "Invalid", unmet), failure(422, "Invalid", "denied by policy"))
+    Writes(client).delay_scale_up(POD, False)
+    with pytest.raises(ApiError):
+        Writes(client).delay_scale_up(POD, False)

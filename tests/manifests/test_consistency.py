@@ -1,16 +1,18 @@
 """The manifests agree with the code."""
 
 import inspect
+import re
 from types import SimpleNamespace
 
 import yaml
 
 from extender import __version__
 from extender.cli import serve
-from extender.core.api.records import Dialect, GroupStatus, Ref
-from extender.kube.resources import GROUPS, WATCHED
+from extender.core.api.records import Dialect, GroupStatus, QueueSource, QueueStatus, Ref
+from extender.kube.resources import GROUPS, watched
 from extender.kube.writes import Writes
 from extender.server.worker import GRACE
+from extender.server.writer import _BIND_PATIENCE
 from testbed.programs import VERSION
 from testbed.rig import run
 from tests.manifests.shipped import MANIFESTS, container, granted, needed, read
@@ -62,6 +64,36 @@ def test_extender_follows_the_lease_that_its_scheduler_bids_for():
     assert serve_flags()["follow_lease"] == ("ours", CONFIG["leaderElection"]["resourceName"])
 
 
+def test_extender_answers_its_schedulers_probes_and_keeps_the_verbs_from_the_pods_address():
+    flags, scheduler = serve_flags(), container(DEPLOYMENT, "scheduler")
+    assert f"--secure-port={flags['scheduler_port']}" in scheduler["args"]
+    for probe in "readinessProbe", "livenessProbe":
+        assert scheduler[probe]["httpGet"]["port"] == flags["status_bind"].port
+    assert flags["bind"].host == "127.0.0.1"
+
+
+def test_hung_extender_has_stopped_trusting_the_lease_before_its_scheduler_gives_that_up():
+    """Else it could wake and write beside the next leader."""
+    scheduler = container(DEPLOYMENT, "scheduler")
+    assert "lease-duration" not in str(scheduler) and "leaseDuration" not in str(CONFIG)
+    probe, kube_schedulers_default = scheduler["livenessProbe"], 15
+    between_tries = max(probe["periodSeconds"], probe["timeoutSeconds"])
+    hung_for = (probe["failureThreshold"] - 1) * between_tries + probe["timeoutSeconds"]
+    assert hung_for > kube_schedulers_default
+
+
+def test_viewers_role_allows_only_what_the_plugin_asks():
+    [role] = read("scheduler/viewer-role.yaml")
+    lease = "get", "coordination.k8s.io", "leases"
+    assert granted(role) == {lease, ("list", "", "pods"), ("get", "", "pods/proxy")}
+
+
+def test_gangs_are_bound_directly_beside_a_scheduler_that_has_only_stock_plugins():
+    assert serve_flags()["direct_bind"]
+    assert container(DEPLOYMENT, "scheduler")["image"] == "registry.k8s.io/kube-scheduler"
+    assert all(profile.keys() == {"schedulerName"} for profile in CONFIG["profiles"])
+
+
 def test_extenders_role_allows_exactly_what_it_can_ask():
     def write_everything(writes):
         pod = Ref("ml", "train-0", "uid")
@@ -70,15 +102,19 @@ def test_extenders_role_allows_exactly_what_it_can_ask():
         writes.wake(pod, nominate="node-0")
         writes.evict(pod)
         writes.deallocate(pod, 1)
+        writes.delay_scale_up(pod, True)
+        writes.delay_scale_up(pod, False)
+        writes.queue_status(Ref("", "red", "uid"), QueueStatus())
         writes.event(pod, "Waiting", "")
         for dialect in GROUPS.keys() - {Dialect.VOLCANO}:
             write_status(writes, dialect)
 
     ways = {name for name, _ in inspect.getmembers(Writes) if not name.startswith("_")}
-    assert ways == {"bind", "wake", "evict", "deallocate", "event", "status"}, "try it above"
+    tried = {"bind", "wake", "evict", "deallocate", "event", "status"}
+    assert ways == {*tried, "queue_status", "delay_scale_up"}, "try it above"
     reads = {
         needed(f"GET {resource.path()}{query}")
-        for resource in WATCHED
+        for resource in watched(QueueSource)
         for query in ("", "?watch=true")
     }
     [role] = read("scheduler/extender-role.yaml")
@@ -112,3 +148,13 @@ def test_stale_cache_alert_begins_where_admission_stops():
     [alerts] = read("alerts.yaml")
     rule = next(r for r in alerts["groups"][0]["rules"] if r["alert"] == "GangExtenderCacheStale")
     assert rule["expr"].endswith(f"> {serve_flags()['stale_after']}")
+
+
+def test_alert_on_starts_outlasts_the_retries_of_a_binding():
+    """Else each try at a binding that gets a 500 would pass for a start."""
+    [alerts] = read("alerts.yaml")
+    [rule] = (r for r in alerts["groups"][0]["rules"] if r["alert"] == "GangsFitButNoneStarts")
+    ranges = r"gangs\S*\[(\d+)m.*releases_total\[(\d+)m\] offset (\d+)m.*failures_total\[(\d+)m"
+    room, releases, offset, failures = map(int, re.search(ranges, rule["expr"]).groups())
+    assert 60 * min(room, offset) > _BIND_PATIENCE
+    assert failures == releases + offset

@@ -5,12 +5,13 @@ import time
 from contextlib import ExitStack
 
 from click.testing import CliRunner
+from msgspec.structs import replace
 
 from extender.cli.replay import command
 from extender.core.api.events import Mode, ModeChanged
 from extender.core.api.settings import Settings
 from extender.core.engine import Engine
-from extender.recording.reader import Reader
+from extender.recording.reader import Handled, Reader
 from extender.recording.recorder import Recorder
 from extender.recording.source import Source
 from tests.core.given import Cluster, gang, nodes
@@ -67,7 +68,8 @@ def contention(path, **options):
 
 def read(*paths):
     with ExitStack() as stack:
-        return [item for path in paths for item in Reader(stack.enter_context(Source(str(path))))]
+        items = [item for path in paths for item in Reader(stack.enter_context(Source(str(path))))]
+    return [replace(each, line=0) if isinstance(each, Handled) else each for each in items]
 
 
 def replay(*arguments, **details):

@@ -26,7 +26,11 @@ class NotedWrites:
         if self.errors and (error := self.errors.pop(0)):
             raise error
 
-    bind = wake = evict = status = deallocate = event = _write
+    def bind(self, pod, node, backfill=None):
+        self._write(pod, node, *filter(None, [backfill]))
+
+    wake = evict = status = deallocate = event = _write
+    queue_status = delay_scale_up = _write
 
 
 def settle(check):

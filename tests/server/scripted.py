@@ -14,6 +14,8 @@ from testbed.rig import COMMAND
 from testbed.waiting import wait_until
 
 COLLECTIONS = {
+    "GangQueue": "/apis/gang-extender.io/v1alpha1/gangqueues",
+    "Queue": "/apis/scheduling.volcano.sh/v1beta1/queues",
     "Pod": "/api/v1/pods",
     "Node": "/api/v1/nodes",
     "PodGroup": "/apis/scheduling.x-k8s.io/v1alpha1/podgroups",
@@ -44,8 +46,10 @@ class Api(ThreadingHTTPServer):
         self.failing = set()
         self.binding_statuses = []
         self.listing, self.binding = threading.Event(), threading.Event()
+        self.leasing = threading.Event()
         self.listing.set()
         self.binding.set()
+        self.leasing.set()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def add(self, *items):
@@ -60,6 +64,7 @@ class Api(ThreadingHTTPServer):
         self.read_status = 503
         self.listing.set()
         self.binding.set()
+        self.leasing.set()
         self.shutdown()
         self.server_close()
 
@@ -79,6 +84,7 @@ class Handler(BaseHTTPRequestHandler):
         if url.path in api.failing:
             return self.fail(500)
         if "/leases/" in url.path and api.lease:
+            api.leasing.wait()
             return self.reply(200, {"spec": api.lease})
         if url.path not in api.objects:
             return self.fail(404)

@@ -16,11 +16,14 @@ from msgspec.structs import replace
 from werkzeug.exceptions import NotFound
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
+from extender.core.forecast import forecast
 from extender.server.metrics import Metrics
 from extender.server.modes import Modes
 from extender.server.status import create_app
 from tests import browser
 from tests.core.given import gang, given, group, members, node
+from tests.server.teams import queue
+from tests.server.timed import HOUR, lasting
 
 PREFIX = "/api/v1/namespaces/gang-extender/pods/scheduler:8889/proxy"
 
@@ -39,7 +42,12 @@ class _Quiet(WSGIRequestHandler):
 def application(cluster):
     driver = SimpleNamespace(engine=cluster.engine, now=lambda: cluster.now)
     modes = Modes(driver, SimpleNamespace(age=lambda: 0), None, stale_after=60)
-    return create_app(driver, modes, Metrics())
+
+    def at_once():
+        return forecast(cluster.engine, cluster.now)
+
+    forecaster = SimpleNamespace(fresh=at_once, latest=at_once)
+    return create_app(driver, modes, Metrics(), forecaster, SimpleNamespace(trouble=str))
 
 
 @contextmanager
@@ -55,10 +63,18 @@ def staged(cluster):
 
 
 def busy_afternoon():
-    """A made-up cluster of 192 GPU nodes, nearly full, with gangs in most states."""
+    """A made-up cluster of 192 GPU nodes, nearly full, with queues and gangs in most states."""
     draw = random.Random(3)
     fleet = [node(f"gpu-{n:03}", cpu=96, cordoned=n in (57, 58, 141)) for n in range(192)]
-    cluster = given(fleet)
+    cluster = given(
+        fleet,
+        queue("research", 768),
+        queue("product", 704, namespaces=()),
+        queue("speech", 448, parent="product"),
+        queue("vision", 128, 320, parent="product"),
+        queue("ranking", 128, parent="product"),
+        preemption=False,
+    )
     spare = [each.name for each in fleet if not each.cordoned]
 
     def submit(key, size, then=0, **details):
@@ -76,9 +92,9 @@ def busy_afternoon():
         ("ranking/rerank", 12, 2),
     ]:
         on = [spare.pop(int(draw.random() ** 2 * len(spare))) for _ in range(size)]
-        submit(key, size, gpus=gpus, on=on)
-    submit("research/pretrain-8b", 32, gpus=8, then=1500)
-    submit("speech/tts", 30, gpus=8, then=420)
+        submit(key, size, gpus=gpus, on=on, rare=lasting(draw.randint(2, 9) * HOUR))
+    submit("research/pretrain-8b", 32, gpus=8, then=120, rare=lasting(6 * HOUR))
+    submit("speech/tts", 30, gpus=8, then=180)
     submit("vision/video-gen", 4, gpus=8, selector={"gpu": "h200"}, then=95)
     submit("ranking/nightly", 26, gpus=4)
     cluster.put(group("etl", 16, "data"), members("etl", 11, namespace="data"))
@@ -87,9 +103,9 @@ def busy_afternoon():
 
 if __name__ == "__main__":
     with staged(busy_afternoon()) as url, browser.launched(browser.find()) as tab:
-        tab.open(url, height=700)
+        tab.open(url, height=800)
         tab.wait_for("#gangs summary")
         tab.click("#gangs summary")
         tab.wait_for("#gangs dt", "to start it")
-        tab.click("#picture", 128, 55)
+        tab.run("scrollTo(0, 0)")
         Path(sys.argv[1]).write_bytes(tab.screenshot())

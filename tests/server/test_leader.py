@@ -95,3 +95,68 @@ def test_refusals_of_an_api_server_that_is_starting_are_outlasted_but_not_for_ev
 
     with pytest.raises(SetupError, match="at 60 s"):
         scene.leader.follow(read)
+
+
+def stalled():
+    """The Lease was fresh at 0 s, and we have not looked until 60 s."""
+    scene = Scene()
+    scene.acts(0, held := lease(age=3))
+    assert not scene.acts(60)
+    assert scene.leader.is_in_doubt()
+    return scene, held
+
+
+def test_lease_is_in_doubt_after_a_stall_until_a_renewal_can_be_dated():
+    scene, _ = stalled()
+    found = lease(age=2)
+    for at in 60, 60.5, 61:
+        assert not scene.acts(at, found)
+        assert scene.leader.is_in_doubt()
+    assert scene.acts(61.5, lease())
+    assert not scene.leader.is_in_doubt()
+
+
+def test_doubt_ends_if_the_renewal_found_after_a_stall_was_the_last():
+    scene, _ = stalled()
+    scene.acts(60, last := lease())
+    assert not scene.acts(65, last)
+    assert not scene.leader.is_in_doubt()
+
+
+@pytest.mark.parametrize("holder", ["pod-b_1", "pod-a_restarted", "", None, ...])
+def test_doubt_ends_at_once_if_the_lease_has_changed_hands_is_gone_or_was_not_renewed(holder):
+    scene, before = stalled()
+    found = before if holder is ... else None if holder is None else lease(holder)
+    assert not scene.acts(60, found)
+    assert not scene.leader.is_in_doubt()
+
+
+def test_doubt_ends_if_the_lease_cannot_be_read_again():
+    def unreachable():
+        raise ApiError(NO_REPLY, "Unreachable", "no route")
+
+    scene, _ = stalled()
+    with pytest.raises(ApiError):
+        scene.leader.look(unreachable)
+    assert not scene.leader.is_in_doubt()
+
+
+def test_read_that_began_before_the_stall_settles_nothing():
+    scene, held = Scene(), lease()
+    scene.acts(0, held)
+
+    def slow():
+        scene.now = 60
+        return held
+
+    scene.leader.look(slow)
+    assert scene.leader.objection()
+    assert scene.leader.is_in_doubt()
+
+
+def test_lease_that_expires_while_we_watch_is_in_no_doubt():
+    scene, held = Scene(), lease()
+    for half_seconds in range(30):
+        scene.acts(half_seconds / 2, held)
+    assert not scene.acts(15)
+    assert not scene.leader.is_in_doubt()

@@ -4,7 +4,7 @@ import pytest
 from extender.core.api.effects import Report, Step
 from extender.server import reporter
 from extender.server.metrics import Metrics
-from tests.server.fakes import NotedWrites, ref
+from tests.server.fakes import NotedWrites, ref, settle
 
 
 @pytest.fixture
@@ -40,3 +40,16 @@ def test_gang_that_was_said_to_wait_is_said_to_start_once(tell):
 @pytest.mark.parametrize("step", [Step.TIMED_OUT, Step.UNREACHABLE, Step.NOT_A_GANG])
 def test_trouble_is_a_warning(tell, step):
     assert tell(step) == [(step, "message 0", True)]
+
+
+def test_run_time_that_makes_no_sense_is_a_warning(tell):
+    assert tell(Step.BAD_RUN_TIME) == [("BadRunTime", "message 0", True)]
+
+
+def test_estimate_is_not_written_for_a_gang_that_has_started_meanwhile(tasks):
+    teller = reporter.Reporter(tasks, writes := NotedWrites(), Metrics())
+    for name in "early", "late":
+        teller.estimated(f"ml/{name}", ref(name), "at noon")
+    teller.report(Report("ml/early", Step.RELEASED, "", ref("early")))
+    settle(lambda: writes.sent)
+    assert writes.sent == [("late", "Estimated", "at noon", False)]

@@ -41,7 +41,7 @@ def status(listeners):
 def test_each_resource_is_listed_once_by_the_page_size_and_no_call_reads_more(main):
     assert main.call("filter", OFFER) == {"NodeNames": ["node-0"]}
     assert [entry["Host"] for entry in main.call("prioritize", OFFER)] == ["node-0"]
-    assert [read.partition("?")[2] for read in main.api.reads] == ["limit=7"] * 4
+    assert [read.partition("?")[2] for read in main.api.reads] == ["limit=7"] * 5
 
 
 def test_refusal_names_the_gang_and_is_counted_by_cause_alone(main):
@@ -137,7 +137,7 @@ def test_web_page_cannot_bind_a_pod(main):
     assert (answer(link)[0], main.api.bindings()) == (403, [])
 
 
-@pytest.mark.parametrize("path", ["/healthz", "/readyz", "/metrics", "/gangs"])
+@pytest.mark.parametrize("path", ["/healthz", "/readyz", "/metrics", "/gangs", "/queues"])
 def test_both_listeners_serve_the_read_only_routes(main, status, path):
     assert (main.get(path)[0], status.get(path)[0]) == (200, 200)
 
@@ -147,6 +147,13 @@ def test_idle_connections_do_not_lock_probes_out_of_the_status_listener(status):
         for _ in range(STATUS_CONNECTIONS):
             idle.enter_context(socket.create_connection(("127.0.0.1", status.port)))
         assert status.get("/healthz")[0] == 200
+
+
+def test_client_that_keeps_asking_cannot_keep_a_connection_of_the_status_listener(status):
+    with socket.create_connection(("127.0.0.1", status.port), timeout=10) as client:
+        client.sendall(b"GET /healthz HTTP/1.1\r\nHost: here\r\n\r\n")
+        with client.makefile("rb") as replies:
+            assert b"Connection: close\r\n" in iter(replies.readline, b"\r\n")
 
 
 @pytest.mark.parametrize("verb", VERBS)

@@ -4,7 +4,9 @@ import json
 import os
 import signal
 import sys
+import threading
 import time
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import pytest
@@ -14,6 +16,8 @@ from testbed.rig import COMMAND, run
 from tests.server.scripted import answer, stored
 
 BOUND = (200, {"Error": ""})
+FOLLOWING = ("--follow-lease", "kube-system/gangs", "--lease-identity", "here")
+SHORT_LEASE = 4
 
 
 def gang(extender, name="train", size=2):
@@ -29,9 +33,9 @@ def park(extender, member):
     return link
 
 
-def elect(extender, host):
+def elect(extender, host, seconds=60):
     now = datetime.now(UTC).isoformat()
-    holder = {"holderIdentity": f"{host}_1f2e", "renewTime": now, "leaseDurationSeconds": 60}
+    holder = {"holderIdentity": f"{host}_1f2e", "renewTime": now, "leaseDurationSeconds": seconds}
     extender.api.lease = holder
 
 
@@ -63,6 +67,8 @@ def test_gang_is_bound_whole_through_a_failed_binding_and_its_recording_replays(
     assert (answer(extender.bind(last)), answer(parked)) == (BOUND, BOUND)
     assert len(extender.api.bindings()) == 3
     assert extender.metric("gang_wait_seconds_count") == 1
+    assert extender.metric('releases_total{binding="barrier"}') == 1
+    assert extender.metric('releases_total{binding="direct"}') == 0
     assert extender.metric("recording_gaps_total") == 0
 
     extender.process.terminate()
@@ -159,7 +165,7 @@ def test_worker_that_keeps_failing_is_not_restarted_for_ever(extender):
 def test_only_the_extender_beside_the_leading_scheduler_acts(extender):
     first, _ = gang(extender)
     elect(extender, "there")
-    extender.start("--follow-lease", "kube-system/gangs", "--lease-identity", "here")
+    extender.start(*FOLLOWING)
     assert extender.get("/readyz") == (200, "standby\n")
     assert "held by there_1f2e" in extender.get("/gangs")[1]["Error"]
     assert extender.filter(first)["Error"]
@@ -178,7 +184,7 @@ def test_binding_is_not_retried_once_the_lease_is_lost(extender):
     (only,) = gang(extender, size=1)
     elect(extender, "here")
     extender.api.binding_statuses = [503] * 100
-    extender.start("--follow-lease", "kube-system/gangs", "--lease-identity", "here")
+    extender.start(*FOLLOWING)
     extender.wait_for(lambda: extender.metric('mode{mode="active"}'))
     link = extender.bind(only)
     extender.wait_for(extender.api.bindings)
@@ -186,6 +192,85 @@ def test_binding_is_not_retried_once_the_lease_is_lost(extender):
     extender.wait_for(lambda: extender.metric('mode{mode="standby"}'))
     extender.api.binding_statuses.clear()
     assert answer(link)[1]["Error"]
+
+
+@contextmanager
+def renewing(extender, seconds):
+    """Our scheduler keeps a short Lease fresh."""
+    done = threading.Event()
+
+    def renew():
+        while not done.wait(0.1):
+            elect(extender, "here", seconds)
+
+    (thread := threading.Thread(target=renew)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def stall_beyond_the_lease(extender):
+    """It is left stopped, with a gang waiting in its watch."""
+    extender.start(*FOLLOWING, "--direct-bind")
+    extender.wait_for(lambda: extender.metric('mode{mode="active"}'))
+    os.killpg(extender.process.pid, signal.SIGSTOP)
+    gang(extender)
+    time.sleep(SHORT_LEASE + 0.2)
+
+
+def test_stall_that_outlasts_a_lease_that_was_renewed_meanwhile_leads_to_no_standby(extender):
+    with renewing(extender, SHORT_LEASE):
+        stall_beyond_the_lease(extender)
+        before = extender.log()
+        os.killpg(extender.process.pid, signal.SIGCONT)
+        extender.wait_for(lambda: len(extender.api.bindings()) == 2)
+        assert "standby" not in extender.log().removeprefix(before)
+
+
+def test_nothing_is_decided_after_a_stall_in_which_the_lease_was_lost(extender):
+    with renewing(extender, SHORT_LEASE):
+        stall_beyond_the_lease(extender)
+    elect(extender, "there")
+    extender.api.leasing.clear()
+    call = extender.send("filter", {"Pod": stored(pod("solo")), "NodeNames": ["node-0"]})
+    os.killpg(extender.process.pid, signal.SIGCONT)
+    extender.wait_for(lambda: extender.metric('cache_objects{resource="pods"}') >= 2)
+    time.sleep(0.3)
+    extender.api.leasing.set()
+    assert "standby" in answer(call)[1]["Error"]
+    assert (extender.api.writes, "Planned" in extender.log()) == ([], False)
+
+
+def test_signal_leaves_no_directly_bound_gang_split_and_begins_no_other(extender):
+    for name in "abc":
+        extender.api.add(pod_group(name, 20), *members(name, 20))
+    extender.api.binding.clear()
+    extender.start("--direct-bind")
+    extender.wait_for(lambda: extender.metric('releases_total{binding="direct"}') == 3)
+    extender.wait_for(extender.api.bindings)
+    extender.process.terminate()
+    extender.wait_for(lambda: "stopping" in extender.log())
+    extender.api.binding.set()
+    assert extender.process.wait(10) == 0
+    assert [name[0] for name in extender.api.bindings()] == ["a"] * 20
+
+
+def test_connection_that_closes_while_it_stops_is_no_error(extender):
+    extender.api.add(pod_group("a", 2), *members("a", 2))
+    extender.api.binding.clear()
+    extender.start("--direct-bind")
+    idle = extender.connect()
+    idle.connect()
+    extender.wait_for(lambda: extender.metric('releases_total{binding="direct"}') == 1)
+    extender.wait_for(extender.api.bindings)
+    extender.process.terminate()
+    extender.wait_for(lambda: "stopping" in extender.log())
+    idle.close()
+    extender.api.binding.set()
+    assert extender.process.wait(10) == 0
+    assert "Traceback" not in extender.log()
 
 
 def test_stale_cache_admits_no_gang_until_the_watches_work_again(extender):

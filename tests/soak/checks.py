@@ -3,6 +3,8 @@
 from collections import Counter
 from statistics import median
 
+from testbed.objects import REQUIRED
+
 SPLIT_SECONDS = 3
 """How long a gang's bindings may take while nothing is being killed."""
 MENDING_SECONDS = 45
@@ -31,12 +33,16 @@ def check_room(nodes, pods):
 
 
 def check_apart(pods):
-    """The only anti-affinity here is that of a gang's members to each other."""
-    repelling = (each for each in pods if "podAntiAffinity" in each["spec"].get("affinity", {}))
-    places = Counter((p["metadata"]["labels"]["job"], p["spec"].get("nodeName")) for p in repelling)
-    for (job, host), count in places.items():
-        if host and count > 1:
-            raise Violation(f"{count} members of {job} share {host}")
+    """Every anti-affinity here is to some labels, on the pod's own node."""
+    bound = [each for each in pods if each["spec"].get("nodeName")]
+    for pod in bound:
+        host = pod["spec"]["nodeName"]
+        for term in pod["spec"].get("affinity", {}).get("podAntiAffinity", {}).get(REQUIRED, ()):
+            shunned = term["labelSelector"]["matchLabels"].items()
+            for other in (p for p in bound if p is not pod and p["spec"]["nodeName"] == host):
+                if shunned <= other["metadata"].get("labels", {}).items():
+                    names = pod["metadata"]["name"], other["metadata"]["name"]
+                    raise Violation(f"{' and '.join(names)} share {host}")
 
 
 class Splits:

@@ -31,12 +31,13 @@ CONTROLLERS = (
 
 
 class Soak:
-    def __init__(self, rig, gangs, seed):
+    def __init__(self, rig, gangs, seed, direct_bind):
         self.rig = rig
         self.gangs = gangs
         self.finished = 0
         self.kills = Counter()
         self.splits = Splits()
+        self._flag = "--direct-bind" if direct_bind else "--no-direct-bind"
         self._dice = random.Random(seed)
         self._coming = deque(jobs(gangs, seed))
         self._live = {}
@@ -49,7 +50,7 @@ class Soak:
         rig.install_crd(crds.PLUGINS)
         rig.create(*NODES, *STOCK, EAGER)
         rig.start_controller_manager(*CONTROLLERS)
-        rig.start()
+        rig.start(self._flag)
         for due, victim in self._kills():
             while self.finished < due:
                 self._turn()
@@ -59,6 +60,12 @@ class Soak:
         self._check_nothing_is_left()
         early, late = check_memory(self._memory)
         self._say(f"memory in the extender's last life: {early:.1f} MiB, then {late:.1f} MiB")
+
+    def releases(self):
+        """How many were direct, and how many through the barrier, in all lives of the extender."""
+        lines = [line for line in self.rig.log("extender").splitlines() if "Released: " in line]
+        direct = sum(line.endswith(" directly") for line in lines)
+        return direct, len(lines) - direct
 
     def _kills(self):
         """The extender is spared in the second half, where a leak has time to show."""
@@ -127,7 +134,7 @@ class Soak:
         self._look()
         self._replace_ended_jobs()  # The world does not wait.
         if victim == "extender":
-            rig.start_extender()
+            rig.start_extender(self._flag)
             self._memory.clear()
         elif victim == "scheduler":
             rig.start_configured_scheduler()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from testbed.objects import apart, labelled, members, nodes, occupants, pod
+from testbed.objects import apart, members, nodes, occupants, pod
 from tests.soak.checks import Splits, Violation, check_apart, check_memory, check_room
 from tests.soak.workload import jobs
 
@@ -43,9 +43,16 @@ def test_seed_decides_the_jobs():
 
 
 def test_members_that_share_a_node_against_their_anti_affinity_are_found():
-    pods = [labelled(each, {"job": "g"}) for each in members("g", 2, affinity=apart("g"))]
+    pods = members("g", 2, affinity=apart("g"))
     check_apart(pods)
     for each in pods:
         each["spec"]["nodeName"] = "node-0"
-    with pytest.raises(Violation, match="2 members of g share node-0"):
+    with pytest.raises(Violation, match="g-0 and g-1 share node-0"):
         check_apart(pods)
+
+
+def test_ordinary_pod_beside_a_member_that_it_shuns_is_found():
+    shy = pod("shy", affinity=apart("g"), nodeName="node-0")
+    check_apart([shy, pod("g-0", "g", nodeName="node-1"), pod("h-0", "h", nodeName="node-0")])
+    with pytest.raises(Violation, match="shy and g-0 share node-0"):
+        check_apart([shy, pod("g-0", "g", nodeName="node-0")])

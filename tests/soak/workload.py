@@ -49,13 +49,14 @@ class Job:
 
 
 def jobs(gangs, seed):
-    """That many gangs, with an ordinary pod after about one in four."""
+    """That many gangs. An ordinary pod races every other one for room, and may shun its members."""
     dice = random.Random(seed)
     for index in range(gangs):
-        yield _gang(f"gang-{index}", dice)
-        if dice.random() < 0.25:
+        yield (gang := _gang(f"gang-{index}", dice))
+        if dice.random() < 0.5:
             name = f"loner-{index}"
-            loner = labelled(pod(name, gpus=dice.choice([0, 1, 2, 8])), {JOB_LABEL: name})
+            shy = {"affinity": apart(gang.name)} if dice.random() < 0.3 else {}
+            loner = labelled(pod(name, gpus=dice.choice([0, 1, 2, 4, 8]), **shy), {JOB_LABEL: name})
             yield Job(name, [loner], 1, dice.uniform(0.2, 2), is_gang=False)
 
 

@@ -97,7 +97,7 @@ class EvictionFailed(Value, frozen=True, tag=True):
 
 
 class WriteFailed(Value, frozen=True, tag=True):
-    """A `Wake`, `WriteStatus` or `Deallocate` has failed for good, on an object that exists."""
+    """A write other than a binding or an eviction has failed for good, on an object that exists."""
 
     about: Ref
     error: str

@@ -34,8 +34,9 @@ def controller_name(owner: Owner, labels: Labels) -> str:
 
 def gang_keys(pod: Pod) -> tuple[str, ...]:
     """The gangs that the pod names. More than one is the pod's `problem`."""
-    if len(pod.memberships) < 2:
-        return (gang_key(pod.namespace, pod.memberships[0].name),) if pod.memberships else ()
+    memberships = pod.memberships
+    if len(memberships) < 2:
+        return (f"{pod.namespace}/{memberships[0].name}",) if memberships else ()
     return tuple(
         dict.fromkeys(gang_key(pod.namespace, membership.name) for membership in pod.memberships)
     )

@@ -63,7 +63,7 @@ class AssumedPods(Struct, omit_defaults=True):
         return [pod for uid in uids if (pod := self.evicted.pop(uid, None))]
 
     def see_deleted(self, pod: Pod, now: float) -> None:
-        if not pod.node or pod.uid in self.bound:
+        if not pod.node or pod.uid in self.bound or pod.memberships:
             self.deleted[pod.uid] = now + MAX_LAG
 
     def forget(self, pod: Pod) -> None:
@@ -80,8 +80,7 @@ class AssumedPods(Struct, omit_defaults=True):
             yield self.unconfirmed.pop(first.pod.uid).pod
 
     def next_expiry(self) -> float:
-        for first in self.unconfirmed.values():
-            return first.until
-        for until in self.deleted.values():
-            return until + MAX_LAG  # There is no hurry with these, and one late sweep takes many.
-        return inf
+        if self.unconfirmed:
+            return next(iter(self.unconfirmed.values())).until
+        # There is no hurry with these, and one late sweep takes many.
+        return next(iter(self.deleted.values())) + MAX_LAG if self.deleted else inf

@@ -12,17 +12,23 @@ from extender.core.api.events import Observed
 from extender.core.api.naming import gang_keys, split_key
 from extender.core.api.records import (
     GROUP_DIALECTS,
+    LONGEST_WAIT,
     Budget,
     DeviceClaim,
+    DeviceClass,
     Dialect,
+    GangQueue,
     Group,
     Job,
+    Node,
     Pod,
     PriorityClass,
+    QueueSource,
     Record,
     Ref,
     ResourceQuota,
     Shape,
+    VolumeClaim,
 )
 from extender.core.api.settings import Lookup, Settings
 from extender.core.cache.assumed import AssumedPods
@@ -30,7 +36,9 @@ from extender.core.cache.claims.resolver import Resolver, as_written
 from extender.core.cache.membership import GANG_INDEX, KIN_INDEX, kin_keys, members, native_key
 from extender.core.cache.store import PodStore
 from extender.core.cache.tables import Table, Tables
-from extender.core.fit.room import Room
+from extender.core.fit.room import Room, footprint
+from extender.core.fit.rules.devices import CLASS_PREFIX
+from extender.core.tenancy.books import Books, have_other_terms
 
 R = TypeVar("R", bound=Record)
 
@@ -46,6 +54,8 @@ class Cluster:
         self.assumed = AssumedPods()
         self._tables = Tables(self.room)
         self._resolver: Resolver = Resolver(self._tables, self.pods, self.room, settings)
+        self._sources = {QueueSource.GANG_QUEUE, *settings.queues_from}
+        self.books = Books(self.room, self._queues)
         self._changed: Handler = lambda _old, _new: None
         self.observe(Observed(put=list(records)), 0.0)
         self.assumed = assumed
@@ -54,6 +64,15 @@ class Cluster:
         self._changed = handler
 
     # Reading.
+
+    @property
+    def unbound(self) -> Collection[Pod]:
+        return self.pods.unbound.values()
+
+    def gangs(self) -> Iterable[str]:
+        """Those that some pod names."""
+        index = self.pods.indexes.get(GANG_INDEX)
+        return {key for pod in self.pods for key in gang_keys(pod)} if index is None else index
 
     def pods_of(self, key: str) -> Collection[Pod]:
         """Every pod that names the gang, in no particular order."""
@@ -65,11 +84,14 @@ class Cluster:
 
     def groups(self, key: str) -> list[Group]:
         namespace, name = split_key(key)
-        found = (self._tables[Group].get(namespace, (each, name)) for each in GROUP_DIALECTS)
-        return [group for group in found if group is not None]
+        groups = self._tables[Group].by_name(namespace)
+        return [groups[each, name] for each in GROUP_DIALECTS if (each, name) in groups]
 
     def budgets(self, namespace: str) -> Collection[Budget]:
         return self._tables[Budget].in_namespace(namespace)
+
+    def budgets_over(self, pod: Pod) -> list[Budget]:
+        return self._tables.budgets.over(pod)
 
     def groups_in(self, namespace: str, dialect: Dialect) -> list[Group]:
         return [
@@ -78,6 +100,10 @@ class Cluster:
 
     def quotas(self, namespace: str) -> Collection[ResourceQuota]:
         return self._tables[ResourceQuota].in_namespace(namespace)
+
+    def latest_queue(self, queue: GangQueue) -> GangQueue:
+        """The tree is not made anew for a change of status."""
+        return self._tables[GangQueue].get(*queue.address) or queue
 
     def priority_class(self, name: str) -> PriorityClass | None:
         return self._tables[PriorityClass].get("", name)
@@ -93,6 +119,12 @@ class Cluster:
 
     def native_gang_of(self, pod: Pod) -> Collection[Pod]:
         return self.pods.indexes[KIN_INDEX].get(native_key(pod))
+
+    def has_all(self, kind: type[Record]) -> bool:
+        return self._tables.has_all([kind])
+
+    def volume_claim(self, namespace: str, name: str) -> VolumeClaim | None:
+        return self._tables[VolumeClaim].get(namespace, name)
 
     def device_claim(self, namespace: str, name: str) -> DeviceClaim | None:
         return self._tables[DeviceClaim].get(namespace, name)
@@ -139,6 +171,10 @@ class Cluster:
     def count(self, kind: type[Record]) -> int:
         return len(self.pods if kind is Pod else self._tables[kind])
 
+    def objects(self) -> list[Record]:
+        """All but the pods."""
+        return self._tables.everything()
+
     def everything(self) -> list[Record]:
         return [*self._tables.everything(), *map(as_written, self.pods)]
 
@@ -146,19 +182,15 @@ class Cluster:
 
     def observe(self, event: Observed, now: float) -> None:
         """Pods come last, since they are booked by node row."""
-        for record in event.gone:
-            if not isinstance(record, Pod):
-                self._replace(self._tables[type(record)], record, None)
-        for record in event.put:
-            if not isinstance(record, Pod):
-                self._replace(self._tables[type(record)], record, record)
-        self._resolver.refresh()
-        for record in event.gone:
-            if isinstance(record, Pod) and (pod := self.find(record)):
-                self._delete_pod(pod, now)
-        for record in event.put:
-            if isinstance(record, Pod):
-                self._observe_pod(record, now)
+        gone = self._take_objects(event.gone, are_gone=True) if event.gone else ()
+        put = self._take_objects(event.put, are_gone=False)
+        if len(gone) < len(event.gone) or len(put) < len(event.put):
+            self._resolver.refresh()
+        for pod in gone:
+            if known := self.find(pod):
+                self._delete_pod(known, now)
+        for pod in put:
+            self._observe_pod(pod, now)
         self._resolve_again()
 
     # Ahead of the watches.
@@ -179,16 +211,17 @@ class Cluster:
         self.assumed.take_from_call(pod)
         self._put_pod(pod)
 
-    def assume_bound(self, pod: Pod, node: str) -> None:
+    def assume_bound(self, pod: Pod, node: str, now: float) -> None:
         self.assumed.bind(pod)
-        self._put_pod(_bound(self.latest(pod), node))
+        waited = min(max(int(now) - pod.created, 0), LONGEST_WAIT)
+        self._put_pod(_bound(self.latest(pod), node, waited))
 
     def undo_binding(self, pod: Pod) -> bool:
         """False if the watch has shown the pod bound meanwhile."""
         if pod.uid not in self.assumed.bound:
             return False
         self.assumed.unbind(pod)
-        self._put_pod(replace(self.latest(pod), node=""))
+        self._put_pod(replace(self.latest(pod), node="", waited=0))
         return True
 
     def assume_evicted(self, pod: Pod) -> None:
@@ -207,6 +240,16 @@ class Cluster:
             if pod := self.find(each):
                 self._remove_pod(pod)
 
+    def _take_objects(self, records: Iterable[Record], are_gone: bool) -> list[Pod]:
+        """The pods among them are left for later."""
+        pods = []
+        for record in records:
+            if isinstance(record, Pod):
+                pods.append(record)
+            else:
+                self._replace(self._tables[type(record)], record, None if are_gone else record)
+        return pods
+
     def _replace(self, table: Table[Any], record: Any, new: Record | None) -> None:
         old = table.get(*record.address)
         if old != new:
@@ -215,7 +258,30 @@ class Cluster:
             else:
                 table.put(new)
             self._resolver.follow(old, new)
+            self._keep_books(old, new)
             self._changed(old, new)
+
+    def _keep_books(self, old: Record | None, new: Record | None) -> None:
+        books, record = self.books, old or new
+        if isinstance(record, GangQueue):
+            if record.source in self._sources and have_other_terms(old, new):
+                books.outdate(more_queues=(old is None) - (new is None))
+        elif isinstance(record, DeviceClass):
+            books.outdate()
+        elif isinstance(record, Node) and books.are_kept:
+            for node, times in ((old, -1), (new, 1)):
+                for pod in self.room.pods_on(record.name).values():
+                    books.book(pod, cast(Node | None, node), times)
+
+    def _queues(self) -> tuple[list[GangQueue], dict[str, str]]:
+        queues, classes = (
+            self._tables[GangQueue].everything(),
+            self._tables[DeviceClass].everything(),
+        )
+        aliases = {
+            CLASS_PREFIX + c.name: c.extended_resource for c in classes if c.extended_resource
+        }
+        return [each for each in queues if each.source in self._sources], aliases
 
     def _observe_pod(self, pod: Pod, now: float) -> None:
         """Take the watch's word, except for what it has yet to learn from us."""
@@ -230,7 +296,7 @@ class Cluster:
         if pod.uid in assumed:
             assumed.catch_up(pod)
             if old is not None and pod.uid in assumed.bound:
-                pod = _bound(pod, old.node)
+                pod = _bound(pod, old.node, old.waited)
             if pod.uid in assumed.evicted:
                 pod = replace(pod, terminating=True)
         self._put_pod(pod)
@@ -247,8 +313,15 @@ class Cluster:
 
     def _store(self, pod: Pod) -> None:
         old = self.pods.put(pod)
-        self.room.update(old, pod)
+        self._book(old, pod)
         self._changed(old, pod)
+
+    def _book(self, old: Pod | None, new: Pod | None) -> None:
+        self.room.update(old, new)
+        if self.books.are_kept and footprint(old) != footprint(new):
+            for pod, times in ((old, -1), (new, 1)):
+                if pod is not None and pod.takes_room:
+                    self.books.book(pod, self.room.nodes.get(pod.node), times)
 
     def _resolve_again(self) -> None:
         """Those that share a claim with a pod that has changed, or whose claim has."""
@@ -258,7 +331,7 @@ class Cluster:
             if (resolved := self._resolver.resolve(pod)) is not pod:
                 self._store(resolved)
         for old, new in self._resolver.take_stand_in_changes():
-            self.room.update(old, new)
+            self._book(old, new)
             self._changed(old, new)
 
     def _pods_in(self, namespace: str | None) -> Iterable[Pod]:
@@ -270,7 +343,7 @@ class Cluster:
 
     def _remove_pod(self, pod: Pod) -> None:
         self.pods.delete(pod.namespace, pod.name)
-        self.room.update(pod, None)
+        self._book(pod, None)
         self.assumed.forget(pod)
         if self._resolver.is_idle:
             self._changed(pod, None)
@@ -281,8 +354,8 @@ class Cluster:
 
 
 def _is_same(stored: Pod, written: Pod) -> bool:
-    return replace(as_written(stored), version=written.version) == written
+    return stored == written or replace(as_written(stored), version=written.version) == written
 
 
-def _bound(pod: Pod, node: str) -> Pod:
-    return replace(pod, node=node, nominated="", refusal=None)
+def _bound(pod: Pod, node: str, waited: int) -> Pod:
+    return replace(pod, node=node, nominated="", refusal=None, waited=waited)

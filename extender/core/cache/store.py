@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import chain
 from typing import TypeAlias
 
-from extender.core.api.records import Pod
+from extender.core.api.records import Address, Pod
 
 KeyFunction: TypeAlias = Callable[[Pod], Collection[str]]
 
@@ -19,13 +19,12 @@ class Index:
     def __len__(self) -> int:
         return len(self._buckets)
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._buckets)
+
     def get(self, key: str) -> Collection[Pod]:
         bucket = self._buckets.get(key)
         return () if bucket is None else bucket.values()
-
-    def find(self, key: str, name: str) -> Pod | None:
-        bucket = self._buckets.get(key)
-        return None if bucket is None else bucket.get(name)
 
     def replace(self, old: Pod | None, new: Pod | None) -> None:
         """Of one name."""
@@ -40,18 +39,15 @@ class Index:
             for key in keys:
                 self._buckets.setdefault(key, {})[new.name] = new
 
-    def everything(self) -> list[Pod]:
-        return list(chain.from_iterable(bucket.values() for bucket in self._buckets.values()))
-
 
 class PodStore:
     """Its named indexes are asked only about pods that are in a gang."""
 
     def __init__(self, indexes: Mapping[str, KeyFunction] | None = None) -> None:
         self.indexes = {name: Index(keys) for name, keys in (indexes or {}).items()}
-        self._namespaces = Index(lambda pod: (pod.namespace,))
-        self._all_indexes = (self._namespaces, *self.indexes.values())
+        self._namespaces: dict[str, dict[str, Pod]] = {}
         self._count = 0
+        self.unbound: dict[Address, Pod] = {}
 
     def __len__(self) -> int:
         return self._count
@@ -60,32 +56,39 @@ class PodStore:
         return iter(self.everything())
 
     def everything(self) -> list[Pod]:
-        return self._namespaces.everything()
+        return list(chain.from_iterable(pods.values() for pods in self._namespaces.values()))
 
     def get(self, namespace: str, name: str) -> Pod | None:
-        return self._namespaces.find(namespace, name)
+        pods = self._namespaces.get(namespace)
+        return None if pods is None else pods.get(name)
 
     def in_namespace(self, namespace: str) -> Collection[Pod]:
-        return self._namespaces.get(namespace)
+        return self._namespaces.get(namespace, {}).values()
 
     def put(self, pod: Pod) -> Pod | None:
         """Store the pod; the one that it replaces."""
-        old = self.get(pod.namespace, pod.name)
-        for index in self._concerned(old, pod):
-            index.replace(old, pod)
+        pods = self._namespaces.setdefault(pod.namespace, {})
+        old = pods.get(pod.name)
+        pods[pod.name] = pod
         self._count += old is None
+        if not pod.node:
+            self.unbound[pod.address] = pod
+        elif old is not None and not old.node:
+            del self.unbound[old.address]
+        if pod.memberships or pod.native_gang or (old and (old.memberships or old.native_gang)):
+            for index in self.indexes.values():
+                index.replace(old, pod)
         return old
 
     def delete(self, namespace: str, name: str) -> Pod | None:
-        old = self.get(namespace, name)
+        pods = self._namespaces.get(namespace, {})
+        old = pods.pop(name, None)
         if old is not None:
-            for index in self._concerned(None, old):
-                index.replace(old, None)
             self._count -= 1
+            if not old.node:
+                del self.unbound[old.address]
+            if not pods:
+                del self._namespaces[namespace]
+            for index in self.indexes.values() if old.memberships or old.native_gang else ():
+                index.replace(old, None)
         return old
-
-    def _concerned(self, old: Pod | None, pod: Pod) -> tuple[Index, ...]:
-        is_in_a_gang = (
-            pod.memberships or pod.native_gang or (old and (old.memberships or old.native_gang))
-        )
-        return self._all_indexes if is_in_a_gang else self._all_indexes[:1]

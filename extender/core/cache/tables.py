@@ -1,10 +1,11 @@
 """The objects of one kind other than pods. A new kind needs nothing here."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any, Generic, TypeVar, get_args
 
-from extender.core.api.records import Node, Pod, Readable, Record
+from extender.core.api.records import Budget, Node, Pod, Readable, Record
 from extender.core.fit.room import Room
+from extender.core.fit.selectors import ByLabel, selects
 
 R = TypeVar("R", bound=Record)
 
@@ -20,8 +21,11 @@ class Table(Generic[R]):
         records = self._by_namespace.get(namespace)
         return None if records is None else records.get(name)
 
+    def by_name(self, namespace: str) -> Mapping[Hashable, R]:
+        return self._by_namespace.get(namespace, {})
+
     def in_namespace(self, namespace: str) -> Collection[R]:
-        return self._by_namespace.get(namespace, {}).values()
+        return self.by_name(namespace).values()
 
     def everything(self) -> list[R]:
         return [each for records in self._by_namespace.values() for each in records.values()]
@@ -53,13 +57,38 @@ class NodeTable(Table[Node]):
         self._room.remove_node(record.name)
 
 
+class BudgetTable(Table[Budget]):
+    """A namespace may have a budget for each of hundreds of workloads."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._names: dict[str, ByLabel[str]] = {}
+
+    def over(self, pod: Pod) -> list[Budget]:
+        filed, budgets = self._names.get(pod.namespace), self.by_name(pod.namespace)
+        near = [budgets[name] for name in sorted(filed.near([pod.labels]))] if filed else ()
+        return [b for b in near if b.selector is not None and selects(b.selector, pod.labels)]
+
+    def put(self, record: Budget) -> None:
+        if old := self.get(*record.address):
+            self.delete(old)
+        super().put(record)
+        self._names.setdefault(record.namespace, ByLabel()).add(record.selector, record.name)
+
+    def delete(self, record: Budget) -> None:
+        super().delete(record)
+        if filed := self._names.get(record.namespace):
+            filed.remove(record.selector, record.name)
+        if not filed:
+            self._names.pop(record.namespace, None)
+
+
 class Tables:
     def __init__(self, room: Room) -> None:
-        self._tables: dict[type, Table[Any]] = {
-            kind: NodeTable(room) if kind is Node else Table()
-            for kind in get_args(Record)
-            if kind is not Pod
-        }
+        self.budgets = BudgetTable()
+        self._tables: dict[type, Table[Any]] = {kind: Table() for kind in get_args(Record)}
+        self._tables |= {Node: NodeTable(room), Budget: self.budgets}
+        del self._tables[Pod]
 
     def __getitem__(self, kind: type[R]) -> Table[R]:
         return self._tables[kind]

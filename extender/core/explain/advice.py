@@ -14,9 +14,10 @@ from extender.core.fit.rules.devices import OFFERED
 from extender.core.fit.rules.volumes import ATTACHMENTS
 from extender.core.fit.stock import Pools, Stock
 from extender.core.gangs.members import Members
+from extender.core.placement import rounding
 from extender.core.placement.demand import Demand
 from extender.core.placement.domains import best_scope
-from extender.core.placement.place import greedy, place
+from extender.core.placement.place import fits, greedy
 from extender.core.placement.shortfall import Shortfall
 from extender.core.placement.strategy import PACK
 from extender.core.queues.queue import Entry
@@ -36,21 +37,27 @@ def suggestions(
         return []
     if lack.fits:
         return []
-    demand, free = entry.demand, state.reservations.free_for(state.requester(entry))
+    demand, free = rounding.up(entry.demand), state.reservations.free_for(state.requester(entry))
     return [*_more_nodes(state.room, demand, free, lack), *_lower_minimum(members, demand, free)]
 
 
 def _lower_minimum(members: Members, demand: Demand, free: Free) -> Iterator[str]:
+    if demand.is_divided or members.policies:
+        return
     least = max(sum(child.minimum for child in demand.root.children), 1)
     too_many = least + bisect_left(
-        range(least, demand.minimum), True, key=lambda n: not place(demand.with_minimum(n), free)
+        range(least, demand.minimum), True, key=lambda n: not fits(demand.with_minimum(n), free)
     )
     if too_many > least:
         yield f"minMember {members.present + too_many - 1} fits now"
 
 
 def _more_nodes(room: Room, demand: Demand, free: Free, lack: Shortfall) -> Iterator[str]:
-    models = () if demand.root.level.is_one_node else _models(room, demand, free, lack)
+    models = (
+        ()
+        if demand.root.level.is_one_node or demand.is_divided
+        else _models(room, demand, free, lack)
+    )
     options = [(n, node.name) for node in models if (n := _copies_needed(room, demand, lack, node))]
     if options:
         number, name = min(options)
@@ -59,7 +66,7 @@ def _more_nodes(room: Room, demand: Demand, free: Free, lack: Shortfall) -> Iter
 
 def _models(room: Room, demand: Demand, free: Free, lack: Shortfall) -> list[Node]:
     """One node of each size that the members which are left over could use."""
-    empty, usable = room.empty(), best_scope(demand, free)
+    empty, usable = room.empty(), best_scope(demand, free, demand.capacities(free))
     left_over = lack.left_over or [1] * len(demand.pod_sets)
     for each, left in zip(demand.pod_sets, left_over, strict=True):
         if left:

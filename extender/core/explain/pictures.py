@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from extender.core.api.records import QueueSource
 from extender.core.gangs.members import Standing
 
 
@@ -31,10 +32,15 @@ class GangView(Struct, frozen=True):
     waited: float | None
     """Seconds since quorum, while it waits."""
     place: int | None
-    """In the queue, from 1."""
+    """From 1, among the split gangs and those that wait in the same team's queue."""
     priority: int | None
     reason: str
-    """What its members are told."""
+    """Why it waits. Its members are told the same, but perhaps with older counts."""
+    queue: str = ""
+    starts_in: float | None = None
+    """Seconds until it should start, if running and waiting work keeps to its declared times."""
+    undeclared: list[str] = []
+    """If that cannot be told: the gangs and pods in its way whose run time is not known."""
 
 
 class MemberView(Struct, frozen=True):
@@ -64,11 +70,18 @@ class Explanation(GangView, frozen=True):
     """Constraints that keep a member off nodes with room for it, and off how many."""
     unjudged: list[str] = []
     ahead: list[str] = []
-    """The nearest few gangs before it in the queue."""
+    """The nearest few gangs before it in the queue that could use some of the same nodes."""
+    more_ahead: int = 0
     holders: list[Holder] = []
-    """Who has the most of what is short, on the nodes that the gang may use."""
+    """Of those whose leaving would help it, the few that have the most of what is short."""
+    more_holders: int = 0
     suggestions: list[str] = []
     """Each of these alone would start it."""
+    binding: str | None = None
+    """ "direct" or "barrier": how its members were last bound or, while they wait, will be."""
+    barrier_because: str = ""
+    closest_domain: str = ""
+    """LABEL=VALUE of the required domain that comes closest. `short` is what it lacks."""
 
 
 class Usage(Struct, frozen=True):
@@ -83,7 +96,44 @@ class NodeTable(Struct, frozen=True):
     """For each resource, one amount a node, in the order of `names`."""
 
     names: list[str]
-    cordoned: list[bool]
+    closed: list[str]
+    """Why the node takes no new pods: "cordoned", "unreachable", "not ready", or nothing."""
     size: dict[str, list[int]]
     used: dict[str, list[int]]
     reserved: dict[str, list[int]]
+    """Of the room that is not used."""
+    awaited: dict[str, list[int]]
+    """Of the room that is used, what is reserved for when its pods have left."""
+    anywhere: dict[str, int]
+    """How much of `reserved` is unused `minResources`, which could as well be on other nodes."""
+    levels: dict[str, list[str | None]] = {}
+    """For each of `--topology-levels`, the widest first: each node's domain, by its whole path."""
+
+
+class AccountView(Struct, frozen=True):
+    """By resource; cpu in millicores."""
+
+    name: str
+    guarantee: dict[str, int]
+    limit: dict[str, int]
+    used: dict[str, int]
+    """By pods that are not terminating, and reserved for plans, replacements and `minResources`."""
+    borrowed: dict[str, int]
+
+
+class QueueView(AccountView, frozen=True):
+    parent: str
+    depth: int
+    source: QueueSource
+    namespaces: list[str]
+    weight: int
+    min_runtime: int
+    pools: list[AccountView]
+    waiting: int
+    """Gangs and ordinary pods, in it or below it."""
+    wanted: dict[str, int]
+    """By those."""
+    share: float
+    """Its weighted dominant share of what is beyond the guarantees, with its past use."""
+    problem: str
+    warning: str

@@ -4,16 +4,17 @@ A view is good until the room or the reservations change. Nothing done to it rea
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from copy import copy
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from extender.core.api.records import Amounts, Constraints, Pod, Shape
 from extender.core.fit import rules
-from extender.core.fit.ledger import Column, Ledger, Mask
+from extender.core.fit.caps import Caps
+from extender.core.fit.ledger import Column, Given, Ledger, Mask, add_at
+from extender.core.fit.meter import Meter
 from extender.core.fit.nodes import Nodes
-from extender.core.fit.presence import Added, Gone, Presence, Removed, Selection
+from extender.core.fit.presence import Added, Gone, Presence, Removed
 from extender.core.fit.rule import Exclusion
 from extender.core.fit.rules import takes
 from extender.core.fit.stock import Pools, Stock
@@ -40,15 +41,18 @@ class Free:
         size: Ledger,
         stock: Stock,
         present: Presence,
+        meter: Meter,
         taken: Sequence[Ledger] = (),
     ) -> None:
         self.nodes = nodes
         self.stock = stock
         self.present = present
+        self.meter = meter
         self.unused: Sequence[Unused] = ()
+        self.caps: Caps | None = None
         self._size = size
         self._taken = taken
-        self._given: Sequence[Ledger] = ()
+        self._given: Sequence[Given] = ()
         self._columns: dict[str, Column] = {}
 
     def __getitem__(self, resource: str) -> Column:
@@ -56,15 +60,15 @@ class Free:
         column = self._columns.get(resource)
         if column is None:
             column = self._columns[resource] = self.size(resource).copy()
+            self.meter.spend_on_columns(1 + len(self._taken) // 2, len(column))
             for ledger in self._taken:
                 if resource in ledger.columns:
                     column -= ledger.columns[resource]
                 for name in ledger.surpluses:
                     if Surplus.named(name).resource == resource:
                         column -= ledger.columns[name] * self._surplus(name)
-            for ledger in self._given:
-                if resource in ledger.columns:
-                    column += ledger.columns[resource]
+            for given in self._given:
+                column += given(resource)
         return column
 
     def size(self, resource: str) -> Column:
@@ -74,7 +78,7 @@ class Free:
         pools = self.stock(resource)
         if pools is not None and not pools.is_shared:
             return pools.by_node
-        return np.full(len(self.nodes), rules.made_up_size(resource), np.int64)
+        return self.nodes.filled(rules.made_up_size(resource))
 
     def used(self, resource: str) -> Column:
         return self.size(resource) - self[resource]
@@ -87,15 +91,16 @@ class Free:
     # Other views.
 
     def trial(self) -> Self:
-        trial = copy(self)
-        trial._detach()
+        present = self.present.copy()
+        trial = type(self)(self.nodes, self._size, self.stock, present, self.meter, self._taken)
+        trial._take_over(self)
         return trial
 
-    def without_all(self, selection: Selection, taken: Ledger) -> Self:
+    def without_all(self, pods: Gone | Removed, taken: Given) -> Self:
         """The view if these pods, which take that room, were gone."""
         trial = self.trial()
         trial._give(taken)
-        trial.present.change(Gone(selection))
+        trial.present.change(pods)
         return trial
 
     def without(self, pods: Iterable[Pod]) -> Self:
@@ -109,30 +114,46 @@ class Free:
     def add(self, shape: Shape, rows: Column, times: int = 1) -> None:
         """Put one pod on each mention of a row."""
         self.lift(shape, rows, -times)
+        if self.caps:
+            self.caps.charge(shape, rows, times)
         if not shape.is_plain:
             self.present.change(Added(shape, rows, times))
 
     def lift(self, shape: Shape, rows: Column, times: int = 1) -> None:
         """Give back reserved room."""
         for resource, amount in takes(shape):
-            np.add.at(self[resource], rows, amount * times)
+            add_at(self[resource], rows, amount * times)
         for resource, more in self.surpluses(shape).items() if shape.resolved else ():
             np.add.at(self[resource], rows, more[rows] * times)
 
     def remove(self, pods: Iterable[Pod], times: int = 1) -> None:
         pods = list(pods)
-        self.present.change(Removed(pods, times))
+        if pods:
+            self.present.change(Removed(pods, times))
+            self.meter.spend(4 * len(pods))
         for pod in pods:
             row = self.nodes.row(pod.node)
             if row is not None:
                 for resource, amount in takes(pod.shape):
-                    self[resource][row] += amount * times
+                    column = self[resource]
+                    column[row] = column.item(row) + amount * times
+                if self.caps:
+                    self.caps.give_back(pod, row, times)
 
     def put_back(self, pods: Iterable[Pod]) -> None:
         self.remove(pods, -1)
 
     def keep_free(self, unused: Iterable[Unused]) -> None:
         self.unused = sorted(unused, key=lambda each: each.nodes.tobytes())
+
+    def cap(self, caps: Caps | None) -> None:
+        """Beside those that it has."""
+        self.caps = Caps([*self.caps, *caps]) if self.caps and caps else self.caps or caps
+
+    @property
+    def has_allowances(self) -> bool:
+        """Whether room on a node may be there and still not be had."""
+        return bool(self.unused or self.caps)
 
     # One pod.
 
@@ -141,12 +162,14 @@ class Free:
 
     def space(self, shape: Shape) -> Column:
         """How many pods of this shape each node has room for, whatever its constraints say."""
-        count = np.full(len(self.nodes), _MAX_CAPACITY, np.int64)
+        count = self.nodes.filled(_MAX_CAPACITY).copy()
+        self.meter.spend_on_columns(8 if shape.is_plain else 24, len(count))
         for resource, amount in takes(shape):
-            np.minimum(count, self[resource] // amount, out=count)
+            left = self[resource]
+            np.minimum(count, left if amount == 1 else left // amount, out=count)
         for limit in () if shape.is_plain else rules.limits(shape, self):
             np.minimum(count, limit, out=count)
-        return np.maximum(count, 0, out=count)
+        return np.maximum(count, self.nodes.filled(0), out=count)
 
     def permitted(self, shape: Shape) -> Mask:
         """The nodes that the pod may use if they have room, and if it comes at the right time."""
@@ -164,7 +187,11 @@ class Free:
 
     def capacity(self, shape: Shape) -> Column:
         """At most this many pods of this shape on each node; exact if they have no ties."""
-        return self.space(shape) * self.permitted(shape)
+        capacity = self.space(shape) * self.permitted(shape)
+        for cap, most in self.caps.allowances(shape) if self.caps else ():
+            where = True if cap.nodes is None else cap.nodes
+            np.minimum(capacity, min(most, _MAX_CAPACITY), out=capacity, where=where)
+        return capacity
 
     def takes_next(self, shape: Shape) -> Mask:
         """What kube-scheduler would offer one such pod."""
@@ -193,7 +220,9 @@ class Free:
 
     def is_overdrawn_by(self, ledger: Ledger) -> bool:
         """Whether some of this room, which is in the view already, is not there."""
-        return any((self.left(name)[each > 0] < 0).any() for name, each in ledger.columns.items())
+        none = self.nodes.filled(0)
+        overdrawn = (each[self.left(name) < none] for name, each in ledger.columns.items())
+        return any(len(each) and each.any() for each in overdrawn)
 
     def exclusions(self, shape: Shape) -> Iterator[Exclusion]:
         yield from rules.exclusions(shape.constraints, self.nodes)
@@ -204,11 +233,11 @@ class Free:
     def fullness(self, shape: Shape) -> Column:
         """0 to FULL for each node: in the devices that the pod asks for, else in cpu or memory."""
         devices = [resource for resource, _ in takes(shape) if rules.is_device(resource)]
-        fullness = np.zeros(len(self.nodes))
+        fullness, one = np.zeros(len(self.nodes)), self.nodes.filled(1)
         for resource in devices or ("cpu", "memory"):
             size = self.size(resource)
-            np.maximum(fullness, (size - self[resource]) / np.maximum(size, 1), out=fullness)
-        return (np.minimum(fullness, 1) * FULL).astype(np.int64)
+            np.maximum(fullness, (size - self[resource]) / np.maximum(size, one), out=fullness)
+        return (np.minimum(fullness, 1.0, out=fullness) * FULL).astype(np.int64)
 
     # Nodes taken together.
 
@@ -219,11 +248,12 @@ class Free:
         return int(free) - sum(each.amounts.get(resource, 0) for each in within)
 
     def allowances(self, shape: Shape, paid_for: Amounts = ()) -> Iterator[tuple[Mask, int]]:
-        """For each unused `minResources` in the way: its nodes, and how many pods they can spare.
+        """For each unused `minResources` or cap in the way: its nodes, and how many pods may go.
 
         `paid_for` is what the pod may take from its own gang's.
         """
-        own = dict(paid_for)
+        own, caps = dict(paid_for), list(self.caps.allowances(shape)) if self.caps else []
+        yield from ((c.nodes, min(n, _MAX_CAPACITY)) for c, n in caps if c.nodes is not None)
         for nodes, kept in self.unused:
             limits = [
                 self.slack(nodes, resource) // (amount - own.get(resource, 0))
@@ -232,9 +262,11 @@ class Free:
             ]
             if limits:
                 yield nodes, min(max(min(limits), 0), _MAX_CAPACITY)
+        if overall := [most for cap, most in caps if cap.nodes is None]:
+            yield self.nodes.everywhere(), min(*overall, _MAX_CAPACITY)
 
     def exhausted(self, shape: Shape, paid_for: Amounts = ()) -> Mask:
-        """Where all the room for such a pod is some gang's unused `minResources`."""
+        """Where a cap, or some gang's unused `minResources`, leaves nothing for such a pod."""
         mask = np.zeros(len(self.nodes), bool)
         for nodes, limit in self.allowances(shape, paid_for):
             if not limit:
@@ -248,17 +280,21 @@ class Free:
             (resource, amount - max(min(self.slack(each, resource) for each in around), 0))
             for resource, amount in amounts
         )
-        return tuple((resource, gap) for resource, gap in gaps if gap > 0)
+        lacks = {resource: gap for resource, gap in gaps if gap > 0}
+        for cap, gap in self.caps.passed_by(amounts, nodes) if self.caps else ():
+            lacks[cap.resource] = max(lacks.get(cap.resource, 0), gap)
+        return tuple(sorted(lacks.items()))
 
     def _surplus(self, name: str) -> Column:
         pools = self.stock(AMOUNTS_OF + name)
         return pools.by_node if pools else np.zeros(len(self.nodes), np.int64)
 
-    def _detach(self) -> None:
-        self.present = self.present.copy()
-        self._columns = {resource: column.copy() for resource, column in self._columns.items()}
+    def _take_over(self, other: "Free") -> None:
+        self.unused, self._given = other.unused, other._given
+        self.caps = other.caps and other.caps.copy()
+        self._columns = {resource: column.copy() for resource, column in other._columns.items()}
 
-    def _give(self, ledger: Ledger) -> None:
-        self._given = [*self._given, ledger]
-        for resource in self._columns.keys() & ledger.columns.keys():
-            self._columns[resource] += ledger.columns[resource]
+    def _give(self, given: Given) -> None:
+        self._given = [*self._given, given]
+        for resource, column in self._columns.items():
+            column += given(resource)

@@ -1,5 +1,6 @@
 """Amounts by resource and node: one int64 column a resource, one row a node."""
 
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
@@ -10,6 +11,25 @@ from extender.core.fit.surplus import SURPLUS
 
 Column: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
+Given: TypeAlias = Callable[[str], Column | int]
+"""Room that is given back, by resource."""
+
+_FEW_ROWS = 8
+
+
+def add_at(column: Column, rows: Column, amount: int) -> None:
+    """Once for each mention of a row."""
+    if len(rows) > _FEW_ROWS:
+        np.add.at(column, rows, amount)
+    else:  # numpy takes longer to get going.
+        for row in rows.tolist():
+            column[row] = column.item(row) + amount
+
+
+def sums_by(groups: Column, amounts: Column, count: int) -> list[int]:
+    """Exact, though numpy sums in floats: each half of an amount has few enough digits."""
+    high, low = (np.bincount(groups, half, count).tolist() for half in np.divmod(amounts, 2**26))
+    return [(int(one) << 26) + int(other) for one, other in zip(high, low, strict=True)]
 
 
 class Ledger:
@@ -26,15 +46,22 @@ class Ledger:
         column = self.columns.get(resource)
         return 0 if column is None else column.item(row)
 
+    def column(self, resource: str) -> Column | int:
+        return self.columns.get(resource, 0)
+
+    def totals_on(self, nodes: Mask) -> dict[str, int]:
+        return {resource: int(column[nodes].sum()) for resource, column in self.columns.items()}
+
     def add(self, row: int, amounts: Amounts, times: int = 1) -> None:
         for resource, amount in amounts:
-            self._column(resource)[row] += amount * times
+            column = self._column(resource)
+            column[row] = column.item(row) + amount * times
             self._count(resource, amount * times)
 
     def add_each(self, rows: Column, amounts: Amounts, times: int = 1) -> None:
         """Add the amounts once for each mention of a row."""
         for resource, amount in amounts:
-            np.add.at(self._column(resource), rows, amount * times)
+            add_at(self._column(resource), rows, amount * times)
             self._count(resource, amount * times * len(rows))
 
     def insert_row(self, row: int) -> None:

@@ -5,13 +5,14 @@ from typing import TypeAlias, TypeVar
 
 from extender.core.api.records import Namespace, Pod, PodTerm
 from extender.core.fit.queries import Holding, Query, Resident, Selected
-from extender.core.fit.terms import HeldTerms, Namespaces, anti_affinity, first_value
+from extender.core.fit.selectors import ByLabel, first_value
+from extender.core.fit.terms import HeldTerms, Namespaces, anti_affinity
 
 PodsIn: TypeAlias = Callable[[str | None], Iterable[Pod]]
 """Of one namespace, or of all. Pods that take no room may be among them."""
 R = TypeVar("R", bound=Resident)
 
-_MAX_QUERIES = 1024
+_MAX_QUERIES, _MAX_LABELS = 4096, 16
 _UNREAD_FOR = 20_000
 """After so many changes, keeping an unread answer has cost as much as finding it again."""
 
@@ -23,8 +24,10 @@ class Neighbours:
         self._pods_in = pods_in
         self._holders: dict[PodTerm, dict[str, Pod]] = {}
         self._answers: dict[Selected, dict[str, Pod]] = {}
-        self._by_label: dict[str, dict[str, set[Selected]]] = {}
-        """Each query that has an answer, under a label that its pods must have."""
+        self._by_label = ByLabel[Selected]()
+        """Each query that has an answer."""
+        self._labelled: dict[tuple[str | None, str], dict[str, Pod]] = {}
+        """By namespace and label key. A gang may bring a query for each value of one label."""
         self._changes = 0
 
     def follow_namespace(self, name: str, new: Namespace | None) -> None:
@@ -41,6 +44,9 @@ class Neighbours:
         for query in self._near(pod) if self._answers else ():
             if query.includes(pod, self.namespaces):
                 self._answers[query][pod.uid] = pod
+        for (scope, key), pods in self._labelled.items():
+            if key in pod.labels and scope in (None, pod.namespace):
+                pods[pod.uid] = pod
 
     def remove(self, pod: Pod) -> None:
         for term in set(anti_affinity(pod.shape)) if pod.shape.relations else ():
@@ -50,10 +56,15 @@ class Neighbours:
                 del self._holders[term]
         for query in self._near(pod) if self._answers else ():
             self._answers[query].pop(pod.uid, None)
+        for pods in self._labelled.values():
+            pods.pop(pod.uid, None)
 
     def pods(self, query: Query) -> Collection[Pod]:
         if isinstance(query, Holding):
-            return self._holders.get(query.term, {}).values()
+            holders: dict[str, Pod] = {}
+            for term in query.terms.intersection(self._holders):
+                holders.update(self._holders[term])
+            return holders.values()
         if not isinstance(query, Selected):
             return ()
         self._changes = 0
@@ -61,17 +72,18 @@ class Neighbours:
             if len(self._answers) == _MAX_QUERIES:
                 self._forget()
             self._answers[query] = {pod.uid: pod for pod in self._scan(query) if pod.takes_room}
-            filed = first_value(query.selectors[0])
-            for value in filed.values if filed else ("",):
-                by_value = self._by_label.setdefault(filed.key if filed else "", {})
-                by_value.setdefault(value, set()).add(query)
+            self._by_label.add(query.selectors[0].labels, query)
         return self._answers[query].values()
 
     def among(self, query: Query, pods: Iterable[R]) -> list[R]:
-        filed = first_value(query.selectors[0]) if isinstance(query, Selected) else None
+        filed = first_value(query.selectors[0].labels) if isinstance(query, Selected) else None
         if filed is not None:
             key, values = filed.key, filed.values
             pods = [pod for pod in pods if pod.labels.get(key) in values]
+        elif isinstance(query, Selected):
+            for need in query.selectors[0].labels or ():
+                if need.operator == "Exists":
+                    pods = [pod for pod in pods if need.key in pod.labels]
         return [pod for pod in pods if query.includes(pod, self.namespaces)]
 
     def selected(self, term: PodTerm, pods: Iterable[R]) -> list[R]:
@@ -80,17 +92,26 @@ class Neighbours:
     def _scan(self, query: Selected) -> list[Pod]:
         selector = query.selectors[0]
         scopes = set(selector.namespaces) if selector.namespace_labels is None else {None}
-        return [pod for scope in scopes for pod in self.among(query, self._pods_in(scope))]
+        needs = (each.key for each in selector.labels or () if each.operator in ("In", "Exists"))
+        key = next(needs, None)
+        return [pod for scope in scopes for pod in self.among(query, self._with(scope, key))]
 
-    def _near(self, pod: Pod) -> list[Selected]:
+    def _with(self, scope: str | None, key: str | None) -> Iterable[Pod]:
+        """All that have this label, and perhaps some more."""
+        if key is None:
+            return self._pods_in(scope)
+        if (scope, key) not in self._labelled:
+            if len(self._labelled) == _MAX_LABELS:
+                del self._labelled[next(iter(self._labelled))]
+            pods = (pod for pod in self._pods_in(scope) if key in pod.labels and pod.takes_room)
+            self._labelled[scope, key] = {pod.uid: pod for pod in pods}
+        return self._labelled[scope, key].values()
+
+    def _near(self, pod: Pod) -> set[Selected]:
         self._changes += 1
         if self._changes > _UNREAD_FOR:
             self._forget()
-        return [
-            query
-            for key, by_value in self._by_label.items()
-            for query in by_value.get(pod.labels.get(key, ""), ())
-        ]
+        return self._by_label.near([pod.labels])
 
     def _forget(self) -> None:
-        self._answers, self._by_label = {}, {}
+        self._answers, self._by_label, self._labelled = {}, ByLabel(), {}

@@ -1,12 +1,14 @@
 """Who is on each node in one view of the room. Nothing is counted until a rule asks."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from itertools import compress
+from operator import attrgetter
 from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from extender.core.api.records import Pod, Shape
-from extender.core.fit.ledger import Column
+from extender.core.api.records import Pod, Shape, Tenant
+from extender.core.fit.ledger import Column, Mask
 from extender.core.fit.neighbours import Neighbours
 from extender.core.fit.nodes import Nodes
 from extender.core.fit.queries import Query, Resident
@@ -15,10 +17,30 @@ Reserved: TypeAlias = Callable[[bool], Iterable[Resident]]
 """The pods that have an assignment: all of them, or only those that are about to be bound."""
 
 
+class Pods(NamedTuple):
+    """Bound pods as columns, with one item a pod."""
+
+    rows: Column
+    priority: Column
+    created: Column
+    terminating: Mask
+    is_node_agent: Mask
+    is_member: Mask
+    waited: Column
+    lives: Column
+    """From its creation to its declared end; 0 if it has none."""
+    tenant: Column
+    """A position in `tenants`."""
+    tenants: Sequence[Tenant]
+
+
 class Selection(Hashable, Protocol):
     """Some of the bound pods. It may look only at what is in a pod's `footprint`."""
 
     def includes(self, pod: Pod) -> bool: ...
+
+    def among(self, pods: Pods) -> Mask:
+        """The same for many at once."""
 
 
 class Added(NamedTuple):
@@ -39,6 +61,20 @@ class Gone(NamedTuple):
 Change: TypeAlias = Added | Removed | Gone
 
 
+class _Count(NamedTuple):
+    """Nothing in it is changed in place, so views share it."""
+
+    column: Column
+    more: Column
+    """The rows of a few added pods. A gang may ask hundreds of queries, and a column is large."""
+    added: int
+    removed: int
+    """How many changes of each kind it has seen."""
+
+
+_NO_ROWS: Column = np.empty(0, np.int64)
+
+
 class Presence:
     def __init__(
         self,
@@ -46,47 +82,67 @@ class Presence:
         neighbours: Neighbours,
         reserved: Reserved | None = None,
         changes: Iterable[Change] = (),
-        counts: Iterable[tuple[Query, Column]] = (),
     ) -> None:
         self.neighbours = neighbours
         self._nodes, self._reserved = nodes, reserved
-        self._changes = list(changes)
-        self._counts = dict(counts)
+        self._added: list[Added] = []
+        self._removed: list[Removed | Gone] = []
+        for change in changes:
+            self.change(change)
+        self._counts: dict[Query, _Count] = {}
         self._listed: dict[bool, list[Resident]] = {}
 
     def copy(self) -> "Presence":
-        counts = ((query, column.copy()) for query, column in self._counts.items())
-        return Presence(self._nodes, self.neighbours, self._reserved, self._changes, counts)
+        copy = Presence(self._nodes, self.neighbours, self._reserved)
+        copy._take_over(self)
+        return copy
 
     def count(self, query: Query) -> Column:
-        column = self._counts.get(query)
-        if column is None:
-            column = self._counts[query] = self._tally(self.neighbours.pods(query))
-            if self._reserved is not None:
-                if (held := query.counts_held_room) not in self._listed:
-                    self._listed[held] = list(self._reserved(held))
-                if found := self.neighbours.among(query, self._listed[held]):
-                    column += self._tally(found)
-            for change in self._changes:
-                self._apply(change, query, column)
-        return column
+        """The column is shared: never change it in place."""
+        known = self._counts.get(query) or _Count(self._at_first(query), _NO_ROWS, 0, 0)
+        column, rows, added = known.column, [known.more], self._added[known.added :]
+        for change in self._removed[known.removed :]:
+            if pods := self._taken_away(change, query):
+                times = change.times if isinstance(change, Removed) else 1
+                column = column - self._tally(pods) * times
+        for each in compress(added, query.includes_members(map(attrgetter("shape"), added))):
+            if each.times == 1:
+                rows.append(each.rows)
+            else:
+                column = column + self._on(each.rows) * each.times
+        more = np.concatenate(rows) if len(rows) > 1 else known.more
+        total = column + self._on(more) if len(more) else column
+        if len(more) > len(total) // 4:
+            column, more = total, _NO_ROWS
+        self._counts[query] = _Count(column, more, len(self._added), len(self._removed))
+        return total
 
     def change(self, change: Change) -> None:
-        self._changes.append(change)
-        for query, column in self._counts.items():
-            self._apply(change, query, column)
-
-    def _apply(self, change: Change, query: Query, column: Column) -> None:
         if isinstance(change, Added):
-            if query.includes_member(change.shape):
-                np.add.at(column, change.rows, change.times)
-        elif isinstance(change, Removed):
-            if pods := self.neighbours.among(query, change.pods):
-                column -= self._tally(pods) * change.times
-        elif not query.is_wanted:
-            bound = self.neighbours.pods(query)
-            column -= self._tally(pod for pod in bound if change.selection.includes(pod))
+            self._added.append(change)
+        else:
+            self._removed.append(change)
+
+    def _take_over(self, other: "Presence") -> None:
+        self._added, self._removed = other._added.copy(), other._removed.copy()
+        self._counts, self._listed = other._counts.copy(), other._listed
+
+    def _at_first(self, query: Query) -> Column:
+        pods: list[Resident] = [*self.neighbours.pods(query)]
+        if self._reserved is not None:
+            if (held := query.counts_held_room) not in self._listed:
+                self._listed[held] = list(self._reserved(held))
+            pods += self.neighbours.among(query, self._listed[held])
+        return self._tally(pods) if pods else self._nodes.filled(0)
+
+    def _taken_away(self, change: Removed | Gone, query: Query) -> list[Pod]:
+        if isinstance(change, Removed):
+            return self.neighbours.among(query, change.pods)
+        bound = () if query.is_wanted else self.neighbours.pods(query)
+        return list(filter(change.selection.includes, bound))
 
     def _tally(self, pods: Iterable[Resident]) -> Column:
-        rows = self._nodes.rows(pod.node for pod in pods)
+        return self._on(self._nodes.rows(pod.node for pod in pods))
+
+    def _on(self, rows: Column) -> Column:
         return np.bincount(rows, minlength=len(self._nodes))

@@ -1,8 +1,11 @@
 """The questions that rules ask about who is on each node."""
 
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from operator import attrgetter
 from typing import Protocol, TypeAlias
 
-from extender.core.api.records import PodSelector, PodTerm, Shape, Value
+from extender.core.api.records import Pod, PodSelector, PodTerm, Shape, Situation, Value
 from extender.core.fit.terms import Labelled, Namespaces, anti_affinity
 
 
@@ -17,7 +20,7 @@ class Resident(Labelled, Protocol):
     def terminating(self) -> bool: ...
 
 
-class Selected(Value, frozen=True):
+class Selected(Value, frozen=True, cache_hash=True):
     """The pods that every one of the selectors selects."""
 
     selectors: tuple[PodSelector, ...]
@@ -30,17 +33,23 @@ class Selected(Value, frozen=True):
     def includes(self, pod: Resident, namespaces: Namespaces) -> bool:
         if pod.terminating and not self.counts_terminating:
             return False
+        if isinstance(pod, Pod) and pod.is_stand_in:  # It has no labels, which `NotIn` selects.
+            return False
         return all(namespaces.selects(each, pod) for each in self.selectors)
 
     def includes_member(self, shape: Shape) -> bool:
-        selected_by = shape.situation.selected_by if shape.situation else ()
-        return all(each in selected_by for each in self.selectors)
+        return _selected_by(shape.situation).issuperset(self.selectors)
+
+    def includes_members(self, shapes: Iterable[Shape]) -> Iterator[bool]:
+        """The same for each of many, with no call in Python."""
+        situations = map(attrgetter("situation"), shapes)
+        return map(frozenset(self.selectors).issubset, map(_selected_by, situations))
 
 
 class Holding(Value, frozen=True):
-    """The pods that have this anti-affinity term."""
+    """The pods that have any of these anti-affinity terms."""
 
-    term: PodTerm
+    terms: frozenset[PodTerm]
     counts_held_room = True
     is_wanted = False
 
@@ -48,7 +57,10 @@ class Holding(Value, frozen=True):
         return self.includes_member(pod.shape)
 
     def includes_member(self, shape: Shape) -> bool:
-        return self.term in anti_affinity(shape)
+        return not self.terms.isdisjoint(anti_affinity(shape))
+
+    def includes_members(self, shapes: Iterable[Shape]) -> Iterator[bool]:
+        return map(self.includes_member, shapes)
 
 
 class Sharing(Value, frozen=True):
@@ -64,5 +76,13 @@ class Sharing(Value, frozen=True):
     def includes_member(self, shape: Shape) -> bool:
         return shape.resolved is not None and self.claim in shape.resolved.shares
 
+    def includes_members(self, shapes: Iterable[Shape]) -> Iterator[bool]:
+        return map(self.includes_member, shapes)
+
 
 Query: TypeAlias = Selected | Holding | Sharing
+
+
+@lru_cache(maxsize=4096)
+def _selected_by(situation: Situation | None) -> frozenset[PodSelector]:
+    return frozenset(situation.selected_by if situation else ())

@@ -1,31 +1,38 @@
 """What each node has and what the pods on it take, kept up to date. It knows no reservations."""
 
-from collections import Counter
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from operator import indexOf
 
 from extender.core.api.records import Amounts, Node, Pod, Shape
 from extender.core.fit.free import Free
-from extender.core.fit.ledger import Ledger
+from extender.core.fit.ledger import Column, Ledger, Mask
+from extender.core.fit.meter import Meter
 from extender.core.fit.neighbours import Neighbours, PodsIn
 from extender.core.fit.nodes import Nodes
-from extender.core.fit.presence import Gone, Presence, Reserved, Selection
+from extender.core.fit.pod_columns import PodColumns
+from extender.core.fit.presence import Gone, Pods, Presence, Removed, Reserved, Selection
 from extender.core.fit.rules import allowed, takes
 from extender.core.fit.stock import Stock
-
-# Each subtotal makes every binding a little dearer.
-_MAX_SUBTOTALS = 96
+from extender.core.fit.subtotals import Subtotals
 
 
 class _Everyone:
     def includes(self, pod: Pod) -> bool:
         return True
 
+    def among(self, pods: Pods) -> Mask:
+        return pods.rows >= 0
+
 
 def footprint(pod: Pod | None) -> tuple[object, ...]:
     """All that decides where in the books a pod stands; nothing if it takes no room."""
     if pod is None or not pod.node or pod.ended:
         return ()
-    return pod.node, pod.shape, pod.terminating, pod.priority, pod.created, pod.owner, pod.labels
+    rank = pod.priority, pod.created, pod.owner, pod.memberships
+    queue = pod.rare.inherited.queue if pod.rare.inherited else ""
+    return pod.node, pod.shape, pod.terminating, pod.labels, rank, queue
 
 
 class Room:
@@ -36,17 +43,27 @@ class Room:
         self._devices: dict[str, Amounts] = {}
         self.size = Ledger(0)
         self.used = Ledger(0)
+        self._leaving = Ledger(0)
+        self.meter = Meter()
+        self._columns = PodColumns(self.nodes)
         self.version = 0
         """Counts changes, so that what was worked out from the room can be kept until the next."""
+        self.stock_version = 0
+        """Counts the changes to devices and volumes."""
+        self.times_version = 0
+        """Counts the declared ends that have changed."""
         self.rows_version = 0
         """Counts the nodes that have come or gone."""
         # By node name: a pod may be seen before its node is, or outlive it.
         self._pods: dict[str, dict[str, Pod]] = {}
         self.terminating: dict[str, Pod] = {}
+        self.backfilled: dict[str, dict[str, Pod]] = {}
+        """By the gang in whose held room they are, and by UID."""
         self._population = 0
         self._priorities: Counter[int] = Counter()
-        self._subtotals: dict[Selection, Ledger] = {}
-        self._last_read: dict[Selection, int] = {}
+        self._slots: dict[str, array[int]] = {}
+        """In the columns, of each node's pods in their order."""
+        self._subtotals = Subtotals(self.nodes, self._columns)
 
     def put_node(self, node: Node) -> None:
         self.version += 1
@@ -54,6 +71,7 @@ class Room:
         row = self.nodes.put(node)
         if old is None:
             self.rows_version += 1
+            self._subtotals.forget()
             for ledger in self._ledgers():
                 ledger.insert_row(row)
             for pod in self.pods_on(node.name).values():
@@ -69,12 +87,13 @@ class Room:
             self.version += 1
             self.rows_version += 1
             self.nodes.delete(row)
+            self._subtotals.forget()
             for ledger in self._ledgers():
                 ledger.delete_row(row)
 
     def put_devices(self, node: str, amounts: Amounts) -> None:
         """What the node has by way of claims, beside its `allocatable`."""
-        self.version += 1
+        self.see_change()
         old, row = self._devices.pop(node, ()), self.nodes.row(node)
         if amounts:
             self._devices[node] = amounts
@@ -88,6 +107,7 @@ class Room:
     def see_change(self) -> None:
         """To the stock, or to a namespace."""
         self.version += 1
+        self.stock_version += 1
 
     def update(self, old: Pod | None, new: Pod | None) -> None:
         """Follow a change to one pod."""
@@ -97,15 +117,26 @@ class Room:
                 self.remove(old)
             if new and after:
                 self.add(new)
-        elif new and after:
-            self._pods[new.node][new.uid] = new
+        elif old and new and after:
+            pods = self._pods[new.node]
+            pods[new.uid] = new
+            if old.waited != new.waited or old.started != new.started or old.rare is not new.rare:
+                self.times_version += old.ends_at != new.ends_at
+                self._columns.see_times(new, self._slots[new.node][indexOf(pods, new.uid)])
+            if old.rare.backfill or new.rare.backfill:
+                self._follow_backfill(old, new)
             if new.terminating:
                 self.terminating[new.uid] = new
 
     def add(self, pod: Pod) -> None:
-        self._pods.setdefault(pod.node, {})[pod.uid] = pod
+        if pod.node not in self._pods:
+            self._pods[pod.node], self._slots[pod.node] = {}, array("i")
+        self._pods[pod.node][pod.uid] = pod
+        self._slots[pod.node].append(self._columns.add(pod))
         if pod.terminating:
             self.terminating[pod.uid] = pod
+        if pod.rare.backfill:
+            self._follow_backfill(None, pod)
         self.neighbours.add(pod)
         self._population += 1
         self._priorities[pod.priority] += 1
@@ -113,10 +144,13 @@ class Room:
 
     def remove(self, pod: Pod) -> None:
         pods = self._pods[pod.node]
+        self._columns.remove(pod, self._slots[pod.node].pop(indexOf(pods, pod.uid)))
         del pods[pod.uid]
         if not pods:
-            del self._pods[pod.node]
+            del self._pods[pod.node], self._slots[pod.node]
         self.terminating.pop(pod.uid, None)
+        if pod.rare.backfill:
+            self._follow_backfill(pod, None)
         self.neighbours.remove(pod)
         self._population -= 1
         self._priorities[pod.priority] -= 1
@@ -128,6 +162,13 @@ class Room:
         """The pods that take room on the node, by UID, in no particular order."""
         return self._pods.get(node, {})
 
+    def has_pods_since(self, created: int) -> bool:
+        return self._columns.newest() > created
+
+    @property
+    def has_declared_ends(self) -> bool:
+        return self._columns.declared > 0
+
     @property
     def priorities(self) -> Collection[int]:
         """Of the pods that take room."""
@@ -135,31 +176,46 @@ class Room:
 
     def without(self, selection: Selection, free: Free) -> Free:
         """The view if these pods were gone."""
-        return free.without_all(selection, self._taken_by(selection))
+        self.meter.spend(self._population // 15)
+        trial = free.without_all(Gone(selection), self._subtotals.of(selection))
+        if trial.caps:
+            trial.caps.give_back_all(selection, self.taking)
+        return trial
 
-    def _taken_by(self, selection: Selection) -> Ledger:
-        """The first reading visits every pod; later ones none."""
-        self._last_read[selection] = self.version
-        if selection not in self._subtotals:
-            if len(self._subtotals) == _MAX_SUBTOTALS:
-                self._drop(min(self._subtotals, key=self._last_read.__getitem__))
-            ledger = self._subtotals[selection] = Ledger(len(self.nodes))
-            rows: dict[Shape, list[str]] = {}
-            for pods in self._pods.values():
-                for pod in filter(selection.includes, pods.values()):
-                    rows.setdefault(pod.shape, []).append(pod.node)
-            for shape, nodes in rows.items():
-                ledger.add_each(self.nodes.rows(nodes), takes(shape))
-        return self._subtotals[selection]
+    def taken_by(self, pods: Iterable[Pod]) -> Ledger:
+        ledger, nodes = Ledger(len(self.nodes)), defaultdict[Shape, list[str]](list)
+        for pod in pods:
+            nodes[pod.shape].append(pod.node)
+        for shape, names in nodes.items():
+            if len(rows := self.nodes.rows(names)):
+                ledger.add_each(rows, takes(shape))
+        return ledger
+
+    def taking(self, resource: str) -> tuple[Pods, Column]:
+        self.meter.spend(self._population // 50)
+        return self._columns.taking(resource)
+
+    def columns(self) -> PodColumns:
+        """For sums that are kept up to date afterwards, and so are charged to no event."""
+        return self._columns
+
+    def without_terminating(self, free: Free, but: Collection[Pod]) -> Free:
+        trial = free.without_all(Removed(self.terminating.values(), 1), self._leaving.column)
+        if trial.caps:
+            trial.caps.give_back_terminating()
+        trial.put_back(but)
+        return trial
 
     def free(self, also_taken: Iterable[Ledger] = (), reserved: Reserved | None = None) -> Free:
         present = Presence(self.nodes, self.neighbours, reserved)
-        return Free(self.nodes, self.size, self._stock, present, [self.used, *also_taken])
+        return Free(
+            self.nodes, self.size, self._stock, present, self.meter, [self.used, *also_taken]
+        )
 
     def empty(self) -> Free:
         """The cluster as it would be with no pods but those that some pod must be near."""
         present = Presence(self.nodes, self.neighbours, changes=[Gone(_Everyone())])
-        return Free(self.nodes, self.size, self._stock, present)
+        return Free(self.nodes, self.size, self._stock, present, self.meter)
 
     def may_take(self, shape: Shape, node: str) -> bool:
         """By the pod's requests and its choice of nodes alone, which is quick to see."""
@@ -172,22 +228,22 @@ class Room:
                 return False
         return bool(allowed(shape.constraints, self.nodes)[row])
 
-    def _ledgers(self) -> list[Ledger]:
-        return [self.size, self.used, *self._subtotals.values()]
+    def _follow_backfill(self, old: Pod | None, new: Pod | None) -> None:
+        if old and (word := old.rare.backfill):
+            del self.backfilled[word.gang][old.uid]
+            if not self.backfilled[word.gang]:
+                del self.backfilled[word.gang]
+        if new and (word := new.rare.backfill):
+            self.backfilled.setdefault(word.gang, {})[new.uid] = new
 
-    def _drop(self, selection: Selection) -> None:
-        del self._subtotals[selection], self._last_read[selection]
+    def _ledgers(self) -> list[Ledger]:
+        return [self.size, self.used, self._leaving]
 
     def _book(self, pod: Pod, times: int) -> None:
         self.version += 1
         row = self.nodes.row(pod.node)
-        if row is None:
-            return
-        amounts = takes(pod.shape)
-        self.used.add(row, amounts, times)
-        for selection, ledger in tuple(self._subtotals.items()):
-            # By now, keeping an unread one up to date has cost as much as building it again.
-            if self.version - self._last_read[selection] > self._population // 10 + 100:
-                self._drop(selection)
-            elif selection.includes(pod):
-                ledger.add(row, amounts, times)
+        if row is not None:
+            self.used.add(row, takes(pod.shape), times)
+            if pod.terminating:
+                self._leaving.add(row, takes(pod.shape), times)
+            self._subtotals.book(pod, row, times)

@@ -1,10 +1,15 @@
 """Label selectors, as node affinity, tolerations and disruption budgets use them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Hashable, Iterable
+from typing import Generic, TypeVar
 
 from extender.core.api.records import Labels, Requirement
 
+T = TypeVar("T", bound=Hashable)
+
+_ANY = Requirement("", "In", ("",))
+"""Where a selector is filed if it asks for no particular value of any label."""
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
 
 
@@ -34,3 +39,41 @@ def compare(left: str, operator: str, right: str) -> bool:
     if not (_INTEGER.fullmatch(left) and _INTEGER.fullmatch(right)):
         return False
     return int(left) > int(right) if operator == "Gt" else int(left) < int(right)
+
+
+def first_value(selector: Iterable[Requirement] | None) -> Requirement | None:
+    """A requirement that rules out most pods with one lookup."""
+    return next((each for each in selector or () if each.operator == "In"), None)
+
+
+class ByLabel(Generic[T]):
+    """Things that have a selector, each filed under a label that its pods must have."""
+
+    def __init__(self) -> None:
+        self._filed: dict[str, dict[str, set[T]]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._filed)
+
+    def add(self, selector: Iterable[Requirement] | None, item: T) -> None:
+        filed = first_value(selector) or _ANY
+        for value in filed.values:
+            self._filed.setdefault(filed.key, {}).setdefault(value, set()).add(item)
+
+    def remove(self, selector: Iterable[Requirement] | None, item: T) -> None:
+        filed = first_value(selector) or _ANY
+        for value in set(filed.values):
+            by_value = self._filed[filed.key]
+            by_value[value].remove(item)
+            if not by_value[value]:
+                del by_value[value]
+            if not by_value:
+                del self._filed[filed.key]
+
+    def near(self, labels: Collection[Labels]) -> set[T]:
+        """All that select a pod with one of these sets of labels, and perhaps some more."""
+        found: set[T] = set()
+        for key, by_value in self._filed.items():
+            for value in {each.get(key, "") for each in labels}:
+                found.update(by_value.get(value, ()))
+        return found

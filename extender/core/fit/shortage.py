@@ -1,8 +1,7 @@
 """What pods lack where they do not fit, and who has it: the arithmetic behind a capacity."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Self, TypeAlias
 
@@ -22,18 +21,17 @@ InTheWay: TypeAlias = Callable[[Pod], bool]
 class Lack:
     """What one node lacks. It is false if that is nothing."""
 
-    def __init__(self, amounts: Counter[str]) -> None:
-        self._amounts = +amounts
+    def __init__(self, amounts: Mapping[str, int]) -> None:
+        self._amounts = {name: amount for name, amount in amounts.items() if amount > 0}
 
     @classmethod
     def for_more(cls, shape: Shape, pods: int, free: Free, row: int) -> Self:
-        return cls(Counter({name: n * pods - int(free[name][row]) for name, n in takes(shape)}))
+        return cls({name: n * pods - free[name].item(row) for name, n in takes(shape)})
 
     @classmethod
     def of_those_in(cls, shapes: Iterable[Shape], free: Free, row: int) -> Self:
         """For pods that are in the view already."""
-        names = {name for shape in shapes for name, _ in takes(shape)}
-        return cls(Counter({name: -int(free[name][row]) for name in names}))
+        return cls({name: -free[name].item(row) for shape in shapes for name, _ in takes(shape)})
 
     def __bool__(self) -> bool:
         return bool(self._amounts)
@@ -41,7 +39,9 @@ class Lack:
     def without(self, pods: Iterable[Pod]) -> Self:
         left = self._amounts.copy()
         for pod in pods:
-            left.subtract(dict(takes(pod.shape)))
+            for name, amount in takes(pod.shape):
+                if name in left:
+                    left[name] -= amount
         return type(self)(left)
 
     def is_eased_by(self, pod: Pod) -> bool:
@@ -58,9 +58,15 @@ def remainder(amounts: Amounts, shapes: Iterable[Shape]) -> Amounts:
     if not amounts:
         return ()
     left = Counter(dict(amounts))
-    for shape, count in Counter(shapes).items():
-        left.subtract({resource: amount * count for resource, amount in takes(shape)})
+    left.subtract(dict(total_taken(shapes)))
     return tuple(sorted((+left).items()))
+
+
+def total_taken(shapes: Iterable[Shape]) -> Amounts:
+    total: Counter[str] = Counter()
+    for shape, count in Counter(shapes).items():
+        total.update({resource: amount * count for resource, amount in takes(shape)})
+    return tuple(sorted(total.items()))
 
 
 def part_taken(shape: Shape, of: Iterable[str]) -> Amounts:
@@ -75,27 +81,36 @@ def still_taken(shape: Shape, pods: Column, free: Free) -> NDArray[np.float64]:
     return most
 
 
-def contested(
-    wanted: Iterable[tuple[Shape, Column]], anywhere: Amounts, free: Free
-) -> Iterator[tuple[int, InTheWay]]:
-    """Each node that lacks something for so many pods of each shape, and who there takes it.
+class Contested:
+    """The nodes that lack something for so many pods of each shape, and who there takes it."""
 
-    `anywhere` is wanted on no node in particular, so every node is asked for it.
-    """
-    total: dict[str, NDArray[np.float64]] = {}
-    pooled: set[str] = set()
-    for shape, pods in wanted:
-        pooled.update(free.shared_pools(shape), free.surpluses(shape))
-        for name, amount in takes(shape):
-            total[name] = total.get(name, 0) + pods.astype(np.float64) * amount
-    scarce = {name: (each > 0) & (each > free[name]) for name, each in total.items()}
-    kept_free = (name for each in free.unused for name in each.amounts if name in total)
-    for name in chain(kept_free, dict(anywhere)):
-        scarce[name] = free.nodes.everywhere()
-    scarce.update((name, free.used(name) > 0) for name in pooled)
-    takes_any = cache(_takes_any)
-    for row in np.flatnonzero(np.any(list(scarce.values()), axis=0)).tolist():
-        yield row, takes_any(frozenset(name for name, nodes in scarce.items() if nodes[row]))
+    def __init__(
+        self, wanted: Iterable[tuple[Shape, Column]], anywhere: Amounts, in_all: Amounts, free: Free
+    ) -> None:
+        """`anywhere` is wanted on no node in particular, so every node is asked for it."""
+        most = dict(in_all)
+        total: dict[str, NDArray[np.float64]] = {}
+        pooled: set[str] = set()
+        for shape, pods in wanted:
+            pooled.update(free.shared_pools(shape), free.surpluses(shape))
+            for name, amount in takes(shape):
+                total[name] = total.get(name, 0) + pods * float(amount)
+        self.scarce = {name: (each > 0) & (each > free[name]) for name, each in total.items()}
+        """By resource, where."""
+        self.wanted = total
+        kept_free = (name for each in free.unused for name in each.amounts if name in total)
+        capped = (c.resource for c, left in free.caps or () if left < most.get(c.resource, 0))
+        for name in chain(kept_free, capped, dict(anywhere)):
+            self.scarce[name] = free.nodes.everywhere()
+        self.scarce.update((name, free.used(name) > 0) for name in pooled)
+        self.nodes: Mask = np.logical_or.reduce(list(self.scarce.values()))
+        self._tests: dict[frozenset[str], InTheWay] = {}
+
+    def in_the_way(self, row: int) -> InTheWay:
+        names = frozenset(name for name, nodes in self.scarce.items() if nodes[row])
+        if names not in self._tests:
+            self._tests[names] = _takes_any(names)
+        return self._tests[names]
 
 
 def far_blockers(shape: Shape, free: Free, rows: Column | None = None) -> list[Pod]:
@@ -119,7 +134,7 @@ def wanted_near(shape: Shape, free: Free) -> list[Pod]:
 
 def least_to_gain(shape: Shape, count: int, free: Free, usable: Mask) -> Amounts:
     """What `count` more pods lack on the usable nodes that come nearest to taking them."""
-    rows = np.flatnonzero(usable)
+    rows = usable.nonzero()[0]
     if not len(rows):
         return ()
     amounts = takes(shape)
@@ -129,20 +144,18 @@ def least_to_gain(shape: Shape, count: int, free: Free, usable: Mask) -> Amounts
             return tuple((name, amount * count) for name, amount in part_taken(shape, spent))
     if free.space(shape)[rows].any():  # The room is there, but it must stay free.
         return free.lacking(usable, tuple((name, amount * count) for name, amount in amounts))
-    left = np.array([np.maximum(free[name][rows], 0) / amount for name, amount in amounts])
+    free.meter.spend_on_columns(60, len(rows))
+    wants = np.array([[amount] for _, amount in amounts], np.float64)
+    left = np.maximum(np.array([free[name] for name, _ in amounts])[:, rows], 0)
     # A node that lacks a device altogether is no nearer for having idle cpu.
-    too_small = np.array([free.size(name)[rows] < amount for name, amount in amounts]).sum(axis=0)
-    nearest = rows[np.lexsort((np.maximum(1 - left, 0).sum(axis=0), too_small))][:count]
-    each = np.full(len(nearest), count // len(nearest))
-    each[: count % len(nearest)] += 1
-    gaps = {
-        name: np.maximum(each * float(amount) - np.maximum(free[name][nearest], 0), 0).sum()
-        for name, amount in amounts
-    }
+    too_small = (np.array([free.size(name) for name, _ in amounts])[:, rows] < wants).sum(axis=0)
+    left = left[:, np.lexsort((np.maximum(1 - left / wants, 0).sum(axis=0), too_small))[:count]]
+    each = np.full(left.shape[1], count // left.shape[1])
+    each[: count % len(each)] += 1
+    gaps = np.maximum(each * wants - left, 0).sum(axis=1).tolist()
     # Many members on few nodes lack everything; name only what stops the very next one.
-    return tuple(
-        (name, int(gaps[name])) for name, amount in amounts if (free[name][nearest] < amount).any()
-    )
+    stops = (left < wants).any(axis=1).tolist()
+    return tuple((name, int(gaps[i])) for i, (name, _) in enumerate(amounts) if stops[i])
 
 
 def as_vectors(
@@ -156,5 +169,11 @@ def as_vectors(
 
 
 def _takes_any(resources: frozenset[str]) -> InTheWay:
-    by_shape = cache(lambda shape: bool(part_taken(shape, resources)))
-    return lambda pod: by_shape(pod.shape)
+    known: dict[Shape, bool] = {}
+
+    def in_the_way(pod: Pod) -> bool:
+        if (takes_any := known.get(pod.shape)) is None:
+            takes_any = known[pod.shape] = bool(part_taken(pod.shape, resources))
+        return takes_any
+
+    return in_the_way

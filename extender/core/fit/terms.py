@@ -1,14 +1,14 @@
 """Pod selectors, and an index of the anti-affinity terms that bound and reserved pods hold."""
 
 from collections import Counter
-from collections.abc import Collection
-from typing import Protocol
+from collections.abc import Collection, Sequence
+from typing import NamedTuple, Protocol
 
-from extender.core.api.records import Labels, PodSelector, PodTerm, Requirement, Shape
-from extender.core.fit.selectors import selects
+from extender.core.api.records import Labels, PodSelector, PodTerm, Shape
+from extender.core.fit.selectors import ByLabel, selects
 
-_ANY = Requirement("", "In", ("",))
-"""Where a selector is filed if it asks for no particular value of any label."""
+_NO_VALUE = "\0"
+"""Any value will do that is no integer, and that the API server lets no selector name."""
 
 
 class Labelled(Protocol):
@@ -44,19 +44,49 @@ class Namespaces:
         )
 
 
+class Selectors:
+    """Many, for pods of one namespace. A value of a label matters only to those that name it."""
+
+    def __init__(self, selectors: Sequence[PodSelector]) -> None:
+        self._selectors = selectors
+        self._naming: dict[tuple[str, str | None], list[int]] = {}
+        self._comparing: list[int] = []
+        self._usual: dict[tuple[bool, ...], list[bool]] = {}
+        """By which labels a pod has: the answers if no selector names their values."""
+        needs = [(at, need) for at, each in enumerate(selectors) for need in each.labels or ()]
+        self.keys = list({need.key for _, need in needs})
+        for at, need in needs:
+            if need.operator in ("Gt", "Lt"):
+                self._comparing.append(at)
+            for value in need.values:
+                self._naming.setdefault((need.key, value), []).append(at)
+
+    def selecting(self, pod: Labelled, namespaces: Namespaces) -> list[bool]:
+        """For each, whether it selects the pod."""
+        has = tuple(key in pod.labels for key in self.keys)
+        if has not in self._usual:
+            nobody = _Unnamed(pod.namespace, dict.fromkeys(pod.labels, _NO_VALUE))
+            self._usual[has] = [namespaces.selects(each, nobody) for each in self._selectors]
+        answers = self._usual[has].copy()
+        naming = (self._naming.get((key, pod.labels.get(key)), ()) for key in self.keys)
+        for at in set(self._comparing).union(*naming):
+            answers[at] = namespaces.selects(self._selectors[at], pod)
+        return answers
+
+
+class _Unnamed(NamedTuple):
+    namespace: str
+    labels: Labels
+
+
 def anti_affinity(shape: Shape) -> tuple[PodTerm, ...]:
     return shape.relations.anti_affinity if shape.relations else ()
-
-
-def first_value(selector: PodSelector) -> Requirement | None:
-    """A requirement that rules out most pods with one lookup."""
-    return next((each for each in selector.labels or () if each.operator == "In"), None)
 
 
 class HeldTerms:
     def __init__(self) -> None:
         self._holders: Counter[PodTerm] = Counter()
-        self._by_label: dict[str, dict[str, set[PodTerm]]] = {}
+        self._by_label = ByLabel[PodTerm]()
 
     def __bool__(self) -> bool:
         return bool(self._holders)
@@ -67,28 +97,14 @@ class HeldTerms:
     def add(self, term: PodTerm) -> None:
         self._holders[term] += 1
         if self._holders[term] == 1:
-            filed = first_value(term.selector) or _ANY
-            for value in filed.values:
-                self._by_label.setdefault(filed.key, {}).setdefault(value, set()).add(term)
+            self._by_label.add(term.selector.labels, term)
 
     def remove(self, term: PodTerm) -> None:
         self._holders[term] -= 1
-        if self._holders[term]:
-            return
-        del self._holders[term]
-        filed = first_value(term.selector) or _ANY
-        for value in set(filed.values):
-            by_value = self._by_label[filed.key]
-            by_value[value].remove(term)
-            if not by_value[value]:
-                del by_value[value]
-            if not by_value:
-                del self._by_label[filed.key]
+        if not self._holders[term]:
+            del self._holders[term]
+            self._by_label.remove(term.selector.labels, term)
 
     def near(self, pods: Collection[Labelled]) -> set[PodTerm]:
         """All that select one of the pods, and perhaps some more."""
-        found: set[PodTerm] = set()
-        for key, by_value in self._by_label.items():
-            for value in {pod.labels.get(key, "") for pod in pods}:
-                found.update(by_value.get(value, ()))
-        return found
+        return self._by_label.near([pod.labels for pod in pods]) if self._holders else set()

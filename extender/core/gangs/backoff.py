@@ -9,7 +9,7 @@ from extender.backoff import Doubling
 _DELAYS = Doubling(first=2.0, longest=300.0)
 
 
-class Backoff(Struct, omit_defaults=True):
+class Backoff(Struct, omit_defaults=True, gc=False):
     failures: int = 0
     until: float = 0.0
     last_error: str = ""

@@ -21,7 +21,7 @@ class Threat(Value, frozen=True):
     is_begun: bool = False
 
 
-class Cascade(Struct, omit_defaults=True):
+class Cascade(Struct, omit_defaults=True, gc=False):
     threat: Threat | None = None
     next_try: float = 0.0
     """When the rest of the gang may next be evicted."""

@@ -7,8 +7,13 @@ import re
 
 from extender.core.api.records import Pod
 from extender.core.gangs.refusal import Cause, Point, Refusal, mark_for, mark_in
+from extender.core.gangs.refusals import FOR_A_POD
 
-_RESERVED_MARK = mark_for(Cause.RESERVED, Point())
+_KEPT_OUT_MARKS = {
+    mark_for(Cause.RESERVED, Point()),
+    mark_for(Cause.OVER_LIMIT, FOR_A_POD),
+    mark_for(Cause.WRONG_QUEUE, FOR_A_POD),
+}
 
 _HEADLINES = {
     (Cause.NO_POD_GROUP, ""): "its PodGroup does not exist",
@@ -39,15 +44,15 @@ _COUNT = re.compile(r"(?<![\w./=-])[0-9][0-9,]*(?: nodes?\b|(?= ))| more of role
 def is_refused_for_gang(pod: Pod, key: str) -> bool:
     message = pod.refusal or ""
     if mark := mark_in(message):
-        return mark != _RESERVED_MARK
+        return mark not in _KEPT_OUT_MARKS
     return f"gang {key}: " in message
 
 
-def is_refused_for_reservation(pod: Pod) -> bool:
+def is_kept_out(pod: Pod) -> bool:
     """With such a refusal of its own, and not a clause of its gang's."""
     message = pod.refusal or ""
     if mark := mark_in(message):
-        return mark == _RESERVED_MARK
+        return mark in _KEPT_OUT_MARKS
     return _RESERVED in message and f"; {_RESERVED}" not in message
 
 

@@ -29,14 +29,20 @@ class Summary(Value, frozen=True):
     pending: int = 0
     topology: Topology = Topology()
     started: bool = False
+    """Every run has its minimum, and no member has a sub-group to wait for."""
+    is_divided: bool = False
+    """Members have topologies of their own."""
 
     def following(self, members: Members) -> Self:
         is_ours = members.is_ours if members.pods else self.is_ours
         counts = len(members.pods), len(members.placed), len(members.pending)
-        return type(self)(is_ours, members.minimum, *counts, members.topology, members.started)
+        started = members.started and not members.policies
+        return type(self)(
+            is_ours, members.minimum, *counts, members.topology, started, members.is_divided
+        )
 
 
-class Gang(Struct, omit_defaults=True):
+class Gang(Struct, omit_defaults=True, gc=False):
     key: str
     summary: Summary = Summary()
     lifecycle: Lifecycle = field(default_factory=Lifecycle)
@@ -53,6 +59,10 @@ class Gang(Struct, omit_defaults=True):
     """Status that the watch has not shown yet."""
     grant: Grant = field(default_factory=Grant)
     admission: QuotaAdmission = field(default_factory=QuotaAdmission)
+
+    @property
+    def title(self) -> str:
+        return f"gang {self.key}"
 
     @property
     def phase(self) -> GangPhase:

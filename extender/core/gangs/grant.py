@@ -7,7 +7,7 @@ from msgspec import Struct
 from extender.core.api.records import Amounts
 
 
-class Grant(Struct, omit_defaults=True):
+class Grant(Struct, omit_defaults=True, gc=False):
     amounts: Amounts | None = None
     """What was free when the gang started, or since. None before it is first seen to run."""
     never_used: Amounts | None = None

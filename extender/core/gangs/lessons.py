@@ -13,7 +13,7 @@ class RuledOut(Value, frozen=True):
     until: float
 
 
-class Lessons(Struct, omit_defaults=True):
+class Lessons(Struct, omit_defaults=True, gc=False):
     ruled_out: dict[str, RuledOut] = {}
     """Nodes that the member was not offered."""
     absences: dict[str, int] = {}
@@ -72,5 +72,6 @@ class Lessons(Struct, omit_defaults=True):
 
     def keep_only(self, uids: Set[str]) -> None:
         self.came &= uids
-        self.shown = {uid: nodes for uid, nodes in self.shown.items() if uid in uids}
-        self.absences = {uid: times for uid, times in self.absences.items() if uid in uids}
+        if self.shown or self.absences:
+            self.shown = {uid: nodes for uid, nodes in self.shown.items() if uid in uids}
+            self.absences = {uid: times for uid, times in self.absences.items() if uid in uids}

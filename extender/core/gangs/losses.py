@@ -18,7 +18,7 @@ class Loss(Value, frozen=True):
     """How long its room is kept. It counts from when that came free."""
 
 
-class Losses(Struct, omit_defaults=True):
+class Losses(Struct, omit_defaults=True, gc=False):
     lost: dict[str, Loss] = {}
     """By UID, the latest last."""
     split_since: float | None = None

@@ -1,18 +1,84 @@
 """A waiting gang's means of making room: when it may look, and whether it may still evict."""
 
+from collections.abc import Mapping
+from math import inf
+
 from msgspec import Struct
 
 from extender.backoff import Doubling
+from extender.core.gangs.allowances import Allowance
 
 _DELAYS = Doubling(first=60.0, longest=3600.0)
 
 
-class Search(Struct, omit_defaults=True):
+class Survey(Struct, omit_defaults=True, gc=False):
+    """Looking over a large cluster for nodes worth clearing, which may take several events."""
+
+    left: list[str]
+    """The next last."""
+    found: dict[str, int] = {}
+    """How many pods would have to go for one more member."""
+    drawn: list[tuple[Allowance, int]] = []
+    cost: int = 0
+    is_thorough: bool = False
+    """The most promising nodes have not been enough."""
+    reclaims: bool = False
+
+    def take_node(self) -> str:
+        return self.left.pop()
+
+    def find(self, node: str, harm: int) -> None:
+        self.found[node] = harm
+
+    def note_progress(self, drawn: Mapping[Allowance, int], cost: int) -> None:
+        self.drawn, self.cost = list(drawn.items()), self.cost + cost
+
+    def go_on_to_the_end(self) -> None:
+        self.is_thorough = True
+
+
+class Search(Struct, omit_defaults=True, gc=False):
     """Looking for victims or for room to hold is dear, so it is paced."""
 
     next_at: float = 0.0
     hold_turn: float | None = None
     """Far back in the queue: when it will be asked whether the gang is overtaken."""
+    survey: Survey | None = None
+    is_limited: bool = False
+    """A limit may be why it did not fit, so a pod that ends on any node may help."""
+    blind_hold_since: float | None = None
+    """Since when it has held room without knowing when that will be free."""
+    too_young_until: float = 0.0
+    """When the first borrower that it may not reclaim yet will have had its `minRuntime`."""
+    gave_up: bool = False
+    """The last search for a layout ran out of steps."""
+    is_beyond_limit: bool | None = None
+    """With all that is ahead in its lane, it would pass a limit. None if that is not known yet."""
+
+    def see_hold(self, blind_at: float | None, is_new: bool) -> None:
+        if is_new or blind_at is None or self.blind_hold_since is None:
+            self.blind_hold_since = blind_at
+
+    def see_too_young(self, until: float) -> None:
+        self.too_young_until = until if until < inf else 0.0
+
+    def see_try(self, gave_up: bool) -> None:
+        self.gave_up = gave_up
+
+    def see_limits(self, is_limited: bool) -> None:
+        self.is_limited = is_limited
+
+    def see_beyond_limit(self, is_beyond: bool) -> bool:
+        """Whether that is news."""
+        is_news, self.is_beyond_limit = self.is_beyond_limit != is_beyond, is_beyond
+        return is_news
+
+    def begin_survey(self, nodes: list[str], reclaims: bool) -> Survey:
+        self.survey = Survey(nodes[::-1], reclaims=reclaims)
+        return self.survey
+
+    def end_survey(self) -> None:
+        self.survey = None
 
     def not_before(self, at: float) -> None:
         self.next_at = at
@@ -24,7 +90,7 @@ class Search(Struct, omit_defaults=True):
         self.hold_turn = None
 
 
-class RightToPreempt(Struct, omit_defaults=True):
+class RightToPreempt(Struct, omit_defaults=True, gc=False):
     """It lasts for as long as the model can show that evicting starts the gang."""
 
     is_used: bool = False

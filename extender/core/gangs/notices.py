@@ -9,14 +9,14 @@ from msgspec import Struct
 
 from extender.core.api.records import Pod
 from extender.core.gangs import condition
-from extender.core.gangs.refusal import Refusal
+from extender.core.gangs.refusal import Point, Refusal
 
 _RECHECK_AFTER = 1.0
 _RECOUNT_AFTER = 300.0
 _MAX_NOMINATIONS = 4
 
 
-class StandingRefusal(Struct, omit_defaults=True):
+class StandingRefusal(Struct, omit_defaults=True, gc=False):
     refusal: Refusal | None = None
     worded_at: float = 0.0
     checked_at: float = 0.0
@@ -29,10 +29,12 @@ class StandingRefusal(Struct, omit_defaults=True):
 
     def renew(self, fresh: Refusal, now: float, nodes_changed_at: float) -> None:
         self.checked_at = now
-        if self._is_dated(now, nodes_changed_at) or (
-            self.refusal and self.refusal.gist != fresh.gist
-        ):
+        is_other = self.refusal and not self.refusal.has_gist_of(fresh)
+        if is_other or self._is_dated(now, nodes_changed_at):
             self.refusal, self.worded_at = fresh, now
+
+    def says(self, point: Point) -> bool:
+        return self.refusal is not None and point in self.refusal.points
 
     def doubt(self) -> None:
         self.checked_at = 0.0
@@ -49,14 +51,17 @@ class StandingRefusal(Struct, omit_defaults=True):
 
     def take_news(self) -> bool:
         """Whether the refusal has not been reported yet."""
-        before, self.reported = self.reported, self.refusal and self.refusal.gist
+        before, refusal = self.reported, self.refusal
+        if refusal and before and refusal.has_gist_of(before):
+            return False
+        self.reported = refusal and refusal.gist
         return before != self.reported
 
     def _is_dated(self, now: float, nodes_changed_at: float) -> bool:
         return self.refusal is None or self.worded_at < max(nodes_changed_at, now - _RECOUNT_AFTER)
 
 
-class Told(Struct, omit_defaults=True):
+class Told(Struct, omit_defaults=True, gc=False):
     """The answer that each member last got, or was woken to get. All by UID."""
 
     refused: dict[str, str] = {}
@@ -128,7 +133,9 @@ class Told(Struct, omit_defaults=True):
         return [name for name, version in versions.items() if before.get(name) != version]
 
     def keep_only(self, uids: Set[str]) -> None:
-        self.refused = {uid: mark for uid, mark in self.refused.items() if uid in uids}
-        self.nominations = {uid: n for uid, n in self.nominations.items() if uid in uids}
+        if not self.refused.keys() <= uids:
+            self.refused = {uid: mark for uid, mark in self.refused.items() if uid in uids}
+        if self.nominations:
+            self.nominations = {uid: n for uid, n in self.nominations.items() if uid in uids}
         self.admitted &= uids
         self.withdrawn &= uids

@@ -50,7 +50,7 @@ TRANSITIONS = {
 """No way leads to SET_ASIDE: a gang in any phase is replaced by a new one that starts there."""
 
 
-class Lifecycle(Struct, omit_defaults=True):
+class Lifecycle(Struct, omit_defaults=True, gc=False):
     phase: GangPhase = GangPhase.UNDECIDED
     plan: Plan | None = None
     """Exactly while it is PLANNED."""

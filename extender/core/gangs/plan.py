@@ -28,7 +28,7 @@ class Terms(Value, frozen=True):
     resources: Amounts
 
 
-class Stragglers(Struct, omit_defaults=True):
+class Stragglers(Struct, omit_defaults=True, gc=False):
     """The members that a plan has to call again."""
 
     missed: dict[str, float] = {}
@@ -40,6 +40,11 @@ class Stragglers(Struct, omit_defaults=True):
     """When to wake those that have not come, unless another does first."""
     wake_error: str = ""
     """The API server's words, if it has denied a wake."""
+    rejected: set[str] = set()
+    """By kube-scheduler's own filters, since the plan was made."""
+
+    def see_rejected(self, uid: str) -> None:
+        self.rejected.add(uid)
 
     def miss(self, uid: str, now: float) -> float:
         """Since when the member has been missing its node."""
@@ -84,7 +89,7 @@ class Stragglers(Struct, omit_defaults=True):
         return (at for at in (self.stalls_at, *self.recalls.values()) if at is not None)
 
 
-class Plan(Struct, omit_defaults=True):
+class Plan(Struct, omit_defaults=True, gc=False):
     requester: Requester
     purpose: Purpose
     terms: Terms
@@ -98,6 +103,10 @@ class Plan(Struct, omit_defaults=True):
     """Where its members might take what the model cannot count."""
     provisioning_since: float | None = None
     awaits_sweep: bool = False
+    behind_since: float | None = None
+    """When its timeout first ran out with its members still in kube-scheduler's queue."""
+    borrows_from: str = ""
+    """The gang whose held room it has been let into on its word."""
 
     @property
     def is_full(self) -> bool:
@@ -120,6 +129,12 @@ class Plan(Struct, omit_defaults=True):
         """Once. No patch brings back a pod that only a rule about other pods has stopped."""
         if not self.awaits_sweep:
             self.awaits_sweep, self.deadline = True, self.deadline + _SWEPT_WITHIN
+
+    def wait_behind_backlog(self, now: float, seconds: float, called_at: float) -> None:
+        """Again and again, while kube-scheduler shows that it is at work."""
+        is_first, self.behind_since = self.behind_since is None, self.behind_since or now
+        if is_first or (called_at > now - seconds and now < self.behind_since + _BIND_TIMEOUT):
+            self.deadline = now + seconds
 
     def send(self, uid: str) -> None:
         self.sent.add(uid)

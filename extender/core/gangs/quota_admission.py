@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 
-class QuotaAdmission(Struct, omit_defaults=True):
+class QuotaAdmission(Struct, omit_defaults=True, gc=False):
     is_let_in: bool | None = None
     """None until that has been worked out."""
 

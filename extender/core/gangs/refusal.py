@@ -34,6 +34,8 @@ class Cause(StrEnum):
     CLAIM_NOT_READY = "ClaimNotReady"
     UNJUDGED = "Unjudged"
     SET_ASIDE = "SetAside"
+    OVER_LIMIT = "OverLimit"
+    WRONG_QUEUE = "WrongQueue"
 
 
 class Point(Value, frozen=True, cache_hash=True):
@@ -57,12 +59,15 @@ class Refusal(Value, frozen=True):
         """Equal for refusals that differ only in their counts."""
         return Refusal(self.cause, "", self.points)
 
+    def has_gist_of(self, other: "Refusal") -> bool:
+        return self.cause is other.cause and self.points == other.points
+
     @property
     def mark(self) -> str:
         return mark_for(self.cause, self.points[0])
 
     def reply(self) -> Filtered:
-        return Filtered(refusal=self.text, cause=self.cause.value, mark=self.mark)
+        return Filtered(refusal=self.text, cause=str(self.cause), mark=self.mark)
 
 
 @lru_cache(maxsize=1024)

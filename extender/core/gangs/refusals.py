@@ -5,17 +5,18 @@ kube-scheduler writes each new text to the pod, so a text holds no clock and not
 
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
-from extender.core.api.records import Dialect, Pod
+from extender.core.api.records import Dialect, Pod, SubGroupPolicy, Value
+from extender.core.fit.caps import Cap
+from extender.core.fit.nodes import label_of
 from extender.core.gangs.refusal import Cause, Point, Refusal
 from extender.core.placement.shortfall import Shortfall
-from extender.words import count
+from extender.words import amount, count
 
 _MOST_LISTED = 3
 
 
-class Clause(NamedTuple):
+class Clause(Value, frozen=True):
     text: str
     point: Point = Point()
 
@@ -63,6 +64,11 @@ def disagreement(key: str, subject: str, values: Iterable[str]) -> Refusal:
     return _refusal(key, Cause.INVALID, _clause("disagreement", text, subject, names))
 
 
+def unknown_level(key: str, level: str) -> Refusal:
+    text = f"it requires network {level}, for which --topology-levels names no node label"
+    return _refusal(key, Cause.INVALID, _clause("level", text, level))
+
+
 def other_scheduler(key: str, pod: Pod) -> Refusal:
     return _refusal(key, Cause.OTHER_SCHEDULER, _clause("scheduler", _foreign(pod), pod.scheduler))
 
@@ -90,6 +96,15 @@ def roles_missing(key: str, missing: Sequence[tuple[str, int]]) -> Refusal:
     text = "minTaskMember needs " + listed([f"{n} more of role {role}" for role, n in missing])
     roles = listed([role for role, _ in missing])
     return _refusal(key, Cause.TOO_FEW_MEMBERS, _clause("roles", text, roles))
+
+
+def sub_groups_missing(key: str, short: Sequence[tuple[SubGroupPolicy, int]]) -> Refusal:
+    parts = [
+        f"{have} of {each.minimum} sub-groups {each.name} of {each.size}" for each, have in short
+    ]
+    names = listed([each.name for each, _ in short])
+    text = f"{listed(parts)} exist" if short else "its members do not make up whole sub-groups"
+    return _refusal(key, Cause.TOO_FEW_MEMBERS, _clause("sub-groups", text, names))
 
 
 def claim_not_ready(key: str, pod: Pod) -> Refusal:
@@ -138,6 +153,11 @@ def not_its_turn(key: str) -> Refusal:
     return _refusal(key, Cause.NOT_OFFERED, _clause("turn", text))
 
 
+def not_reached(key: str) -> Refusal:
+    text = "the gangs ahead of it are being looked at first"
+    return _refusal(key, Cause.NOT_OFFERED, _clause("queue", text))
+
+
 def one_at_a_time(key: str, unjudged: Sequence[str], rival: str) -> Refusal:
     text = f"its {listed(unjudged, 5)} cannot be judged, and such gangs start one at a time"
     first = _clause("rival", f"gang {rival} is starting", rival)
@@ -152,14 +172,15 @@ def beyond_minimum(key: str) -> Refusal:
 # There is no room.
 
 
-def outside_domain(key: str, label: str) -> Refusal:
+def outside_domain(key: str, level: str) -> Refusal:
+    label = label_of(level)
     text = f"no node of its {label} domain is on offer"
     return _refusal(key, Cause.NO_ROOM, _clause("domain", text, label))
 
 
 @lru_cache(4096)
 def no_room(key: str, present: int, total: int, lack: Shortfall, *notes: Clause) -> Refusal:
-    if lack.of_min_resources:
+    if lack.of_min_resources and lack.short:
         clauses = [_clause("minResources", "its minResources is not free")]
     else:
         clauses = [Clause(f"{present + lack.fit} of {total} members fit")]
@@ -171,8 +192,14 @@ def no_room(key: str, present: int, total: int, lack: Shortfall, *notes: Clause)
     return _refusal(key, Cause.NO_ROOM, *clauses, *notes)
 
 
+GAVE_UP = _clause("search", "the search for a way to fit them gave up, and there may be one")
 VICTIMS_LEAVING = _clause("preempting", "its room is kept while pods terminate")
 ROOM_HELD = _clause("holding", "room is being held for it")
+
+
+def no_such_label(label: str) -> Clause:
+    text = f"no node has the label {label}: if that is an alias, map it with --topology-levels"
+    return _clause("label", text, label)
 
 
 def evicts_nobody(unjudged: Sequence[str]) -> Clause:
@@ -199,3 +226,24 @@ def reserved_for(holders: Sequence[str]) -> Clause:
 def reserved(holders: Sequence[str]) -> Refusal:
     """For a pod that needs no plan."""
     return Refusal(Cause.RESERVED, reserved_for(holders).text)
+
+
+# Its team's queue holds it back.
+
+FOR_A_POD = Point("pod")
+"""Of such a refusal for a pod that needs no plan, which is woken when it would pass."""
+
+
+def over_limit(key: str | None, cap: Cap) -> Refusal:
+    pool = f" in pool {cap.pool}" if cap.pool else ""
+    limit = f"{amount(cap.resource, cap.size)} {cap.resource}{pool}"
+    text = f"it would take queue {cap.payer.key} past its limit of {limit}"
+    if key is None:
+        return Refusal(Cause.OVER_LIMIT, text, (FOR_A_POD,))
+    return _refusal(key, Cause.OVER_LIMIT, _clause("limit", text, cap.payer.key, limit))
+
+
+def wrong_queue(key: str | None, objection: str) -> Refusal:
+    if key is None:
+        return Refusal(Cause.WRONG_QUEUE, objection, (FOR_A_POD,))
+    return _refusal(key, Cause.WRONG_QUEUE, _clause("queue", objection, objection))

@@ -12,7 +12,7 @@ from extender.core.gangs.workload import NO_OWNER, workload_of
 _WORKERS_COME_WITHIN = 5.0
 
 
-class Run(Struct, omit_defaults=True):
+class Run(Struct, omit_defaults=True, gc=False):
     ran_as: str | None = None
     """The UID of the PodGroup under which a member was last seen bound."""
     succeeded: set[str] = set()
@@ -33,6 +33,10 @@ class Run(Struct, omit_defaults=True):
     turn: str | None = None
     """Where several runs wait: a workload of the one that the queue is to see."""
     has_rivals: bool = False
+    was_direct: bool | None = None
+    """How members were last released, if that was since the extender started."""
+    sub_group_turn: tuple[str, ...] = ()
+    """Where several wait to join a run that has started."""
 
     @property
     def finished(self) -> int:
@@ -41,7 +45,8 @@ class Run(Struct, omit_defaults=True):
     @property
     def past(self) -> Past:
         workloads = frozenset(self.started), frozenset(self.first)
-        return Past(*workloads, self.finished, self.whole_with, self.leader_goes_alone, self.turn)
+        turns = self.turn, self.sub_group_turn
+        return Past(*workloads, self.finished, self.whole_with, self.leader_goes_alone, *turns)
 
     def recall(self, members: Members) -> None:
         """After a restart. A member that we have bound belongs to a run that we have started."""
@@ -67,23 +72,27 @@ class Run(Struct, omit_defaults=True):
             self.lowest_priority = None
             self.age = self.age if NO_OWNER in self.first & run.workloads else None
         self.first = set(run.workloads or self.first) if members.pods else set()
-        self.started = {name for each in members.started_runs for name in each.workloads}
+        self.started = set()
+        for each in members.started_runs:
+            self.started |= each.workloads
         if run.placed:
-            self.succeeded.update(pod.uid for pod in members.succeeded_in_first_run())
+            for pod in members.succeeded_in_first_run():
+                self.succeeded.add(pod.uid)
             if self.finished > len(members.pods) + members.minimum:  # A Job of endless completions.
                 self._forget_deleted(members)
             self._follow_minimum(members)
         else:
             self.whole_with = self.lowest_priority = None
-        self._follow_leader(members, now)
-        if group := members.group:
-            was_bound = any(pod.node and pod.created >= group.created for pod in members.pods)
-            if was_bound or group.status.started:
+        if members.lone_leader or self.leader_goes_at is not None:
+            self._follow_leader(members, now)
+        if (group := members.group) and self.ran_as != group.uid:
+            bound = (pod for pod in members.pods if pod.node and pod.created >= group.created)
+            if group.status.started or any(bound):
                 self.ran_as = group.uid
 
-    def begin(self, members: Members, group: str, age: int) -> None:
+    def begin(self, members: Members, group: str, age: int, is_direct: bool) -> None:
         """The waiting members are released."""
-        self.ran_as = group
+        self.ran_as, self.was_direct = group, is_direct
         self.started |= members.run.workloads
         if members.run is members.runs[0] and not members.run.placed:
             self.age = age
@@ -100,6 +109,9 @@ class Run(Struct, omit_defaults=True):
     def give_turn(self, run: RunMembers | None) -> None:
         self.turn = min(run.workloads) if run else None
 
+    def give_sub_group_turn(self, names: tuple[str, ...]) -> None:
+        self.sub_group_turn = names
+
     def lowest_priority_with(self, pod: Pod) -> int:
         """The lowest that any member has had so far."""
         if self.lowest_priority is None or pod.priority < self.lowest_priority:
@@ -108,7 +120,7 @@ class Run(Struct, omit_defaults=True):
 
     def _follow_minimum(self, members: Members) -> None:
         pairs = zip(members.runs, members.progress, strict=True)
-        if all(far.is_whole for each, far in pairs if each.placed):
+        if members.started or all(far.is_whole for each, far in pairs if each.placed):
             # Two runs that are each short of a raised minimum look like one that is whole.
             is_in_doubt = len(members.runs[0].workloads) > 1 and self.whole_with is not None
             self.whole_with = (

@@ -6,11 +6,12 @@ first run, as a launcher is that has a Job to itself.
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
-from extender.core.api.records import Job, Owner, Pod, Value
-from extender.core.gangs import workload
+from msgspec import Struct, field
+
+from extender.core.api.records import Job, Owner, Pod, SubGroupPolicy, Value
+from extender.core.gangs import sub_groups, workload
 from extender.core.gangs.declaration import JobOf
 
 Roles: TypeAlias = tuple[tuple[str, int], ...]
@@ -27,15 +28,19 @@ class Past(Value, frozen=True):
     whole_with: int | None = None
     leader_goes_alone: bool = False
     turn: str | None = None
+    sub_group_turn: tuple[str, ...] = ()
 
 
-class Minimum(NamedTuple):
+class Minimum(Value, frozen=True):
     size: int
     roles: Roles = ()
+    sub_groups: tuple[SubGroupPolicy, ...] = ()
 
     def missing(self, pods: Sequence[Pod]) -> int:
-        """How many members these are short of it, and of each role's."""
-        return max(self.size - len(pods), sum(count for _, count in self.roles_missing(pods)))
+        """How many members these are short of it, and of each role's or sub-group's."""
+        of_roles = sum(count for _, count in self.roles_missing(pods)) if self.roles else 0
+        of_parts = sub_groups.missing(self.sub_groups, pods) if self.sub_groups else 0
+        return max(self.size - len(pods), of_roles, of_parts)
 
     def roles_missing(self, pods: Iterable[Pod]) -> Roles:
         if not self.roles:
@@ -43,8 +48,7 @@ class Minimum(NamedTuple):
         return tuple((Counter(dict(self.roles)) - Counter(pod.role for pod in pods)).items())
 
 
-@dataclass
-class RunMembers:
+class RunMembers(Struct, eq=False):
     """Each list is in the gang's order."""
 
     workloads: set[str] = field(default_factory=set)
@@ -59,7 +63,7 @@ class RunMembers:
         return self.placed[0] if len(self.placed) == 1 and self.placed[0].rare.leads > 1 else None
 
 
-class Progress(NamedTuple):
+class Progress(Value, frozen=True):
     """How far a run is from its minimum."""
 
     needed: int
@@ -85,7 +89,8 @@ def divide(
     def part_of(pod: Pod) -> RunMembers:
         name = workload.workload_of(pod)
         part = by_owner[pod.owner] = parts.setdefault(name, RunMembers({name}))
-        part.jobs.extend(filter(None, [job_of(pod)]))
+        if job := job_of(pod):
+            part.jobs.append(job)
         return part
 
     for pod in placed:
@@ -100,7 +105,8 @@ def divide(
     if len(live) < 2:
         return live or [RunMembers()]
     live.sort(key=_seniority)
-    own = [each for each in live if _stands_alone(each, live, minimum, past)]
+    may_repeat = _sharing_sub_groups(live, minimum) if minimum.sub_groups else live
+    own = [each for each in may_repeat if _stands_alone(each, live, minimum, past)]
     joined = [each for each in live if not any(each is other for other in own)]
     # Parts that have started together are a run already, to which no other run belongs.
     are_a_run = any(each.placed and each.workloads & past.started for each in joined)
@@ -111,13 +117,12 @@ def divide(
 
 def progress(run: RunMembers, minimum: Minimum, past: Past, counted_by: Job | None) -> Progress:
     """`counted_by` is the Job, if the minimum is only what is left of it."""
-    is_first = not past.first.isdisjoint(run.workloads)
-    is_remembered = run.placed or all(map(workload.never_repeats_a_success, run.workloads))
-    finished = max(
-        len(run.succeeded),
-        sum(each.succeeded for each in run.jobs),
-        past.finished if is_first and is_remembered else 0,
-    )
+    finished = len(run.succeeded)
+    if run.jobs:
+        finished = max(finished, sum(each.succeeded for each in run.jobs))
+    if past.finished > finished and not past.first.isdisjoint(run.workloads):
+        is_remembered = run.placed or all(map(workload.never_repeats_a_success, run.workloads))
+        finished = past.finished if is_remembered else finished
     if counted_by:  # It may not have counted the latest successes yet.
         uncounted = finished - counted_by.succeeded
         left = (
@@ -128,7 +133,7 @@ def progress(run: RunMembers, minimum: Minimum, past: Past, counted_by: Job | No
         size, finished = max(min(minimum.size, left), 1), 0
     else:
         size = minimum.size
-    if minimum.roles:
+    if minimum.roles or minimum.sub_groups:
         short = minimum.missing(run.placed + run.succeeded) - (finished - len(run.succeeded))
     else:
         short = size - len(run.placed) - finished
@@ -137,12 +142,13 @@ def progress(run: RunMembers, minimum: Minimum, past: Past, counted_by: Job | No
     if short <= 0:
         return Progress(0, (), 0, has_started=bool(run.placed), is_whole=bool(run.placed))
 
-    roles = minimum.roles_missing(run.placed + run.succeeded)
+    roles = minimum.roles_missing(run.placed + run.succeeded) if minimum.roles else ()
     has_started = bool(run.placed) and not run.leader_alone and bool(run.workloads & past.started)
     if has_started:  # What it has lost goes first, and what it has grown by afterwards.
-        roles = tuple((Counter(dict(roles)) & Counter(pod.role for pod in run.pending)).items())
+        if roles:
+            roles = tuple((Counter(dict(roles)) & Counter(pod.role for pod in run.pending)).items())
         short = min(split_by or short, len(run.pending))
-    needed = max(short, sum(count for _, count in roles))
+    needed = max(short, sum(count for _, count in roles)) if roles else short
     return Progress(needed, roles, split_by, has_started, is_whole=False)
 
 
@@ -163,6 +169,14 @@ def _stands_alone(
     # It may not have all its pods yet. It is another run if it repeats one that has started.
     started = (each for each in live if each.placed and each.workloads & past.started)
     return name not in past.started and any(_repeats(part, each, minimum) for each in started)
+
+
+def _sharing_sub_groups(live: Sequence[RunMembers], minimum: Minimum) -> list[RunMembers]:
+    """Any other workload only brings the gang more of them."""
+    found = (sub_groups.divide(minimum.sub_groups, each.placed, each.pending) for each in live)
+    names = [[part.name for part in parts] for parts in found]
+    times = Counter(name for each in names for name in each)
+    return [each for each, own in zip(live, names, strict=True) if any(times[n] > 1 for n in own)]
 
 
 def _repeats(part: RunMembers, other: RunMembers, minimum: Minimum) -> bool:

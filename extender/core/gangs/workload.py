@@ -1,29 +1,35 @@
 """Which workload a member belongs to: its top owner, as far as the pod itself shows."""
 
 from extender.core.api.naming import controller_name
-from extender.core.api.records import Dialect, Pod
+from extender.core.api.records import Dialect, Labels, Pod
 
 NO_OWNER = ""
 _JOB, _JOB_SET, _LEADER_WORKER_SET = "Job/", "JobSet/", "LeaderWorkerSet/"
 _OF_JOB_SET, _OF_LEADER_WORKER_SET = "jobset.sigs.k8s.io/", "leaderworkerset.sigs.k8s.io/"
 _KUBEFLOW_JOB = "training.kubeflow.org/job-name"
+_SET_UID, _SET_NAME = _OF_JOB_SET + "jobset-uid", _OF_JOB_SET + "jobset-name"
+_NAMING = frozenset({_SET_UID, _SET_NAME, _OF_LEADER_WORKER_SET + "name", _KUBEFLOW_JOB})
 
 
 def workload_of(pod: Pod) -> str:
     labels, owner = pod.labels, pod.owner
-    if job_set := labels.get(_OF_JOB_SET + "jobset-uid") or labels.get(_OF_JOB_SET + "jobset-name"):
-        # A restart makes every Job anew.
-        return f"{_JOB_SET}{job_set}/{labels.get(_OF_JOB_SET + 'restart-attempt', '')}"
-    if name := labels.get(_OF_LEADER_WORKER_SET + "name"):
-        return _LEADER_WORKER_SET + name
-    if name := labels.get(_KUBEFLOW_JOB):
-        return f"Kubeflow/{name}"
+    if not _NAMING.isdisjoint(labels) and (named := _named_by(labels)):
+        return named
     if pod.memberships and pod.memberships[0].dialect is Dialect.KUEUE:
         return "Kueue/"
     if owner is None:
         return NO_OWNER
     name = controller_name(owner, labels)
     return f"{owner.kind}/{owner.uid}" if name == owner.name else f"Deployment/{name}"
+
+
+def _named_by(labels: Labels) -> str | None:
+    if job_set := labels.get(_SET_UID) or labels.get(_SET_NAME):
+        # A restart makes every Job anew.
+        return f"{_JOB_SET}{job_set}/{labels.get(_OF_JOB_SET + 'restart-attempt', '')}"
+    if name := labels.get(_OF_LEADER_WORKER_SET + "name"):
+        return _LEADER_WORKER_SET + name
+    return f"Kubeflow/{name}" if (name := labels.get(_KUBEFLOW_JOB)) else None
 
 
 def is_job(workload: str) -> bool:

@@ -15,7 +15,7 @@ from extender.core.gangs.members import Members
 from extender.core.placement.level import Level
 from extender.core.placement.node_set import NodeSet, counted_on
 from extender.core.queues.queue import Entry
-from extender.core.reservations.displacement import may_displace
+from extender.core.reservations.displacement import Rank, Share, may_displace
 from extender.core.reservations.precedence import Purpose, Requester, ReservationClass
 from extender.core.reservations.reservation import Reservation
 from extender.core.state.faults import Contained
@@ -24,6 +24,12 @@ from extender.core.state.state import State
 
 def keep(state: State, gang: Gang, members: Members) -> None:
     placed, grant = members.placed, gang.grant
+    if not (members.resources or grant.amounts or grant.asked_at):  # As with most gangs.
+        if placed and gang.summary.is_ours:
+            grant.give(())
+        else:
+            grant.end()
+        return
     if not (placed and gang.summary.is_ours):
         grant.end()
     elif grant.amounts is None:
@@ -38,7 +44,7 @@ def keep(state: State, gang: Gang, members: Members) -> None:
         state.cancel(gang.key, Purpose.MIN_RESOURCES)
         return
     # Or evicting the last executor would have its room reserved again at the driver's priority.
-    class_ = ReservationClass(Purpose.MIN_RESOURCES, gang.run.lowest_priority_with(placed[-1]))
+    rank = Rank(gang.run.lowest_priority_with(placed[-1]), Share(state.books.path_of(placed[0])))
     unused = _unused(granted, gang, members, state.reservations.of(gang.key))
     # With a minimum of 1, members come and go, as Spark's executors do. Otherwise each runs once.
     if members.minimum > 1:
@@ -48,9 +54,11 @@ def keep(state: State, gang: Gang, members: Members) -> None:
     if not unused:
         state.cancel(gang.key, Purpose.MIN_RESOURCES)
         return
-    title, age = f"gang {gang.key}", min(pod.created for pod in placed)
+    age = min(pod.created for pod in placed)
     on = _nodes(state, members, granted)
-    state.reserve(Reservation(gang.key, title, class_, age, unused=unused, unused_on=on))
+    share = state.charges.share(rank, unused, on.constraints, state.reservations.of(gang.key))
+    class_ = ReservationClass(Purpose.MIN_RESOURCES, rank.priority, share=share)
+    state.reserve(Reservation(gang.key, gang.title, class_, age, unused=unused, unused_on=on))
 
 
 def draw(state: State, gang: Gang, member: Pod) -> None:
@@ -85,21 +93,28 @@ def _recall(state: State, gang: Gang, members: Members) -> None:
     if members.group and members.group.is_edited:
         is_granted = _is_free(state, gang, members, _asker(state, gang))
     else:
-        is_granted = not empty.lacking(_nodes(state, members, resources).nodes(empty), resources)
+        asker, unused = _asker(state, gang), _unused(resources, gang, members, ())
+        nodes = _nodes(state, members, resources).nodes(empty)
+        caps = state.charges.limits(asker.share.path, unused, asker.is_charged)
+        is_over_limit = caps and any(caps.passed_by(unused, nodes))
+        is_granted = not (is_over_limit or empty.lacking(nodes, resources))
     gang.grant.give(resources if is_granted else ())
     if members.split_by and members.minimum > 1:
         gang.grant.doubt_all(state.now + members.timeout)
 
 
 def _asker(state: State, gang: Gang) -> Requester:
-    placed = (pod.priority for pod in state.cluster.pods_of(gang.key) if pod.placed)
-    return Requester(gang.key, min(placed, default=0), int(gang.grant.asked_at or state.now), True)
+    placed = [pod for pod in state.cluster.pods_of(gang.key) if pod.placed]
+    lowest = min(placed, key=lambda pod: (pod.priority, pod.name), default=None)
+    rank, age = state.rank_of(lowest) if lowest else Rank(0), int(gang.grant.asked_at or state.now)
+    return Requester(gang.key, rank.priority, age, is_gang=True, share=rank.share)
 
 
 def _is_free(state: State, gang: Gang, members: Members, asker: Requester) -> bool:
     own = state.reservations.get(gang.key, Purpose.MIN_RESOURCES)
     free = state.reservations.free(lambda each: each.deters(asker), [own] if own else [])
     unused = _unused(members.resources, gang, members, state.reservations.of(gang.key))
+    free.cap(state.charges.limits(asker.share.path, unused, asker.is_charged, [own] if own else []))
     return not free.lacking(_nodes(state, members, members.resources).nodes(free), unused)
 
 
@@ -107,7 +122,9 @@ def _nodes(state: State, members: Members, amounts: Amounts) -> NodeSet:
     constraints = dict.fromkeys(
         pod.shape.constraints for pod in (*members.placed, *members.pending)
     )
-    domain = Level.of(members.topology).domain_at(state.nodes.get(members.placed[0].node))
+    level = Level.of(members.topology)
+    domains = (level.domain_at(state.nodes.get(pod.node)) for pod in members.placed)
+    domain = next(filter(None, domains), None) if level.required else None
     return counted_on(tuple(constraints), amounts, domain, state.room.empty())
 
 

@@ -4,15 +4,14 @@ from math import inf
 
 from extender.core.api.effects import Wake
 from extender.core.api.events import Candidate
-from extender.core.api.naming import gang_key
 from extender.core.api.records import Pod, Ref
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.members import Members
 from extender.core.preemption.preemptor import NOMINATE_AFTER
-from extender.core.reservations.displacement import may_displace
+from extender.core.reservations.displacement import Rank, Share, may_displace
 from extender.core.reservations.precedence import Purpose, ReservationClass
-from extender.core.reservations.reservation import Assignment, Reservation
-from extender.core.state.state import State
+from extender.core.reservations.reservation import Reservation
+from extender.core.state.state import TELL, State
 
 
 def follow(state: State, pod: Pod) -> None:
@@ -20,18 +19,17 @@ def follow(state: State, pod: Pod) -> None:
     if not (pod.nominated and pod.pending and pod.scheduler in state.settings.scheduler_names):
         state.cancel(pod.uid, Purpose.NOMINATION)
         return
-    title = f"pod {gang_key(pod.namespace, pod.name)}"
-    assignments = {pod.uid: Assignment.of(pod, pod.nominated)}
-    class_ = ReservationClass(Purpose.NOMINATION, pod.priority)
-    state.reserve(Reservation(pod.uid, title, class_, pod.created, assignments))
+    # kube-scheduler keeps that room from guaranteed work too.
+    share = Share.firm(state.books.path_of(pod))
+    class_ = ReservationClass(Purpose.NOMINATION, pod.priority, share=share)
+    state.reserve(Reservation.for_pod(pod, class_, pod.nominated))
 
 
 def follow_members(state: State, members: Members) -> None:
     """A member that waits for its gang has room through a plan or not at all."""
     waiting = members.waiting_by_uid
-    for held in list(state.reservations.made_for(Purpose.NOMINATION)) if waiting else ():
-        if held.holder in waiting:
-            state.cancel(held.holder, Purpose.NOMINATION)
+    for uid in waiting.keys() & state.reservations.by_holder.keys():
+        state.cancel(uid, Purpose.NOMINATION)
     for pod in members.pending if len(members.pending) > len(waiting) else ():
         if pod.uid not in waiting:
             follow(state, state.cluster.latest(pod))
@@ -64,11 +62,13 @@ def leaving(state: State, gang: Gang, pod: Pod) -> dict[str, Candidate]:
     if held is None or not any(each.node == pod.nominated for each in held.assignments.values()):
         return {}
     pods = state.room.pods_on(pod.nominated).values()
-    uids = sorted(p.uid for p in pods if p.gone_by and not p.is_stand_in and may_displace(pod, p))
+    rank = Rank(pod.priority, held.class_.share)
+    going = (each for each in pods if each.gone_by and not each.is_stand_in)
+    uids = sorted(each.uid for each in going if may_displace(rank, state.rank_of(each)))
     return {pod.nominated: Candidate(tuple(uids))} if uids else {}
 
 
 def _lingers(state: State, gang: Gang, node: str) -> bool:
     pods = (pod for pod in state.room.pods_on(node).values() if pod.terminating)
     times = (state.evictions.see_terminating(pod, state.now) for pod in pods)
-    return state.has_come(gang.key, min(times, default=inf) + NOMINATE_AFTER)
+    return state.has_come(TELL + gang.key, min(times, default=inf) + NOMINATE_AFTER)

@@ -9,6 +9,7 @@ from extender.core.api.records import Phase, Pod, Ref
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.losses import Loss
 from extender.core.gangs.members import Members
+from extender.core.reservations.displacement import Share
 from extender.core.reservations.precedence import Purpose, ReservationClass
 from extender.core.reservations.reservation import Reservation
 from extender.core.state.state import State
@@ -17,7 +18,7 @@ from extender.core.state.state import State
 def keep(state: State, gang: Gang, members: Members) -> None:
     if not (gang.losses.lost or gang.losses.crashed_at):
         state.cancel(gang.key, Purpose.REPLACEMENT)
-    elif gang.summary.is_ours and members.split_by:
+    elif gang.summary.is_ours and members.lost:
         _keep_for_members(state, gang, members)
     elif failed := _crashed(state, gang, members):
         _keep_for_retry(state, gang, members, failed)
@@ -28,7 +29,7 @@ def keep(state: State, gang: Gang, members: Members) -> None:
 
 def _keep_for_members(state: State, gang: Gang, members: Members) -> None:
     kept, free = {}, {}
-    for uid, loss in list(gang.losses.lost.items())[-members.split_by :]:
+    for uid, loss in list(gang.losses.lost.items())[-members.lost :]:
         pod = _find(state, gang, uid, loss)
         if pod is not None and pod.takes_room:  # It keeps its own room while it terminates.
             if not pod.placed:
@@ -70,10 +71,11 @@ def _reserve(state: State, gang: Gang, lost: Mapping[str, Loss], pods: list[Pod]
     if not lost:
         state.cancel(gang.key, Purpose.REPLACEMENT)
         return
-    class_ = ReservationClass(Purpose.REPLACEMENT, min(pod.priority for pod in pods))
+    share = Share.firm(state.books.path_of(pods[0]))
+    class_ = ReservationClass(Purpose.REPLACEMENT, min(pod.priority for pod in pods), share=share)
     assignments = {uid: each.assignment for uid, each in lost.items()}
     age = min(pod.created for pod in pods)
-    state.reserve(Reservation(gang.key, f"gang {gang.key}", class_, age, assignments))
+    state.reserve(Reservation(gang.key, gang.title, class_, age, assignments))
 
 
 def _find(state: State, gang: Gang, uid: str, loss: Loss) -> Pod | None:

@@ -1,10 +1,12 @@
 """What a gang needs placed, with no pod's name in it: gangs of equal demand fit or fail together.
 
 A demand is a tree. Each part has a minimum, a topology level, and pod sets, which it may divide
-among children. The root is the gang, and a Volcano role is a child of it.
+among children. The root is the gang. Its children are Volcano's roles or, where members have
+topologies of their own, pod sets, sub-groups and slices. Those leave no choice of members.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -12,7 +14,7 @@ from msgspec.structs import replace
 
 from extender.core.api.records import Amounts, Constraints, PodTerm, Shape, Unjudged, Value
 from extender.core.fit.free import Free
-from extender.core.fit.ledger import Column
+from extender.core.fit.ledger import Column, Mask
 from extender.core.fit.rule import Tie
 from extender.core.fit.rules import ties
 from extender.core.fit.shortage import remainder
@@ -21,6 +23,8 @@ from extender.core.placement.node_set import NodeSet, counted_on
 
 Layout: TypeAlias = list[Column]
 """For each pod set of a demand, the node row of each member that is placed."""
+
+_sum = np.add.reduce
 
 
 class Ordered(list[Column]):
@@ -96,6 +100,11 @@ class Demand(Value, frozen=True, cache_hash=True):
         return self.root.minimum
 
     @property
+    def takes_all(self) -> bool:
+        """There is no choice of members."""
+        return self.minimum == sum(each.count for each in self.pod_sets)
+
+    @property
     def constraints(self) -> tuple[Constraints, ...]:
         return tuple(dict.fromkeys(each.shape.constraints for each in self.pod_sets))
 
@@ -108,28 +117,59 @@ class Demand(Value, frozen=True, cache_hash=True):
         return any(ties(each.shape) for each in self.pod_sets if not each.shape.is_plain)
 
     @property
-    def repelling(self) -> set[PodTerm]:
+    def repelling(self) -> frozenset[PodTerm]:
         """The anti-affinity terms that were known to select a member when it was made."""
-        situations = filter(None, (each.shape.situation for each in self.pod_sets))
-        return {term for each in situations for term in each.repelled_by}
+        return _repelling(self)
+
+    @property
+    def is_divided(self) -> bool:
+        """Some of its members have a topology of their own."""
+        return bool(self.root.children) and any(each.level for each in self.root.children)
+
+    @property
+    def main(self) -> Part:
+        """The part whose domain says most about where the gang is."""
+        children = () if self.root.level.required else self.root.children
+        bound = [each for each in children if each.level.required]
+        return bound[0] if len(bound) == 1 else self.root
+
+    def confined(self, capacities: Sequence[Column], part: Part, nodes: Mask) -> list[Column]:
+        """Those of the part's pod sets to these nodes."""
+        confined, known = list(capacities), dict[int, Column]()
+        for index in part.pod_sets:
+            if (same := id(capacities[index])) not in known:
+                known[same] = capacities[index] * nodes
+            confined[index] = known[same]
+        return confined
+
+    def only(self, part: Part) -> Self:
+        """Its pod sets are in the part's order."""
+        positions = {old: new for new, old in enumerate(part.pod_sets)}
+
+        def moved(each: Part) -> Part:
+            pod_sets = tuple(map(positions.__getitem__, each.pod_sets))
+            return replace(each, pod_sets=pod_sets, children=tuple(map(moved, each.children)))
+
+        return type(self)(tuple(self.pod_sets[each] for each in part.pod_sets), moved(part))
 
     def with_minimum(self, minimum: int) -> Self:
         return replace(self, root=replace(self.root, minimum=minimum))
 
     def capacities(self, free: Free) -> list[Column]:
-        """At most this many of each pod set on each node."""
-        capacities = [each.capacity(free) for each in self.pod_sets]
+        """At most this many of each pod set on each node. Like pod sets share one column."""
+        if len(self.pod_sets) == 1 and self.pod_sets[0].shape.is_plain:
+            return [self.pod_sets[0].capacity(free)]
+        unlike = {(each.shape, each.ruled_out): each for each in self.pod_sets}
+        capacities = {key: each.capacity(free) for key, each in unlike.items()}
         if self.has_ties:
             among_members = self.ties_among_members()
-            for each, capacity in zip(self.pod_sets, capacities, strict=True):
-                if not any(tie.has_order and tie in among_members for tie in ties(each.shape)):
-                    capacity *= free.open(each.shape)
-        return capacities
+            for (shape, _), capacity in capacities.items():
+                if not any(tie.has_order and tie in among_members for tie in ties(shape)):
+                    capacity *= free.open(shape)
+        return [capacities[each.shape, each.ruled_out] for each in self.pod_sets]
 
-    def ties_among_members(self) -> set[Tie]:
-        shapes = {each.shape for each in self.pod_sets if not each.shape.is_plain}
-        every = {tie for shape in shapes for tie in ties(shape)}
-        return {tie for tie in every if any(map(tie.query.includes_member, shapes))}
+    def ties_among_members(self) -> frozenset[Tie]:
+        return _ties_among_members(self)
 
     def is_entangled(self, free: Free) -> bool:
         """Whether placing a member changes where another can go, beyond its own node's room."""
@@ -154,12 +194,27 @@ class Demand(Value, frozen=True, cache_hash=True):
     def hardest_first(counts: Sequence[int], capacities: Sequence[Column]) -> list[int]:
         """The pod sets that are to be placed, those with the least choice of room first."""
         wanted = [index for index, count in enumerate(counts) if count]
+        if len(wanted) < 2:
+            return wanted
         return sorted(wanted, key=lambda index: (int(capacities[index].sum()), -counts[index]))
 
     def reach(self, capacities: Sequence[Column]) -> list[int]:
         """How many of each pod set would fit if it had the room to itself."""
+        if len(capacities) == 1:
+            return [min(self.pod_sets[0].count, int(_sum(capacities[0])))]
+        sums = {same: int(_sum(each)) for same, each in {id(c): c for c in capacities}.items()}
         pairs = zip(self.pod_sets, capacities, strict=True)
-        return [min(each.count, int(capacity.sum())) for each, capacity in pairs]
+        return [min(each.count, sums[id(capacity)]) for each, capacity in pairs]
+
+    def merged(self, part: Part, capacities: Sequence[Column]) -> list[tuple[PodSet, Column]]:
+        """The part's pod sets, with those that differ only in their slice taken together."""
+        found: dict[int, tuple[PodSet, Column]] = {}
+        for index in part.pod_sets:
+            each, same = self.pod_sets[index], id(capacities[index])
+            if same in found:
+                each = replace(each, count=each.count + found[same][0].count)
+            found[same] = each, capacities[index]
+        return list(found.values())
 
     def is_met_by(self, counts: Sequence[int]) -> bool:
         """Whether placing this many of each pod set is enough."""
@@ -173,12 +228,15 @@ class Demand(Value, frozen=True, cache_hash=True):
 
     def unused(self, layout: Layout, free: Free) -> tuple[Amounts, NodeSet]:
         """What `minResources` asks for beyond the members as laid out, and on which nodes."""
+        if not self.resources:
+            return (), NodeSet()
         pairs = zip(self.pod_sets, layout, strict=True)
         unused = remainder(self.resources, (each.shape for each, rows in pairs for _ in rows))
         if not unused:
             return (), NodeSet()
-        first = free.nodes.records[next(rows[0] for rows in layout if len(rows))]
-        domain = self.root.level.domain_at(first)
+        main = self.main
+        first = next(layout[each][0] for each in main.pod_sets if len(layout[each]))
+        domain = main.level.domain_at(free.nodes.records[first])
         return unused, counted_on(self.constraints, self.resources, domain, free)
 
     def added(self, layout: Layout, free: Free) -> Free:
@@ -187,3 +245,17 @@ class Demand(Value, frozen=True, cache_hash=True):
         for each, rows in zip(self.pod_sets, layout, strict=True):
             trial.add(each.shape, rows)
         return trial
+
+
+@lru_cache(256)
+def _repelling(demand: Demand) -> frozenset[PodTerm]:
+    situations = filter(None, (each.shape.situation for each in demand.pod_sets))
+    return frozenset[PodTerm]().union(*(each.repelled_by for each in situations))
+
+
+@lru_cache(256)
+def _ties_among_members(demand: Demand) -> frozenset[Tie]:
+    shapes = {each.shape for each in demand.pod_sets if not each.shape.is_plain}
+    to_itself = {tie for each in shapes for tie in ties(each) if tie.query.includes_member(each)}
+    others = {tie for shape in shapes for tie in ties(shape)} - to_itself
+    return frozenset(to_itself | {t for t in others if any(t.query.includes_members(shapes))})

@@ -8,47 +8,105 @@ import numpy as np
 from extender.core.fit.free import Free
 from extender.core.fit.ledger import Column, Mask
 from extender.core.placement.demand import Demand, Layout, Part
+from extender.core.placement.totals import add_up
 
 _SINGLE_DOMAIN_TRIES = 16
 
 
-def scopes(demand: Demand, free: Free, capacities: Sequence[Column]) -> Iterator[Sequence[Column]]:
-    """The capacities within each choice of a domain for every part that requires one."""
-
-    def confine(parts: Sequence[Part], so_far: Sequence[Column]) -> Iterator[Sequence[Column]]:
-        if not parts:
-            yield so_far
-            return
-        part = parts[0]
-        domains = Domains(part.level.required, demand, part, free, so_far)
-        for domain in domains.large_enough():
-            nodes = domains.nodes(domain)
-            confined = [
-                each * nodes if i in part.pod_sets else each for i, each in enumerate(so_far)
-            ]
-            yield from confine(parts[1:], confined)
-
-    return confine([part for part in demand.root.walk() if part.level.required], capacities)
+def scopes(
+    demand: Demand, free: Free, capacities: Sequence[Column], part: Part | None = None
+) -> Iterator[Sequence[Column]]:
+    """The capacities within each domain that the gang, or this part of it, could have."""
+    part = part or demand.root
+    if not part.level.required:
+        yield capacities
+        return
+    domains = Domains(part.level.required, demand, part, free, capacities)
+    large = np.array(domains.large_enough(), np.int64)
+    if len(part.pod_sets) > 1 and len(large):
+        of_row = free.nodes.by_label(part.level.required).of_row
+        large = large[add_up(demand, part, free, capacities, of_row)[large]]
+    for domain in large.tolist():
+        yield demand.confined(capacities, part, domains.nodes(domain))
 
 
-def best_scope(demand: Demand, free: Free) -> Mask:
+def has_a_scope(demand: Demand, free: Free) -> bool:
+    """For like members, whether they fit."""
+    capacities = demand.capacities(free)
+    if not demand.is_met_by(demand.reach(capacities)):
+        return False
+    return not demand.root.level.required or bool(
+        _required(demand, free, capacities).large_enough()
+    )
+
+
+def easy_scopes(
+    demand: Demand, free: Free, capacities: Sequence[Column]
+) -> Iterator[Sequence[Column]]:
+    """Those of the gang's required domains in which members fit if each takes the first room.
+
+    All domains are tried at once, which costs about as much as trying one.
+    """
+    domains = _required(demand, free, capacities)
+    of_row = free.nodes.by_label(demand.root.level.required).of_row
+    order = of_row.argsort(kind="stable")
+    firsts = np.searchsorted(of_row[order], of_row[order])
+    trial, counts = free.trial(), demand.choose(demand.reach(capacities))
+    is_easy = np.ones(len(domains.holds), bool)
+    for index in demand.hardest_first(counts, capacities):
+        shape, count = demand.pod_sets[index].shape, counts[index]
+        room = np.minimum(np.minimum(capacities[index], trial.space(shape)), count)[order]
+        before = room.cumsum() - room
+        taken = np.clip(count - (before - before[firsts]), 0, room)
+        is_easy &= np.bincount(of_row[order], taken, len(is_easy)) >= count
+        trial.lift(shape, order.repeat(taken * is_easy[of_row[order]]), -1)
+    for domain in filter(is_easy.item, domains.large_enough()):
+        yield from scopes(
+            demand, free, demand.confined(capacities, demand.root, domains.nodes(domain))
+        )
+
+
+def nearness(demand: Demand, free: Free, best_capacities: Sequence[Column]) -> Column:
+    """For each node, the place of its domain among the `nearest_scopes`."""
+    if not demand.main.level.required:
+        return free.nodes.filled(0)
+    then, nearest = _nearest(demand, free, best_capacities)
+    places = np.full(len(then.holds), len(nearest))
+    places[nearest] = np.arange(len(nearest))
+    return places[free.nodes.by_label(demand.main.level.required).of_row]
+
+
+def best_scope(demand: Demand, free: Free, capacities: Sequence[Column]) -> Mask:
     """The nodes on which the gang comes nearest to fitting."""
-    if not demand.root.level.required:
+    if not demand.main.level.required:
         return free.nodes.everywhere()
-    return _required(demand, free, demand.capacities(free)).largest()
+    return _required(demand, free, capacities).largest()
+
+
+def possible_scope(demand: Demand, free: Free, capacities: Sequence[Column]) -> Mask:
+    """The nodes of every domain that could take the gang; failing that, of the nearest to it."""
+    if not demand.main.level.required:
+        return free.nodes.everywhere()
+    domains = _required(demand, free, capacities)
+    large = domains.large_enough()
+    return domains.nodes(*large) if large else domains.largest()
 
 
 def nearest_scopes(demand: Demand, free: Free, best_capacities: Sequence[Column]) -> Iterator[Mask]:
     """The nodes of each domain that could take the gang at best; the nearest to it now first."""
-    if not demand.root.level.required:
+    if not demand.main.level.required:
         return iter([free.nodes.everywhere()])
-    then = _required(demand, free, best_capacities)
-    now = _required(demand, free, demand.capacities(free))
-    return map(then.nodes, sorted(then.large_enough(), key=lambda domain: -now.holds[domain]))
+    then, nearest = _nearest(demand, free, best_capacities)
+    return map(then.nodes, nearest)
+
+
+def _nearest(demand: Demand, free: Free, best: Sequence[Column]) -> tuple["Domains", list[int]]:
+    then, now = _required(demand, free, best), _required(demand, free, demand.capacities(free))
+    return then, sorted(then.large_enough(), key=(-now.holds).item)
 
 
 def _required(demand: Demand, free: Free, capacities: Sequence[Column]) -> "Domains":
-    return Domains(demand.root.level.required, demand, demand.root, free, capacities)
+    return Domains(demand.main.level.required, demand, demand.main, free, capacities)
 
 
 class Domains:
@@ -57,24 +115,25 @@ class Domains:
     def __init__(
         self, key: str, demand: Demand, part: Part, free: Free, capacities: Sequence[Column]
     ) -> None:
-        grouping, pod_sets = free.nodes.by_label(key), [demand.pod_sets[i] for i in part.pod_sets]
+        grouping, merged = free.nodes.by_label(key), demand.merged(part, capacities)
+        pod_sets = [each for each, _ in merged]
         self._of_row = grouping.of_row
         self._minimum = part.minimum
+        free.meter.spend_on_columns(16 + 3 * len(pod_sets), len(free.nodes))
         size = len(grouping.codes)
-        room = np.array([np.bincount(self._of_row, capacities[i], size) for i in part.pod_sets])
+        room = np.array([np.bincount(self._of_row, each, size) for _, each in merged])
         self._unlabelled = grouping.codes.get(None)
         if self._unlabelled is not None:
             room[:, self._unlabelled] = 0
-        self._usable = np.zeros(size, bool)
-        for constraints in {each.shape.constraints for each in pod_sets}:
-            self._usable[self._of_row[free.allowed(constraints)]] = True
         counts = np.array([[each.count] for each in pod_sets])
         self.holds: Column = np.minimum(room, counts).sum(axis=0).astype(np.int64)
         """At most this many members; exact if they are alike."""
         self._roominess = (room / np.maximum(counts, 1)).min(axis=0)
-        self._anchored: list[int] = np.unique(
-            self._of_row[part.level.around_anchors(key, free.nodes)]
-        ).tolist()
+        self._free, self._constraints = free, {each.shape.constraints for each in pod_sets}
+        near = (
+            self._of_row[part.level.around_anchors(key, free.nodes)] if part.level.anchors else ()
+        )
+        self._anchored: list[int] = sorted(set(map(int, near)))
 
     def nodes(self, *domains: int) -> Mask:
         chosen = np.zeros(len(self.holds), bool)
@@ -83,9 +142,10 @@ class Domains:
 
     def largest(self) -> Mask:
         """The domain that holds the most members, of those that they may use."""
-        usable = self._anchored or np.flatnonzero(self._usable).tolist()
+        allowed = np.logical_or.reduce([self._free.allowed(each) for each in self._constraints])
+        usable = self._anchored or np.bincount(self._of_row, allowed).nonzero()[0].tolist()
         choices = [domain for domain in usable if domain != self._unlabelled]
-        return self.nodes(*sorted(choices, key=lambda domain: -self.holds[domain])[:1])
+        return self.nodes(max(choices, key=self.holds.item)) if choices else self.nodes()
 
     def large_enough(self) -> list[int]:
         """Each domain that might take the minimum: where members already are, if anywhere."""

@@ -1,19 +1,39 @@
 """A topology level: all that "these members stay in one domain" means for the nodes they may use.
 
-A domain is the nodes that share a value of one label. A node without the label is in none.
+A domain is the nodes that share a value of one label, and of each wider one of `--topology-levels`.
+A node without the label is in none.
 """
 
-from collections.abc import Iterable
-from typing import Self
+from collections.abc import Iterable, Sequence
 
-from extender.core.api.records import Node, Topology, Value
+from extender.core.api.records import TIER, Node, Topology, Value
 from extender.core.fit.ledger import Mask
-from extender.core.fit.nodes import Nodes
+from extender.core.fit.nodes import BELOW, Nodes, domain_of, label_of
+
+
+class Levels:
+    """Those of `--topology-levels`."""
+
+    def __init__(self, declared: Sequence[str] = ()) -> None:
+        keys = [each.rpartition("=")[2] for each in declared]
+        self.whole_path = BELOW.join(keys)
+        self._paths: dict[str, str] = {}
+        for depth, (each, key) in enumerate(zip(declared, keys, strict=True)):
+            alias, tier = each.rpartition("=")[0] or key, len(keys) - depth
+            for name in (key, alias, f"{TIER}{key}", f"{TIER}{alias}", f"{TIER}{tier}"):
+                self._paths[name] = BELOW.join(keys[: depth + 1])
+
+    def path(self, level: str) -> str | None:
+        """None if it is known only by a tier that the flag does not have."""
+        return self._paths.get(level, None if level.startswith(TIER) else level)
 
 
 class Domain(Value, frozen=True):
     key: str
     value: str
+
+    def __str__(self) -> str:
+        return f"{label_of(self.key)}={self.value}"
 
     def nodes(self, nodes: Nodes) -> Mask:
         return nodes.by_label(self.key).among([self.value])
@@ -28,9 +48,9 @@ class Level(Value, frozen=True):
     """Nodes where some of the members already are."""
 
     @classmethod
-    def of(cls, topology: Topology, anchors: Iterable[str] = ()) -> Self:
+    def of(cls, topology: Topology, anchors: Iterable[str] = ()) -> "Level":
         if not (topology.required or topology.preferred):
-            return cls()
+            return _ANYWHERE
         return cls(topology.required, topology.preferred, tuple(sorted(set(anchors))))
 
     def __bool__(self) -> bool:
@@ -38,11 +58,18 @@ class Level(Value, frozen=True):
 
     @property
     def is_one_node(self) -> bool:
-        return self.required == "kubernetes.io/hostname"
+        return label_of(self.required) == "kubernetes.io/hostname"
+
+    @property
+    def preferences(self) -> list[str]:
+        """The preferred level after each wider one in which there is a choice."""
+        keys = self.preferred.split(BELOW) if self.preferred else []
+        paths = (BELOW.join(keys[: depth + 1]) for depth in range(len(keys)))
+        return [each for each in paths if not (self.required + BELOW).startswith(each + BELOW)]
 
     def domain_at(self, node: Node | None) -> Domain | None:
         """The required domain, if a member is on this node."""
-        value = node.labels.get(self.required) if node else None
+        value = domain_of(node, self.required) if node and self.required else None
         return None if value is None else Domain(self.required, value)
 
     def permitted(self, nodes: Nodes) -> Mask:
@@ -72,3 +99,6 @@ class Level(Value, frozen=True):
 
     def around_anchors(self, key: str, nodes: Nodes) -> Mask:
         return nodes.sharing_a_domain(key, nodes.named(self.anchors))
+
+
+_ANYWHERE = Level()

@@ -17,6 +17,7 @@ from extender.core.fit.free import Free
 from extender.core.fit.ledger import Column
 from extender.core.fit.shortage import Vector, as_vectors
 from extender.core.placement.demand import Demand, Layout
+from extender.core.placement.totals import least_total
 
 Counts: TypeAlias = tuple[int, ...]
 """Members of each pod set."""
@@ -24,6 +25,7 @@ Bin: TypeAlias = tuple[Vector, Counts]
 """A node: its room, and how many of each pod set it could take if that were the only one."""
 
 _MAX_LOADS = 512
+_FEW_NODES = 64
 
 
 @dataclass
@@ -44,12 +46,17 @@ def search(
     usable = np.flatnonzero(capacity.any(axis=1))
     # Roomy nodes first: they end the search soonest.
     rows = usable[np.argsort(-capacity[usable].sum(axis=1), kind="stable")]
+    if len(rows) > _FEW_NODES:
+        # Of any so many nodes that could take a member, one is left when the others are placed.
+        fitting = capacity[rows] > 0
+        rows = rows[(fitting & (fitting.cumsum(axis=0) <= demand.minimum)).any(axis=1)]
     vectors, room = as_vectors([each.shape for each in demand.pod_sets], free, rows)
     # Room that no load could use is left out, so that a change in it is no new question.
     room = np.clip(room, 0, capacity[rows] @ np.array(vectors, np.float64)).astype(np.int64)
     bins = tuple(zip(map(tuple, room.tolist()), map(tuple, capacity[rows].tolist()), strict=True))
 
     loads, left = _solve(demand, vectors, bins, effort.left)
+    free.meter.spend(2 * (effort.left - left) + 4 * len(bins) * len(vectors))
     effort.spend(effort.left - left)
     if loads is None:
         return None
@@ -123,7 +130,7 @@ class _Search:
         missing = self.demand.minimum - sum(placed)
         left = [most - done for most, done in zip(reach, placed, strict=True)]
         by_resource = zip(zip(*self.vectors, strict=True), self.room_from[depth], strict=True)
-        return all(_least_total(amounts, left, missing) <= room for amounts, room in by_resource)
+        return all(least_total(amounts, left, missing) <= room for amounts, room in by_resource)
 
     def _choices(self, depth: int, placed: Counts) -> Iterator[Counts]:
         room, capacity = self.bins[depth]
@@ -170,16 +177,6 @@ class _Search:
 
 def _times(need: Vector, room: Vector) -> int:
     return min(have // each for have, each in zip(room, need, strict=True) if each)
-
-
-def _least_total(amounts: Sequence[int], available: Sequence[int], members: int) -> int:
-    """The least of one resource that this many of the available members take."""
-    total = 0
-    for amount, count in sorted(zip(amounts, available, strict=True)):
-        chosen = max(min(count, members), 0)
-        total += amount * chosen
-        members -= chosen
-    return total
 
 
 def _sums_from(rows: Sequence[Vector], width: int) -> list[Vector]:

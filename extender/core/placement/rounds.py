@@ -6,6 +6,7 @@ domain of every label in which they affect each other.
 
 from collections.abc import Iterator, Sequence
 from operator import lt
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,25 +14,32 @@ from extender.core.api.records import Shape
 from extender.core.fit import rules
 from extender.core.fit.free import Free
 from extender.core.fit.ledger import Column, Mask
+from extender.core.fit.queries import Query
 from extender.core.fit.rule import Tie
+from extender.core.placement import exclusive
 from extender.core.placement.demand import Demand, Ordered, Part
 from extender.core.placement.domains import Domains
+from extender.core.placement.packing import Effort
 from extender.core.placement.strategy import Strategy
 
 _MORE_CHOICE = 1.5
+_STEPS_IN_VAIN = 10
 
 
 def in_rounds(
-    demand: Demand, free: Free, capacities: Sequence[Column], strategy: Strategy
+    demand: Demand, free: Free, capacities: Sequence[Column], strategy: Strategy, effort: Effort
 ) -> Ordered:
-    """As many members as fit this way. This takes their room from the view."""
-    work, limits = _Rounds(demand, free, capacities, strategy), demand.reach(capacities)
+    """As many members as fit this way. This takes their room from the view.
+
+    Only tries that place nobody cost effort, so a gang that plainly fits never runs out.
+    """
+    work, limits = _Rounds(demand, free, capacities, strategy, effort), demand.reach(capacities)
     counts = demand.choose(limits)
     while any(map(lt, work.placed, counts)):
         order = demand.hardest_first(counts, capacities)
         while work.sweep([each for each in order if work.placed[each] < counts[each]], counts):
             pass
-        if demand.is_met_by(work.placed):
+        if demand.is_met_by(work.placed) or effort.left < 0:
             break
         # Members beyond the minimum may do in place of those that are left.
         limits = [p if p < c else n for p, c, n in zip(work.placed, counts, limits, strict=True)]
@@ -39,57 +47,101 @@ def in_rounds(
     return demand.in_order(work.rounds)
 
 
+class _Gate(NamedTuple):
+    """It stays as it is until a member is placed whom one of its queries includes."""
+
+    open: Mask
+    queries: list[Query]
+    stuck: set[int]
+    """The pod sets that have found no room behind it."""
+
+
 class _Rounds:
     def __init__(
-        self, demand: Demand, free: Free, capacities: Sequence[Column], strategy: Strategy
+        self,
+        demand: Demand,
+        free: Free,
+        capacities: Sequence[Column],
+        strategy: Strategy,
+        effort: Effort,
     ) -> None:
         self.rounds: list[tuple[int, Column]] = []
         self.placed = [0] * len(capacities)
-        self._free, self._strategy = free, strategy
+        self._demand, self._free, self._strategy, self._effort = demand, free, strategy, effort
         self._shapes = [each.shape for each in demand.pod_sets]
-        self._scopes = [np.flatnonzero(each) for each in capacities]
-        self._gated_by, self._gates = _gated_alike(demand), dict[int, Mask]()
+        self._scopes = [each > 0 for each in capacities]
+        self._choice = [np.count_nonzero(each) for each in self._scopes]
+        self._gated_by, self._gates = _gated_alike(demand), dict[int, _Gate]()
+        self._are_rivals = bool(exclusive.rivals(demand))
 
     def sweep(self, order: Sequence[int], counts: Sequence[int]) -> bool:
         """Whether any was placed. Members with much more choice only unblock those with little."""
         before = len(self.rounds)
         for position, index in enumerate(order):
-            if len(self._scopes[index]) <= _MORE_CHOICE * len(self._scopes[order[0]]):
+            if self._choice[index] <= _MORE_CHOICE * self._choice[order[0]]:
                 while self._place(index, counts[index] - self.placed[index]):
                     pass
             elif len(self.rounds) > before:
                 break
-            else:
+            elif not self._is_stuck(index):
                 wanted = counts[index] - self.placed[index]
                 elsewhere = ~self._domains_of(order[:position])
                 if self._place(index, wanted, elsewhere) or self._place(index, wanted):
                     break
         return len(self.rounds) > before
 
+    def _is_stuck(self, index: int) -> bool:
+        gate = self._gates.get(self._gated_by[index])
+        return self._effort.left < 0 or (gate is not None and index in gate.stuck)
+
     def _place(self, index: int, most: int, within: Mask | None = None) -> bool:
-        free, shape, rows = self._free, self._shapes[index], self._scopes[index]
-        if not most:
+        free, shape, gated_by = self._free, self._shapes[index], self._gated_by[index]
+        if not most or self._is_stuck(index):
             return False
-        if (gated_by := self._gated_by[index]) not in self._gates:
-            self._gates[gated_by] = free.open(shape)
-        rows = rows[self._gates[gated_by][rows]]
-        rows = rows if within is None else rows[within[rows]]
-        if len(rows):
-            capacity = np.zeros(len(free.nodes), np.int64)
-            capacity[rows] = free.capacity(shape)[rows]
+        if is_new := gated_by not in self._gates:
+            queries = [tie.query for tie in rules.ties(shape) if tie.has_order]
+            self._gates[gated_by] = _Gate(free.open(shape), queries, set())
+        gate, rows = self._gates[gated_by], np.empty(0, np.int64)
+        usable = self._scopes[index] & gate.open
+        usable = usable if within is None else usable & within
+        if is_open := usable.any():
+            capacity = free.capacity(shape) * usable
+            if self._are_rivals:
+                capacity = self._with_room_to_follow(index, most, capacity)
             rows = _round(shape, most, free, capacity, self._strategy)
-        if len(rows):
-            free.add(shape, rows)
-            self._gates.clear()
-            self.rounds.append((index, rows))
-            self.placed[index] += len(rows)
-        return bool(len(rows))
+        if not len(rows):
+            if within is None:
+                gate.stuck.add(index)
+            if is_new or is_open:
+                self._effort.spend(_STEPS_IN_VAIN)
+            return False
+        free.add(shape, rows)
+        self._gates = {
+            key: each
+            for key, each in self._gates.items()
+            if (each.stuck or each is gate)
+            and not any(query.includes_member(shape) for query in each.queries)
+        }
+        self.rounds.append((index, rows))
+        self.placed[index] += len(rows)
+        return True
+
+    def _with_room_to_follow(self, index: int, most: int, capacity: Column) -> Column:
+        """No opening gathers rivals, so the first of each must choose a domain that holds all."""
+        pod_sets = self._demand.pod_sets
+        for tie in _setting_the_place(self._shapes[index], self._free):
+            together = sum(pod_sets[i].count for i in exclusive.wanted(self._demand)[tie.query])
+            of_row = self._free.nodes.by_label(tie.key).of_row
+            room = np.bincount(of_row, capacity)
+            if enough := next((n for n in (together, most) if n <= room.max()), 0):
+                capacity = capacity * (room >= enough)[of_row]
+        return capacity
 
     def _domains_of(self, indexes: Sequence[int]) -> Mask:
         """Where these pod sets will need their turns."""
         nodes = self._free.nodes
-        theirs, mask = ~nodes.everywhere(), ~nodes.everywhere()
-        theirs[np.concatenate([self._scopes[each] for each in indexes])] = True
+        theirs = np.logical_or.reduce([self._scopes[each] for each in indexes])
+        mask = ~nodes.everywhere()
         for key in {tie.key for each in indexes for tie in rules.ties(self._shapes[each])}:
             mask |= nodes.sharing_a_domain(key, theirs)
         return mask
@@ -134,11 +186,8 @@ def _gated_alike(demand: Demand) -> list[int]:
 
 def _round(shape: Shape, most: int, free: Free, capacity: Column, strategy: Strategy) -> Column:
     own = [tie for tie in rules.ties(shape) if tie.query.includes_member(shape)]
-    for tie in own:
-        if tie.query.is_wanted:
-            present = free.present.count(tie.query) > 0
-            if not (present & free.nodes.labelled(tie.key)).any():  # The first sets the place.
-                most = 1
+    if _setting_the_place(shape, free):
+        most = 1
     apart = [free.nodes.domain_ids(key) for key in {t.key for t in own if not t.query.is_wanted}]
     apart += [pools.of_row for pools in free.shared_pools(shape).values()]
     if not apart:
@@ -149,16 +198,31 @@ def _round(shape: Shape, most: int, free: Free, capacity: Column, strategy: Stra
     return rows[:most]
 
 
+def _setting_the_place(shape: Shape, free: Free) -> list[Tie]:
+    """The ties by which this member would be the first, whom the others must follow."""
+    return [
+        tie
+        for tie in rules.ties(shape)
+        if tie.query.is_wanted
+        and tie.query.includes_member(shape)
+        and not ((free.present.count(tie.query) > 0) & free.nodes.labelled(tie.key)).any()
+    ]
+
+
 def _gatherings(demand: Demand) -> list[tuple[str, tuple[int, ...]]]:
-    """Each label by which members are drawn to each other, and their pod sets."""
+    """Each label by which members are drawn to each other and could all share a domain."""
     drawn: dict[str, set[int]] = {}
-    shapes = [each.shape for each in demand.pod_sets]
     wishes: dict[Tie, list[int]] = {}
-    for index, shape in enumerate(shapes):
-        for tie in rules.ties(shape):
+    for index, each in enumerate(demand.pod_sets):
+        for tie in rules.ties(each.shape):
             if tie.query.is_wanted:
                 wishes.setdefault(tie, []).append(index)
     for tie, wishing in wishes.items():
-        if wanted := [i for i, shape in enumerate(shapes) if tie.query.includes_member(shape)]:
+        if wanted := exclusive.wanted(demand)[tie.query]:
             drawn.setdefault(tie.key, set()).update(wishing, wanted)
-    return [(key, tuple(sorted(indexes))) for key, indexes in drawn.items()]
+    rivals = exclusive.rivals(demand) if demand.takes_all else {}
+    return [
+        (key, tuple(sorted(indexes)))
+        for key, indexes in drawn.items()
+        if len(indexes.intersection(rivals.get(key, ()))) < 2
+    ]

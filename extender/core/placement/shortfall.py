@@ -1,15 +1,22 @@
 """Why a demand does not fit: how far greedy placement gets, and what stops it there."""
 
 from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
 
 from extender.core.api.records import Amounts, Value
 from extender.core.fit.free import Free
-from extender.core.fit.ledger import Mask
+from extender.core.fit.ledger import Column, Mask
+from extender.core.fit.nodes import label_of
 from extender.core.fit.shortage import least_to_gain
+from extender.core.placement import rounding
 from extender.core.placement.demand import Demand, PodSet
 from extender.core.placement.domains import best_scope
-from extender.core.placement.place import greedy, unmet_resources
-from extender.core.placement.strategy import PACK
+from extender.core.placement.level import Domain
+from extender.core.placement.parts import one_by_one
+from extender.core.placement.place import greedy, place, unmet_resources
+from extender.core.placement.strategy import PACK, in_any_order
 
 
 class Shortfall(Value, frozen=True):
@@ -22,7 +29,9 @@ class Shortfall(Value, frozen=True):
     of_min_resources: bool = False
     """The members fit, but the rest of `minResources` is not free."""
     left_over: tuple[int, ...] = ()
-    """How many of each pod set do not fit."""
+    """How many do not fit of each pod set, after `rounding.up`."""
+    domain: Domain | None = None
+    """The required domain that comes closest. It is there that they are short."""
 
     @property
     def fits(self) -> bool:
@@ -30,9 +39,20 @@ class Shortfall(Value, frozen=True):
         return self.of_min_resources and not self.short
 
 
-def shortfall(demand: Demand, free: Free) -> Shortfall:
-    scope, after = best_scope(demand, free), free.trial()
-    layout = greedy(demand, after, [each * scope for each in demand.capacities(free)], PACK)
+def shortfall(demand: Demand, free: Free, within: Sequence[Column] | None = None) -> Shortfall:
+    """`within` are the capacities that a wider part leaves it."""
+    demand = demand if within else rounding.up(demand)
+    main, capacities = demand.main, demand.capacities(free)
+    if within:
+        capacities = [np.minimum(*pair) for pair in zip(capacities, within, strict=True)]
+    scope, after = best_scope(demand, free, capacities), free.trial()
+    capacities = capacities if scope.all() else demand.confined(capacities, main, scope)
+    domain = main.level.domain_at(free.nodes.records[scope.argmax()] if scope.any() else None)
+    if demand.is_divided:
+        return _of_parts(demand, free, capacities, domain)
+    takes_all = len(capacities) == 1 and capacities[0].sum() < demand.minimum
+    has_choice = not takes_all or free.unused or demand.is_entangled(free)
+    layout = greedy(demand, after, capacities, PACK if has_choice else in_any_order(free))
     placed = [len(rows) for rows in layout]
     if demand.is_met_by(placed):
         unmet = unmet_resources(demand, free, layout)
@@ -43,24 +63,46 @@ def shortfall(demand: Demand, free: Free) -> Shortfall:
     missing = [max(want - have, 0) for want, have in zip(demand.choose(), placed, strict=True)]
     for each, count in zip(demand.pod_sets, missing, strict=True):
         if count:
-            usable = after.permitted(each.shape) & after.open(each.shape)
-            usable &= ~free.nodes.named(each.ruled_out)
+            allowed = after.permitted(each.shape) & after.open(each.shape)
+            usable = allowed & ~free.nodes.named(each.ruled_out) if each.ruled_out else allowed
             short.update(dict(least_to_gain(each.shape, count, after, usable & scope)))
-            ruled_out.update(_ruled_out(each, after, scope, demand.root.level.required))
+            ruled_out.update(_ruled_out(each, after, allowed, scope, demand.root.level.required))
     fit = min(sum(placed), demand.minimum - 1)
     by_reach = sorted(ruled_out.items(), key=lambda pair: (-pair[1], pair[0]))
-    return Shortfall(fit, tuple(sorted(short.items())), tuple(by_reach), left_over=tuple(missing))
+    amounts = tuple(sorted(short.items()))
+    return Shortfall(fit, amounts, tuple(by_reach), left_over=tuple(missing), domain=domain)
 
 
-def _ruled_out(pod_set: PodSet, free: Free, scope: Mask, topology: str) -> dict[str, int]:
+def _of_parts(
+    demand: Demand, free: Free, capacities: Sequence[Column], domain: Domain | None
+) -> Shortfall:
+    """That of the first part which finds no room."""
+    after = free.trial()
+    layout, stuck = one_by_one(demand, after, capacities, PACK, place)
+    if stuck is None:
+        return Shortfall(
+            demand.minimum, unmet_resources(demand, free, layout), of_min_resources=True
+        )
+    lack = shortfall(demand.only(stuck), after, [capacities[each] for each in stuck.pod_sets])
+    fit = min(sum(map(len, layout)) + lack.fit, demand.minimum - 1)
+    left_over = tuple(
+        each.count - len(rows) for each, rows in zip(demand.pod_sets, layout, strict=True)
+    )
+    return Shortfall(fit, lack.short, lack.ruled_out, False, left_over, lack.domain or domain)
+
+
+def _ruled_out(
+    pod_set: PodSet, free: Free, allowed: Mask, scope: Mask, topology: str
+) -> dict[str, int]:
+    if not (pod_set.ruled_out or topology) and allowed.all():
+        return {}
     roomy = free.space(pod_set.shape) > 0
-    allowed = free.permitted(pod_set.shape) & free.open(pod_set.shape)
     if not (allowed & scope).any():
         roomy = free.nodes.everywhere()
     exclusions = [
         *free.exclusions(pod_set.shape),
         ("kube-scheduler's own filters", free.nodes.named(pod_set.ruled_out)),
-        (f"required topology {topology}", allowed & ~scope),
+        (f"required topology {label_of(topology)}", allowed & ~scope),
     ]
     named: dict[str, Mask] = {}
     for words, nodes in exclusions:

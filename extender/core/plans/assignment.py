@@ -7,20 +7,20 @@ planned anew around it. Only when its node is shown to be unusable is the plan g
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from extender.core.api.records import Pod, PodTerm
+from extender.core.api.records import Pod, PodTerm, Value
 from extender.core.api.settings import Placement
 from extender.core.fit.free import Free
 from extender.core.fit.ledger import Column
 from extender.core.fit.situations import Situations
-from extender.core.gangs import refusals
+from extender.core.gangs import ranks, refusals
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.plan import Plan
 from extender.core.gangs.refusal import Refusal
+from extender.core.placement.demand import Demand, PodSet
 from extender.core.placement.level import Level
 from extender.core.plans import claims, offers, planning, turns
 from extender.core.reservations.reservation import Assignment, Reservation
@@ -30,7 +30,7 @@ from extender.core.state.state import State
 _GRACE = 0.25
 
 
-class Passed(NamedTuple):
+class Passed(Value, frozen=True):
     nodes: Sequence[str]
 
 
@@ -46,14 +46,15 @@ class Turn:
         self._members = state.members(gang.key)
         self._held = state.planned(plan)
         self._assignments = self._held.assignments
-        self._has_topology = bool(Level.of(gang.summary.topology))
+        self._network = state.members.network(self._members)
+        self._has_topology = self._network is not None
 
     def answer(self, offered: Sequence[str]) -> Passed | Refusal | Unusable:
         state, gang, plan, uid = self._state, self._gang, self._plan, self._pod.uid
         if not self.join(offered):
             return refusals.beyond_minimum(gang.key)
         # Where a node commits a claim or binds a sibling, the bind call would tell us too late.
-        has_choice = not (self._pod.uses or self._members.order_keys)
+        has_choice = not (self._pod.uses or self._members.order_keys or self._beside_its_ranks)
         if state.settings.placement is Placement.SCHEDULER and has_choice:
             choices = self._choices(offered)
             if len(choices) > 1:  # The bind call will tell which it took.
@@ -155,7 +156,7 @@ class Turn:
     def _is_like(self, other: Assignment) -> bool:
         """Whether no rule can tell the member from the pod that this is for."""
         pod, neighbours = self._pod, self._state.room.neighbours
-        if other.shape != pod.shape:
+        if other.shape != pod.shape or other.part != self._part:
             return False
         if not (self._members.relations or neighbours.terms):
             return True
@@ -165,6 +166,20 @@ class Turn:
         if neighbours.terms.near([other]) != self._near:
             situations = self._members.situations(neighbours, [pod, other])
         return situations.of(other) == situations.of(pod)
+
+    @cached_property
+    def _part(self) -> str:
+        return self._network.part_of(self._pod) if self._network else ""
+
+    @cached_property
+    def _beside_its_ranks(self) -> str:
+        """The level in whose domain a member with a rank stays, unless all are planned anew."""
+        if (
+            self._network is None
+            or ranks.index_of(self._pod, self._pod.topology.rank_label) is None
+        ):
+            return ""
+        return self._members.topology.preferred
 
     @cached_property
     def _near(self) -> set[PodTerm]:
@@ -189,7 +204,10 @@ class Turn:
 
     def _traders(self, gang: Gang, held: Reservation, offered: Collection[str]) -> Iterator[str]:
         """Open members of that gang that could trade assignments with this one."""
-        node = self._node
+        node, nodes = self._node, self._state.nodes
+        if level := self._beside_its_ranks:
+            near = nodes.sharing_a_domain(level, nodes.named([node]))
+            offered = set(nodes.names_at(np.flatnonzero(near))).intersection(offered)
         return (
             uid
             for uid, each in held.assignments.items()
@@ -216,7 +234,8 @@ class Turn:
         for held in state.reservations.made_for(own.purpose):
             gang = state.gangs[held.holder]
             # A member that we have answered or woken may be on its way to its node.
-            is_particular = gang.told.anybody or held.unused or Level.of(gang.summary.topology)
+            has_topology = gang.summary.is_divided or Level.of(gang.summary.topology)
+            is_particular = gang.told.anybody or held.unused or has_topology
             is_like = held is not own and held.class_ == own.class_ and not is_particular
             if is_like and not state.members(gang.key).relations:
                 yield gang, held
@@ -225,12 +244,16 @@ class Turn:
         """Room on these nodes that is reserved for nobody, within the gang's domains."""
         state, pod, requester = self._state, self._pod, self._plan.requester
         own = self._held.only({pod.uid: self._assignments[pod.uid]})
-        free = state.reservations.free(lambda class_: class_.deters(requester), [own])
-        placed = (member.node for member in self._members.run.placed)
-        planned = (each.node for each in self._assignments.values())
-        alongside = Level.of(self._members.topology, chain(placed, planned)).alongside(state.nodes)
-        capacity = free.capacity(self._situations.shape_of(pod))
-        return free, capacity * (state.nodes.named(offered) & alongside)
+        free = planning.view(
+            state, Demand.for_all([PodSet(pod.shape, 1)]), requester, [own], is_polite=True
+        )
+        usable = state.nodes.named(offered)
+        planned = planning.as_planned(self._members, self._held) if self._network else ()
+        for level in self._network.levels_of(pod, planned) if self._network else ():
+            usable &= level.alongside(state.nodes)
+        if key := self._beside_its_ranks:
+            usable &= state.nodes.sharing_a_domain(key, state.nodes.named([self._node]))
+        return free, free.capacity(self._situations.shape_of(pod)) * usable
 
     def _choices(self, offered: Sequence[str]) -> list[str]:
         free, capacity = self._spare(offered)

@@ -3,24 +3,27 @@
 from collections.abc import Sequence
 
 from extender.core.api.effects import Answer, Bind, Step
+from extender.core.api.events import BindEnded
+from extender.core.plans import backfill
 from extender.core.state.bind_calls import Binding
 from extender.core.state.faults import Contained
 from extender.core.state.state import State
 
 
-def begin(state: State, bindings: Sequence[Binding]) -> None:
+def begin(state: State, bindings: Sequence[Binding], borrows_from: str = "") -> None:
     """All are under way before any is assumed, so an error that this leads to cannot part them."""
     pods = [state.cluster.find(each.pod) for each in bindings]
+    word = backfill.word(state, bindings[0].gang, list(filter(None, pods)), borrows_from)
     for each in bindings:
         state.bind_calls.begin(each)
-        state.emit(Bind(each.pod, each.node))
+        state.emit(Bind(each.pod, each.node, not each.calls, word))
     for pod, each in zip(pods, bindings, strict=True):
         assert pod is not None
-        state.cluster.assume_bound(pod, each.node)
+        state.cluster.assume_bound(pod, each.node, state.now)
 
 
-def end(state: State, uid: str, error: str) -> None:
-    binding = state.bind_calls.end(uid)
+def end(state: State, ended: BindEnded) -> None:
+    binding, error = state.bind_calls.end(ended.uid), ended.error
     if binding is None:
         return
     pod = state.cluster.find(binding.pod)

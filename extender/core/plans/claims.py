@@ -45,6 +45,8 @@ def give_back(state: State, gang: Gang, members: Members) -> None:
     if state.activity.mode is not Mode.ACTIVE:
         return
     found = list(_allocated(state, gang, members))
+    if not (found or gang.told.given_back or gang.told.stranded_since):
+        return
     left = {each.name: each for each in found if not each.reserved_for}
     # A scheduler that dies leaves its member as the consumer, too.
     stranded = [

@@ -8,6 +8,7 @@ from extender.core.gangs.phase import GangPhase
 from extender.core.gangs.plan import Plan
 from extender.core.gangs.refusal import Refusal
 from extender.core.gangs.refusals import backing_off, listed
+from extender.core.plans import leaning
 from extender.core.state.state import State
 
 
@@ -56,6 +57,8 @@ def give_up(
     if plan.parked or back_off:
         gang.lessons.count_absent(filter(plan.is_open, state.planned(plan).assignments))
     gang.lessons.count_come((*plan.sent, *plan.parked))
+    held = state.planned(plan)
+    leaning.see_leave(state, held, held.assignments.values())
     state.cancel(gang.key, plan.purpose)
     gang.lifecycle.enter(GangPhase.UNDECIDED)
     state.work.reconcile(gang.key)

@@ -34,7 +34,7 @@ def note_offered(state: State, gang: Gang, pod: Pod, offered: Collection[str]) -
 def note_shown(state: State, gang: Gang, pod: Pod, nodes: Iterable[str]) -> None:
     """kube-scheduler has found that the member fits there, if need be after evictions."""
     if pod.shape.all_unjudged and pod.preempts and gang.lessons.show(pod.uid, nodes):
-        state.queue.try_again([gang.key] if state.queue.get(gang.key) else [])
+        state.queue.try_again([gang.key])
 
 
 def note_not_offered(

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from extender.core.api.naming import gang_key
 from extender.core.api.records import Budget, Phase, Pod
 from extender.core.cache.cluster import Cluster
-from extender.core.fit.selectors import selects
-from extender.core.preemption.allowances import Allowance, overdraws
+from extender.core.gangs.allowances import Allowance, Draw, overdraws
 from extender.core.state.evictions import Evictions
 
 
@@ -14,9 +13,11 @@ class DisruptionBudgets:
     def __init__(self, cluster: Cluster, evictions: Evictions, now: float) -> None:
         self._cluster, self._evictions, self._now = cluster, evictions, now
 
-    def draws(self, pod: Pod) -> dict[Allowance, int]:
+    def draws(self, pod: Pod) -> dict[Allowance, Draw]:
+        if not self._cluster.budgets(pod.namespace):
+            return {}
         return {
-            Allowance("budget", gang_key(budget.namespace, budget.name)): allowed
+            Allowance("budget", gang_key(budget.namespace, budget.name)): Draw(allowed)
             for budget, allowed in self._over(pod)
         }
 
@@ -31,11 +32,7 @@ class DisruptionBudgets:
         """Each budget that the Eviction API holds the pod to, with how many evictions it allows."""
         if pod.unready and pod.phase is Phase.PENDING:
             return []
-        budgets = [
-            budget
-            for budget in self._cluster.budgets(pod.namespace)
-            if budget.selector is not None and selects(budget.selector, pod.labels)
-        ]
+        budgets = self._cluster.budgets_over(pod)
         if len(budgets) > 1:  # The Eviction API refuses such a pod.
             return [(budget, 0) for budget in budgets]
         if pod.unready and all(budget.lets_unready_go for budget in budgets):

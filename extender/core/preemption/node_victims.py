@@ -17,12 +17,13 @@ from extender.core.preemption.candidates import Tally, expendability
 
 # Like kube-scheduler, compare a good number of nodes and not every one.
 _NODES_COMPARED = 128
+_STEPS_A_BID = 12
 
 
 class _Bid(NamedTuple):
     """What placing some members on one node would cost."""
 
-    victims_a_member: float
+    cost_a_member: float
     dearest: tuple[int, int, str]
     row: int
     members: int
@@ -76,7 +77,9 @@ class _Trial:
             sizes = {1, min(count, int(left[row]))} if count and left[row] else ()
             return min(filter(None, (self._bid(shape, each, row) for each in sizes)), default=None)
 
-        emptiest_first = sorted(self.candidates, key=free.fullness(shape).tolist().__getitem__)
+        if not count:
+            return
+        emptiest_first = sorted(self.candidates, key=free.fullness(shape).item)
         bids = list(islice(filter(None, map(bid, emptiest_first)), _NODES_COMPARED + 2 * count))
         heapify(bids)
         while count and bids:
@@ -93,8 +96,9 @@ class _Trial:
 
     def _bid(self, shape: Shape, members: int, row: int) -> _Bid | None:
         left = [pod for pod in self.candidates[row] if pod.uid not in self.victims]
+        self.free.meter.spend(_STEPS_A_BID * (1 + len(left)))
         victims = victims_on_node(Lack.for_more(shape, members, self.free, row), left, self.tally)
         if victims is None:
             return None
         dearest = max(map(expendability, victims), default=(0, 0, ""))
-        return _Bid(len(victims) / members, dearest, row, members, victims)
+        return _Bid(self.tally.weight(victims) / members, dearest, row, members, victims)

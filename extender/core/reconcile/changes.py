@@ -9,7 +9,9 @@ from extender.core.api.naming import gang_key, gang_keys
 from extender.core.api.records import (
     Budget,
     DeviceClaim,
+    DeviceClass,
     Dialect,
+    GangQueue,
     Group,
     Job,
     Namespace,
@@ -24,6 +26,7 @@ from extender.core.api.records import (
 from extender.core.reconcile.member_changes import LEISURE
 from extender.core.reconcile.node_changes import note_for_fit_rules, note_node, note_volume
 from extender.core.reconcile.pod_changes import note_pod
+from extender.core.reconcile.queues import note_queue
 from extender.core.state.state import State
 
 
@@ -38,8 +41,9 @@ def _note_group(state: State, old: Group | None, new: Group | None) -> None:
     state.members.recount(key)
     if not state.activity.is_acting:
         return
-    if group.dialect is Dialect.VOLCANO:
-        _note_quota(state, group, None)
+    is_admitted = state.settings.volcano_status and group.dialect is Dialect.VOLCANO
+    if is_admitted and state.cluster.quotas(group.namespace):
+        state.work.recheck_quotas(group.namespace)
     gang = state.gangs.get(key)
     if gang is not None:
         gang.see_group(group)
@@ -58,12 +62,12 @@ def _note_job(state: State, old: Job | None, new: Job | None) -> None:
             state.work.reconcile(key)
 
 
-def _note_quota(state: State, old: ResourceQuota | Group | None, new: ResourceQuota | None) -> None:
+def _note_quota(state: State, old: ResourceQuota | None, new: ResourceQuota | None) -> None:
     each = new or old
     if each and state.settings.volcano_status and state.activity.is_acting:
         if state.cluster.quotas(each.namespace):
             state.work.recheck_quotas(each.namespace)
-        elif isinstance(each, ResourceQuota):
+        else:
             groups = state.cluster.groups_in(each.namespace, Dialect.VOLCANO)
             state.work.reconcile_all(gang_key(each.namespace, group.name) for group in groups)
 
@@ -77,11 +81,17 @@ def _note_budget(state: State, old: Budget | None, new: Budget | None) -> None:
 
 def _note_namespace(state: State, old: Namespace | None, new: Namespace | None) -> None:
     if old is not None and new is not None and state.activity.is_acting:
-        state.work.reconcile_all(entry.key for entry in state.queue)
+        _note_for_the_queue(state, old, new)
 
 
 def _note_for_the_queue(state: State, _old: Record | None, _new: Record | None) -> None:
     state.work.reconcile_all(entry.key for entry in state.queue)
+
+
+def _note_device_class(state: State, old: DeviceClass | None, new: DeviceClass | None) -> None:
+    note_for_fit_rules(state, old, new)
+    if state.books.are_kept:  # A queue may know its devices by another name now.
+        state.work.see_queues_change()
 
 
 def _note_device_claim(state: State, _old: DeviceClaim | None, new: DeviceClaim | None) -> None:
@@ -101,6 +111,8 @@ _BY_KIND: dict[type, Callable[[State, Any, Any], None]] = {
     ResourceQuota: _note_quota,
     Readable: _note_for_the_queue,
     PriorityClass: _note_for_the_queue,
+    GangQueue: note_queue,
+    DeviceClass: _note_device_class,
     Volume: note_volume,
     DeviceClaim: _note_device_claim,
 }

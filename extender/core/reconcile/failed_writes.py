@@ -11,8 +11,9 @@ def note_failed_write(state: State, failure: WriteFailed) -> None:
     about = failure.about
     pod, claim = state.cluster.find(about), state.cluster.device_claim(about.namespace, about.name)
     if claim is not None and claim.uid == about.uid:
-        keys = tuple({key for user in state.cluster.users_of(claim) for key in gang_keys(user)})
-        keys, write = tuple(sorted(keys)), f"give back ResourceClaim {about.name}"
+        users = state.cluster.users_of(claim)
+        keys = tuple(sorted({key for user in users for key in gang_keys(user)}))
+        write = f"give back ResourceClaim {about.name}"
     elif about.dialect is None:
         keys, write = gang_keys(pod) if pod else (), f"wake pod {about.name}"
     else:
@@ -21,7 +22,7 @@ def note_failed_write(state: State, failure: WriteFailed) -> None:
         key = gang.key
         if gang.plan is not None and pod is not None:
             gang.plan.stragglers.note_denied_wake(failure.error)
-        if gang.plan is not None and pod is None:
+        elif gang.plan is not None:
             gang.told.see_give_back_fail(about.name)
         with Contained(state, key):
             state.report(key, Step.WRITE_FAILED, f"gang {key}: cannot {write}: {failure.error}")

@@ -47,8 +47,16 @@ def follow_nodes(state: State) -> None:
             if gang.backoff.is_on(state.now):
                 state.work.reconcile(gang.key)
             gang.backoff.reset()
+    # Whether a member is exempt from its gang's topology depends on the nodes.
+    mixed = (each for each in state.queue if len(each.demand.pod_sets) > 1)
+    state.work.reconcile_all(e.key for e in mixed if e.demand.root.level or e.demand.is_divided)
     unused = state.reservations.made_for(Purpose.MIN_RESOURCES)
     state.work.reconcile_all(each.holder for each in unused)
+    if state.books.are_kept:
+        state.work.review_queues(each.key for each in state.books.tree.branches)
+        state.queue.try_again(
+            each.holder for each in state.reservations.made_for(Purpose.PREEMPTION)
+        )
 
 
 def _could_help(state: State, key: str, changed: set[str]) -> bool:

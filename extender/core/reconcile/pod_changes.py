@@ -1,22 +1,22 @@
 """What a change to a pod puts on the work queue."""
 
-from extender.core.api.effects import Report, Step
-from extender.core.api.naming import gang_key, gang_keys
+from extender.core.api.naming import gang_keys
 from extender.core.api.records import (
     Pod,
-    Ref,
 )
 from extender.core.fit.room import footprint
 from extender.core.holds import kept_out, nominations
-from extender.core.reconcile import neighbours
+from extender.core.reconcile import neighbours, waiting_pods
 from extender.core.reconcile.member_changes import note_member
+from extender.core.reconcile.warnings import warn
 from extender.core.reservations.precedence import Purpose
 from extender.core.state.faults import Contained
 from extender.core.state.state import State
 
 
 def note_pod(state: State, old: Pod | None, new: Pod | None) -> None:
-    if state.reservations or state.queue or state.kept_out or state.growth:  # Or nobody cares.
+    is_bound = (old and old.node) or (new and new.node)
+    if is_bound and (state.queue or state.reservations or state.kept_out or state.growth):
         before, after = footprint(old), footprint(new)
         if before != after:
             if old and before:
@@ -25,7 +25,11 @@ def note_pod(state: State, old: Pod | None, new: Pod | None) -> None:
                 state.work.see_room_shrink()
             for pod in (old, new):
                 if pod and pod.takes_room:
-                    neighbours.note_pod(state, pod)
+                    neighbours.note_pod(state, pod, has_left=pod is old)
+        elif old and new and after and state.queue and _word(old) != _word(new):
+            state.work.see_pod_leave(new.node)  # Sooner or later than was thought.
+    if is_bound and state.books.are_kept and state.activity.is_acting:
+        _note_use(state, old, new)
     if state.activity.is_acting and ((old and not old.node) or (new and not new.node)):
         _note_unbound(state, old, new)
     if old and not new:
@@ -37,27 +41,40 @@ def note_pod(state: State, old: Pod | None, new: Pod | None) -> None:
     if not ((old and old.memberships) or (new and new.memberships)):
         return
     was_in, is_in = gang_keys(old) if old else (), gang_keys(new) if new else ()
-    for key in dict.fromkeys(was_in + is_in):
+    for key in is_in if was_in == is_in else dict.fromkeys(was_in + is_in):
         with Contained(state, key):
             note_member(state, key, old if key in was_in else None, new if key in is_in else None)
+
+
+def _note_use(state: State, old: Pod | None, new: Pod | None) -> None:
+    # Until then the tree need not be made, and every queue is reviewed afterwards.
+    if not state.work.queues_changed and footprint(old) != footprint(new):
+        for pod in filter(None, (old, new)):
+            state.work.review_queues(state.books.path_of(pod) or [""])
 
 
 def _note_unbound(state: State, old: Pod | None, new: Pod | None) -> None:
     if new is None or not new.pending:
         if old is not None:
             state.kept_out.take(old.uid)
-            state.cancel(old.uid, Purpose.NOMINATION)
+            state.queue_notes.forget_pod(old.uid)
+            state.cancel(old.uid, Purpose.NOMINATION, Purpose.TURN, Purpose.PREEMPTION)
+            if old.uid in state.waiting_pods:
+                state.queue.remove(old.uid)
+                state.work.reconcile(old.uid)
         return
     with Contained(state, new):
-        if not (new.nominated and new.memberships):  # A member's depends on how its gang stands.
+        is_nominated = new.nominated or new.uid in state.reservations.by_holder
+        # A member's nomination depends on how its gang stands.
+        if is_nominated and not (new.nominated and new.memberships):
             nominations.follow(state, new)
-        if new.rare.warning and not (old and old.pending):
+        if not (new.memberships or (old and old.pending)):
             warn(state, new)
         if new.refusal and new.refusal != (old and old.refusal):
             kept_out.recall(state, new)
+        if state.books.are_kept or new.rare.scale_up_delayed_by:
+            waiting_pods.note(state, new)
 
 
-def warn(state: State, pod: Pod) -> None:
-    if pod.pending and state.is_ours(pod) and not pod.memberships:
-        key = gang_key(pod.namespace, pod.name)
-        state.emit(Report(key, Step.NOT_A_GANG, f"pod {key}: {pod.rare.warning}", Ref.to(pod)))
+def _word(pod: Pod) -> object:
+    return pod.ends_at, pod.rare.backfill

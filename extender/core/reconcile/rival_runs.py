@@ -3,8 +3,8 @@
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.members import Members
 from extender.core.gangs.runs import RunMembers
-from extender.core.placement.place import place
-from extender.core.reconcile.entry import entry_for
+from extender.core.reconcile import sub_group_turns
+from extender.core.reconcile.entry import hindrance
 from extender.core.reservations.precedence import Purpose
 from extender.core.state.state import State
 
@@ -14,6 +14,12 @@ _NO_HOLD_FOR = 1.0
 
 def choose(state: State, gang: Gang, members: Members) -> Members:
     """The first that fits now, or else the first that the empty cluster would hold."""
+    parts = members.ready_sub_groups if members.policies else ()
+    if parts and (members.is_joining or len(members.ready_runs) < 2):
+        return sub_group_turns.choose(state, gang, members)
+    if len(members.runs) == 1 and not gang.run.has_rivals:
+        gang.run.give_turn(None)
+        return members
     unlike: dict[object, RunMembers] = {}
     for run in members.ready_runs if len(members.ready_runs) > 1 else ():
         asks = frozenset((pod.shape, pod.priority) for pod in run.pending)
@@ -30,22 +36,16 @@ def choose(state: State, gang: Gang, members: Members) -> Members:
     # One whose plans keep failing must not take every try.
     start, before = gang.backoff.failures % len(rivals), gang.run.turn
     rivals = rivals[start:] + rivals[:start]
-    members = _with_turn(state, gang, min(rivals, key=lambda run: _hindrance(state, gang, run)))
+    members = _with_turn(
+        state,
+        gang,
+        min(rivals, key=lambda run: hindrance(state, gang, _with_turn(state, gang, run))),
+    )
     if gang.run.turn != before and state.reservations.get(gang.key, Purpose.OVERTAKEN):
         # Another gang may take the room that comes free, and the turn go straight back.
         gang.search.not_before(state.now + _NO_HOLD_FOR)
         state.cancel(gang.key, Purpose.OVERTAKEN)
     return members
-
-
-def _hindrance(state: State, gang: Gang, run: RunMembers) -> int:
-    members = _with_turn(state, gang, run)
-    if members.refusal():
-        return 3
-    entry = entry_for(state, gang, members, state.now)
-    if place(entry.demand, state.reservations.free_for(state.requester(entry))):
-        return 0
-    return 1 if place(entry.demand, state.room.empty()) else 2
 
 
 def _with_turn(state: State, gang: Gang, run: RunMembers | None) -> Members:

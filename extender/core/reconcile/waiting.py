@@ -1,49 +1,63 @@
 """What the members of a gang without a plan are told."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from itertools import islice
 
 from extender.core.api.effects import Step
 from extender.core.api.events import Mode
+from extender.core.api.records import Value
+from extender.core.fit.caps import Cap
+from extender.core.fit.nodes import label_of
 from extender.core.gangs import refusals
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.phase import GangPhase
 from extender.core.gangs.refusal import Refusal
-from extender.core.holds import nominations
+from extender.core.holds import competition, nominations, scale_up
 from extender.core.placement.node_set import NodeSet
+from extender.core.placement.place import fits
 from extender.core.placement.shortfall import Shortfall, shortfall
-from extender.core.plans import barrier, claims, unjudged
+from extender.core.placement.totals import least_taken
+from extender.core.plans import barrier, claims, direct, unjudged
 from extender.core.plans.wakes import wake_misinformed
 from extender.core.preemption.preemptor import is_entitled
 from extender.core.queues.queue import Entry
-from extender.core.reservations.precedence import Purpose
+from extender.core.reservations.precedence import Purpose, Requester
 from extender.core.state.state import State
 
+PHASES = frozenset({GangPhase.INCOMPLETE, GangPhase.BACKING_OFF, GangPhase.QUEUED})
+"""In which members are refused."""
+
+_STEPS_TO_TELL = 60
+_PLACES_LOOKED_AT = 8
 _HOLDING = {Purpose.PREEMPTION: refusals.VICTIMS_LEAVING, Purpose.OVERTAKEN: refusals.ROOM_HELD}
 
 
-class Diagnosis(NamedTuple):
+class Diagnosis(Value, frozen=True):
     lack: Shortfall
-    holders: list[str]
+    holders: Sequence[str]
     """If only reservations are in the way, whose they are."""
 
 
 def tell(state: State, gang: Gang) -> None:
     """Bring the members, and whoever reads the gang's Events, up to date."""
-    if gang.phase in (GangPhase.PLANNED, GangPhase.SET_ASIDE):
-        return
     members = state.members(gang.key)
     if members.waiting:
+        state.meter.spend(_STEPS_TO_TELL + 2 * len(members.waiting))
         gang.standing.doubt()
         wake_misinformed(state, gang, members, refusal(state, gang))
         nominations.keep_true(state, gang, members)
         claims.give_back(state, gang, members)
+        if state.books.are_kept or any(pod.rare.scale_up_delayed_by for pod in members.waiting):
+            scale_up.keep_true(state, gang, members.waiting)
 
 
 def refusal(state: State, gang: Gang) -> Refusal:
     """The standing refusal of a gang that has waiting members and no plan."""
     standing, entry = gang.standing, state.queue.get(gang.key)
     times = state.now, state.activity.nodes_changed_at
-    if entry and standing.is_due(*times):
+    # Of thousands that reclaim at once, each is told so once.
+    is_told = entry and entry.is_asleep and standing.says(refusals.VICTIMS_LEAVING.point)
+    if entry and not is_told and standing.is_due(*times):
         standing.renew(why_not(state, entry), *times)
     assert standing.refusal is not None
     if standing.take_news():
@@ -56,27 +70,73 @@ def why_not(state: State, entry: Entry) -> Refusal:
     key, minimum = entry.key, entry.demand.minimum
     if state.activity.mode is Mode.STALE:
         return refusals.stale_cache(key)
-    lack, holders = diagnose(state, entry)
-    if lack.fits and not barrier.has_room(state, minimum):
+    if cap := limit_in_the_way(state, entry):
+        return refusals.over_limit(key, cap)
+    found = diagnose(state, entry)
+    lack, holders = found.lack, found.holders
+    is_direct = direct.qualifies(state, state.members(key)) if lack.fits else False
+    if lack.fits and not (is_direct or barrier.has_room(state, minimum)):
         return refusals.barrier_full(key)
     notes = [note for purpose, note in _HOLDING.items() if state.reservations.get(key, purpose)]
     if kinds := entry.demand.unjudged:
         if lack.fits and (rival := unjudged.rival(state, entry.demand)):
             return refusals.one_at_a_time(key, kinds, rival.requester.holder)
-        if is_entitled(state, entry) and not state.reservations.get(key, Purpose.PREEMPTION):
+        if (
+            entry.preempts
+            and is_entitled(state, entry)
+            and not state.reservations.get(key, Purpose.PREEMPTION)
+        ):
             notes.append(refusals.evicts_nobody(kinds))
+    if lack.fits and state.work.is_put_off:
+        return refusals.not_reached(key)
+    if state.gangs[key].search.gave_up:
+        notes.append(refusals.GAVE_UP)
+    if entry.demand.root.level or entry.demand.root.children:
+        levels = {part.level.required for part in entry.demand.root.walk()} - {""}
+        absent = (each for each in sorted(levels) if not state.nodes.labelled(each).any())
+        notes += [refusals.no_such_label(label_of(each)) for each in islice(absent, 1)]
     if holders:
         notes.append(refusals.reserved_for(holders))
     if blockers := state.gangs[key].losses.blocked_by:
         notes.append(refusals.blocked_by(blockers))
-    notes += [refusals.behind(ahead.key) for ahead in state.queue.ahead_of(entry, 1)]
+    if ahead := next(competition.ahead_of(state, entry, _PLACES_LOOKED_AT), None):
+        notes.append(refusals.behind(ahead.key))
     members = state.members(key)
     total = max(members.present + minimum, members.minimum)
     return refusals.no_room(key, members.present, total, lack, *notes)
 
 
+def limit_in_the_way(state: State, entry: Entry) -> Cap | None:
+    """One that it would pass in any room, or that keeps it off the room that there is."""
+    if not (entry.share.path and state.books.tree.at(entry.share.path).limited):
+        return None
+    requester, demand = _against_reservations(state, entry), entry.demand
+    caps = state.limits_for(entry, requester)
+    if caps is None or state.reservations.get(entry.key, Purpose.PREEMPTION):
+        return None
+    on = NodeSet(demand.constraints).nodes(state.room.empty()) if caps.has_pools else None
+    for cap, _ in caps.passed_by(least_taken(demand), on):
+        return cap
+    if not diagnose(state, entry).lack.fits or fits(demand, state.free_for(entry, requester)):
+        return None
+    return next(cap for cap, _ in caps)
+
+
+def _against_reservations(state: State, entry: Entry) -> Requester:
+    """Without any, its guarantee need not be worked out."""
+    if state.reservations:
+        return state.requester(entry)
+    return Requester(entry.key, entry.priority, entry.age, share=entry.share)
+
+
 def diagnose(state: State, entry: Entry) -> Diagnosis:
-    requester, demand, reservations = state.requester(entry), entry.demand, state.reservations
+    """Of the room alone."""
+    demand, reservations = entry.demand, state.reservations
+    if entry.is_asleep:  # Thousands may wait for their victims, and all are short of the same.
+        lack = state.worked_out(("short", demand), lambda: shortfall(demand, state.room.free()))
+        if not lack.fits:
+            return Diagnosis(lack, [])
+    requester = _against_reservations(state, entry)
     classes = reservations.classes(lambda class_: class_.keeps_out(requester))
 
     def work_out() -> Diagnosis:

@@ -6,13 +6,13 @@ A reservation keeps out whoever may not displace it. These are the exceptions.
   room that is only unused or held. Only a gang that could evict it takes the room that waits for
   its replacement.
 - Room held for an overtaken gang is open to whoever came first, will be gone in time, or is work
-  that the gang is waiting for.
+  that the gang is waiting for. If the gang is not within a guarantee, it is open to work that is.
 """
 
 from enum import StrEnum
 
 from extender.core.api.records import Value
-from extender.core.reservations.displacement import are_peers, may_displace
+from extender.core.reservations.displacement import NO_QUEUE, Share, are_peers, may_displace
 
 
 class Purpose(StrEnum):
@@ -27,6 +27,11 @@ class Purpose(StrEnum):
     OVERTAKEN = "overtaken"
     # This is an amount on no node in particular.
     MIN_RESOURCES = "owed"
+    # These are made only for pods in a queue.
+    TURN = "turn"
+    """Room that has come free for a waiting ordinary pod."""
+    PASSED = "passed"
+    """The quota of a native gang or a pod with claims, between its filter and its bind calls."""
 
 
 PLANS = (Purpose.PLAN, Purpose.REPAIR)
@@ -46,9 +51,14 @@ class Requester(Value, frozen=True):
     ends: float | None = None
     """When it would be gone again, if that is known."""
     evicts: bool = False
+    share: Share = NO_QUEUE
+
+    def is_charged(self, class_: "ReservationClass") -> bool:
+        """Whether such a reservation uses up its limit. A plan may be released at any moment."""
+        return class_.purpose in (*PLANS, Purpose.PASSED) or class_.keeps_out(self)
 
 
-class ReservationClass(Value, frozen=True):
+class ReservationClass(Value, frozen=True, cache_hash=True):
     """All that decides whom a reservation keeps out."""
 
     purpose: Purpose
@@ -57,6 +67,7 @@ class ReservationClass(Value, frozen=True):
     """Of an overtaken gang."""
     due: float = 0.0
     """When an overtaken gang could start, if that is known."""
+    share: Share = NO_QUEUE
 
     def keeps_out(self, requester: Requester) -> bool:
         stands = not may_displace(requester, self)
@@ -70,13 +81,20 @@ class ReservationClass(Value, frozen=True):
             case Purpose.OVERTAKEN:
                 came_first = are_peers(requester, self) and requester.age <= self.age
                 ends_in_time = requester.ends is not None and requester.ends <= self.due
-                return stands and not (came_first or ends_in_time or requester.underway)
+                is_own = self.share.path in ((), requester.share.path) and not self.share.guaranteed
+                is_owed = requester.underway or (is_own and requester.share.guaranteed)
+                return stands and not (came_first or ends_in_time or is_owed)
             case _:
                 return stands
 
     def deters(self, requester: Requester) -> bool:
         """A requester that may displace a promise still does so only if it must."""
         return self.purpose in PROMISES or self.keeps_out(requester)
+
+    @property
+    def is_use(self) -> bool:
+        """It counts towards its queue's guarantee and share. Room that is held is not had yet."""
+        return self.purpose is not Purpose.OVERTAKEN
 
     def must_fit_beside(self, other: "ReservationClass") -> bool:
         """Whether a promise of this class is broken if it does not fit beside the other's room."""

@@ -6,6 +6,7 @@ from typing import Self
 from msgspec import Struct
 from msgspec.structs import replace
 
+from extender.core.api.naming import gang_key
 from extender.core.api.records import Amounts, Labels, Pod, Shape, Value
 from extender.core.placement.node_set import NodeSet
 from extender.core.reservations.precedence import Purpose, ReservationClass
@@ -20,6 +21,8 @@ class Assignment(Value, frozen=True):
     labels: Labels = {}  # noqa: RUF012
     turn: int = 0
     """Where the order of members matters: its place in it."""
+    part: str = ""
+    """Its slice, sub-group or pod set, if that has a topology of its own."""
 
     @classmethod
     def of(cls, pod: Pod, node: str, turn: int = 0) -> Self:
@@ -46,6 +49,13 @@ class Reservation(Struct, omit_defaults=True):
     unused: Amounts = ()
     """The rest of the gang's `minResources`."""
     unused_on: NodeSet = NodeSet()
+    quota: Amounts = ()
+    """Charged to its queue as if on those nodes, but taking no room."""
+
+    @classmethod
+    def for_pod(cls, pod: Pod, class_: ReservationClass, node: str) -> Self:
+        title = f"pod {gang_key(pod.namespace, pod.name)}"
+        return cls(pod.uid, title, class_, pod.created, {pod.uid: Assignment.of(pod, node)})
 
     @property
     def purpose(self) -> Purpose:
@@ -57,7 +67,8 @@ class Reservation(Struct, omit_defaults=True):
     def hand_over(self, uid: str, successor: Pod) -> None:
         """To a pod of the same shape."""
         old = self.assignments.pop(uid)
-        self.assignments[successor.uid] = Assignment.of(successor, old.node, old.turn)
+        new = Assignment.of(successor, old.node, old.turn)
+        self.assignments[successor.uid] = replace(new, part=old.part)
 
     def trade(self, uid: str, other: Self, other_uid: str) -> None:
         """With a pod of the same shape, in this or another reservation of the same class."""

@@ -10,25 +10,31 @@ from functools import partial
 from itertools import islice
 from typing import TypeAlias
 
-from extender.core.api.records import Pod, PodTerm, Shape
+from extender.core.api.records import Amounts, Pod, PodTerm, Shape
+from extender.core.fit.caps import is_within
 from extender.core.fit.free import Free, Unused
-from extender.core.fit.ledger import Column, Ledger, Mask
+from extender.core.fit.ledger import Column, Ledger, Mask, add_at
 from extender.core.fit.room import Room
 from extender.core.fit.rules import takes, ties
 from extender.core.fit.rules.resources import POD_SLOTS
 from extender.core.placement.node_set import NodeSet
 from extender.core.reservations.precedence import PLANS, Purpose, Requester, ReservationClass
 from extender.core.reservations.reservation import Assignment, Reservation
+from extender.core.tenancy.books import Books
 
 Counts: TypeAlias = Callable[[ReservationClass], bool]
 """Which classes of reservation a question takes into account."""
 
+_Anywhere: TypeAlias = dict[tuple[ReservationClass, NodeSet], Counter[str]]
+
 
 class Reservations:
-    def __init__(self, room: Room, reservations: Iterable[Reservation] = ()) -> None:
+    def __init__(self, room: Room, books: Books, reservations: Iterable[Reservation] = ()) -> None:
         self.version = 0
-        self._room = room
+        self._room, self._books = room, books
         self._all: dict[Purpose, dict[str, Reservation]] = {purpose: {} for purpose in Purpose}
+        self.by_holder: dict[str, dict[Purpose, Reservation]] = {}
+        self._preempting: dict[str, set[str]] = {}
         self._terms: dict[tuple[str, Purpose], set[PodTerm]] = {}
         self._spreads: dict[tuple[str, Purpose], set[PodTerm]] = {}
         self.rebook()
@@ -36,19 +42,23 @@ class Reservations:
             self.add(each)
 
     def __bool__(self) -> bool:
-        return bool(self._ledgers() or self._unused)
+        return bool(self._ledgers() or self._unused or self._quota)
 
     def __iter__(self) -> Iterator[Reservation]:
-        return self.made_for(*Purpose)
+        return self.made_for(*self._all)
 
     def made_for(self, *purposes: Purpose) -> Iterator[Reservation]:
         return (each for purpose in purposes for each in self._all[purpose].values())
+
+    def count(self, purpose: Purpose) -> int:
+        return len(self._all[purpose])
 
     def get(self, holder: str, purpose: Purpose) -> Reservation | None:
         return self._all[purpose].get(holder)
 
     def of(self, holder: str) -> list[Reservation]:
-        return [made[holder] for made in self._all.values() if holder in made]
+        made = self.by_holder.get(holder)
+        return [made[each] for each in self._all if each in made] if made else []
 
     @property
     def has_terms(self) -> bool:
@@ -57,6 +67,9 @@ class Reservations:
     @property
     def has_spread(self) -> bool:
         return bool(self._spreads)
+
+    def preempting_on(self, node: str) -> list[str]:
+        return sorted(self._preempting.get(node, ()))
 
     def terms_of(self, reservation: Reservation) -> Collection[PodTerm]:
         """The anti-affinity terms of its pods."""
@@ -69,6 +82,10 @@ class Reservations:
         """How many have an assignment."""
         return sum(ledger.totals[POD_SLOTS] for ledger in self.ledgers(*purposes))
 
+    @property
+    def has_unused(self) -> bool:
+        return bool(self._unused)
+
     def keep_unused(self, *purposes: Purpose) -> bool:
         """Whether any of these holds unused `minResources`."""
         return any(each.purpose in purposes for each, _ in self._unused)
@@ -76,7 +93,12 @@ class Reservations:
     def add(self, reservation: Reservation) -> None:
         self._book(reservation, 1)
         self._all[reservation.purpose][reservation.holder] = reservation
+        self.by_holder.setdefault(reservation.holder, {})[reservation.purpose] = reservation
+        for node in _cleared_for(reservation):
+            self._preempting.setdefault(node, set()).add(reservation.holder)
         relations = {each.shape.relations for each in reservation.assignments.values()}
+        if not any(relations):
+            return
         if terms := {term for each in filter(None, relations) for term in each.anti_affinity}:
             self._terms[reservation.holder, reservation.purpose] = terms
             for term in terms:
@@ -105,7 +127,9 @@ class Reservations:
         self.version += 1
         self._rows_version = self._room.rows_version
         self._by_class: dict[ReservationClass, Ledger] = {}
-        self._unused: dict[tuple[ReservationClass, NodeSet], Counter[str]] = {}
+        self._unused: _Anywhere = {}
+        self._quota: _Anywhere = {}
+        self._classes_in: dict[str, Counter[ReservationClass]] = {}
         for reservation in self:
             self._book(reservation, 1)
 
@@ -123,7 +147,7 @@ class Reservations:
         Those in `lifting` do not count at all. Those in `absent` take their room, but no pod has
         an affinity or an anti-affinity to them.
         """
-        taken = (ledger for each, ledger in self._ledgers().items() if counts(each))
+        taken = [ledger for each, ledger in self._ledgers().items() if counts(each)]
         free = self._room.free(taken, partial(self._present, counts, [*lifting, *absent]))
         unused: dict[NodeSet, Counter[str]] = {}
         for (each, node_set), amounts in self._unused.items():
@@ -138,6 +162,28 @@ class Reservations:
         if unused:
             free.keep_free(Unused(on.nodes(free), left) for on, left in unused.items() if left)
         return free
+
+    def total(
+        self, queue: str, counts: Counts, pool: Mask | None, lifting: Sequence[Reservation] = ()
+    ) -> Mapping[str, int]:
+        """Of those in or below a team's queue. An amount is in a pool if all its nodes are."""
+        ledgers, classes = self._ledgers(), self._classes_in.get(queue)
+        if not classes:
+            return {}
+        total: Counter[str] = Counter()
+        for class_ in filter(counts, classes):
+            if ledger := ledgers.get(class_):
+                total.update(ledger.totals if pool is None else ledger.totals_on(pool))
+        for (class_, on), amounts in (*self._unused.items(), *self._quota.items()):
+            if class_ in classes and counts(class_) and self._is_in(on, pool):
+                total.update(amounts)
+        for held in (each for each in lifting if each.class_ in classes and counts(each.class_)):
+            for shape, rows in self._rows_by_shape(held.assignments.values()):
+                pods = len(rows) if pool is None else int(pool[rows].sum())
+                total.subtract({resource: amount * pods for resource, amount in takes(shape)})
+            if (held.unused or held.quota) and self._is_in(held.unused_on, pool):
+                total.subtract(dict(held.unused or held.quota))
+        return total
 
     def repel(self, shape: Shape, counts: Counts, lifting: Sequence[Reservation]) -> Mask:
         """Where anti-affinity, on either side, forbids such a pod beside a reserved one."""
@@ -165,13 +211,15 @@ class Reservations:
     def free_for(self, requester: Requester) -> Free:
         return self.free(lambda each: each.keeps_out(requester), self.of(requester.holder))
 
-    def nodes(self, counts: Counts) -> Mask:
-        """Where the reservations that count have an assignment."""
-        mask = ~self._room.nodes.everywhere()
+    def nodes(self, counts: Counts, lifting: Sequence[Reservation] = ()) -> Mask:
+        """Where the reservations that count have an assignment, but for those in `lifting`."""
+        pods = self._room.nodes.filled(0).copy()
         for each, ledger in self._ledgers().items():
             if counts(each):
-                mask |= ledger.columns[POD_SLOTS] > 0
-        return mask
+                pods += ledger.columns[POD_SLOTS]
+        for held in (each for each in lifting if counts(each.class_)):
+            add_at(pods, self._room.nodes.rows([a.node for a in held.assignments.values()]), -1)
+        return pods > 0
 
     def holders(self, requester: Requester, nodes: Mask) -> list[str]:
         """The titles of the oldest few that keep the requester off any of these nodes."""
@@ -184,8 +232,19 @@ class Reservations:
         )
         return list(dict.fromkeys(islice(in_the_way, 3)))
 
+    def _is_in(self, node_set: NodeSet, pool: Mask | None) -> bool:
+        return pool is None or is_within(node_set.nodes(self._room.empty()), pool)
+
     def _drop(self, reservation: Reservation) -> None:
         del self._all[reservation.purpose][reservation.holder]
+        made = self.by_holder[reservation.holder]
+        del made[reservation.purpose]
+        if not made:
+            del self.by_holder[reservation.holder]
+        for node in _cleared_for(reservation):
+            self._preempting[node].remove(reservation.holder)
+            if not self._preempting[node]:
+                del self._preempting[node]
         self._spreads.pop((reservation.holder, reservation.purpose), None)
         for term in self._terms.pop((reservation.holder, reservation.purpose), ()):
             self._room.neighbours.terms.remove(term)
@@ -220,20 +279,40 @@ class Reservations:
 
     def _book(self, reservation: Reservation, times: int) -> None:
         self._book_assignments(reservation.class_, reservation.assignments.values(), times)
+        class_ = reservation.class_
+        for queue in class_.share.path or ("",):
+            classes = self._classes_in.setdefault(queue, Counter())
+            classes[class_] += times
+            if not classes[class_]:
+                del classes[class_]
+            if not classes:
+                del self._classes_in[queue]
         if reservation.unused:
-            key = (reservation.class_, reservation.unused_on)
-            total = self._unused.setdefault(key, Counter())
-            total += Counter({resource: amount * times for resource, amount in reservation.unused})
-            if not total:
-                del self._unused[key]
+            _sum_up(self._unused, reservation, reservation.unused, times)
+        if reservation.quota:
+            _sum_up(self._quota, reservation, reservation.quota, times)
 
     def _book_assignments(
         self, class_: ReservationClass, assignments: Iterable[Assignment], times: int
     ) -> None:
         ledgers = self._ledgers()
         self.version += 1
-        ledger = ledgers.setdefault(class_, Ledger(len(self._room.nodes)))
+        self._books.see_change(class_.share.path)
+        ledger = ledgers.get(class_) or ledgers.setdefault(class_, Ledger(len(self._room.nodes)))
         for shape, rows in self._rows_by_shape(assignments):
             ledger.add_each(rows, takes(shape), times)
         if not ledger.columns:
             del ledgers[class_]
+
+
+def _sum_up(sums: _Anywhere, reservation: Reservation, amounts: Amounts, times: int) -> None:
+    key = (reservation.class_, reservation.unused_on)
+    total = sums.setdefault(key, Counter())
+    total += Counter({resource: amount * times for resource, amount in amounts})
+    if not total:
+        del sums[key]
+
+
+def _cleared_for(reservation: Reservation) -> Collection[str]:
+    is_preempting = reservation.purpose is Purpose.PREEMPTION
+    return {each.node for each in reservation.assignments.values()} if is_preempting else ()

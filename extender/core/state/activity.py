@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from extender.core.api.events import Mode
 
+_ACTING = frozenset({Mode.ACTIVE, Mode.STALE})
+
 
 class Activity(Struct, omit_defaults=True):
     mode: Mode = Mode.SYNCING
@@ -14,15 +16,25 @@ class Activity(Struct, omit_defaults=True):
     tick_at: float | None = None
     """As last asked for."""
     last_hold_turn: float = 0.0
+    called_at: float = 0.0
+    """By kube-scheduler, to filter."""
+    searches_rest_until: float = 0.0
+    holds_rest_until: float = 0.0
+    is_fresh: bool = False
+    """No room has been given out since it began to act."""
 
     @property
     def is_acting(self) -> bool:
-        return self.mode is Mode.ACTIVE or self.mode is Mode.STALE
+        return self.mode in _ACTING
 
     def switch(self, mode: Mode, now: float) -> None:
         was_acting, self.mode = self.is_acting, mode
         if self.is_acting and not was_acting:
-            self.active_since = now
+            self.active_since, self.is_fresh = now, True
+
+    def take_freshness(self) -> bool:
+        was_fresh, self.is_fresh = self.is_fresh, False
+        return was_fresh
 
     def see_nodes_change(self, now: float) -> None:
         self.nodes_changed_at = now
@@ -33,6 +45,17 @@ class Activity(Struct, omit_defaults=True):
         if is_sooner:
             self.tick_at = at
         return is_sooner
+
+    def see_call(self, now: float) -> None:
+        self.called_at = now
+
+    def rest_after_search(self, now: float, pause: float, longest: float) -> float:
+        """All gangs' vain searches together get a small share of the time."""
+        self.searches_rest_until = min(max(self.searches_rest_until, now) + pause, now + longest)
+        return self.searches_rest_until
+
+    def rest_from_holding(self, until: float) -> None:
+        self.holds_rest_until = max(self.holds_rest_until, until)
 
     def see_tick(self) -> None:
         self.tick_at = None

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from extender.backoff import Doubling
 from extender.core.api.naming import gang_key
-from extender.core.api.records import Budget, Pod, Value
+from extender.core.api.records import Budget, Pod, Ref, Value
 
 _BUDGET_LAG = 10.0
 _DELAYS = Doubling(first=30.0, longest=3600.0)
@@ -22,6 +22,12 @@ class BudgetLeft(Value, frozen=True):
     until: float
 
 
+class Proposed(Value, frozen=True):
+    pod: Ref
+    preemptor: str
+    until: float
+
+
 class Evictions(Struct, omit_defaults=True):
     backoffs: dict[str, EvictionBackoff] = {}
     """By UID, the pods that the API server has refused to evict."""
@@ -29,6 +35,11 @@ class Evictions(Struct, omit_defaults=True):
     """What a disruption budget allows once it shows our latest evictions."""
     terminating_since: dict[str, float] = {}
     """By UID, and by our own clock, which may be far from the API server's."""
+    proposed: dict[str, Proposed] = {}
+    """By UID, the pods of a queue that kube-scheduler is about to preempt."""
+
+    def propose(self, pod: Pod, preemptor: Pod, now: float) -> None:
+        self.proposed[pod.uid] = Proposed(Ref.to(pod), preemptor.uid, now + _BUDGET_LAG)
 
     def see_terminating(self, pod: Pod, now: float) -> float:
         return self.terminating_since.setdefault(pod.uid, now)
@@ -43,6 +54,7 @@ class Evictions(Struct, omit_defaults=True):
 
     def forget_pod(self, pod: Pod) -> None:
         self.backoffs.pop(pod.uid, None)
+        self.proposed.pop(pod.uid, None)
         self.terminating_since.pop(pod.uid, None)
 
     def allowed_by(self, budget: Budget, now: float) -> int:

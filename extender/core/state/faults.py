@@ -24,7 +24,7 @@ class Contained:
     __slots__ = ("_about", "_state")
 
     def __init__(self, state: State, about: str | Pod | Ref) -> None:
-        """`about` is a pod, or a gang's key."""
+        """`about` is a pod, or the key of a gang or a waiting pod."""
         self._state, self._about = state, about
 
     def __enter__(self) -> None:
@@ -38,12 +38,15 @@ class Contained:
         if isinstance(self._about, str):
             set_aside(self._state, self._about, error)
         else:
-            _forget_pod(self._state, self._about, error)
+            _forget_pod(self._state, self._about.uid, error)
         return True
 
 
 def set_aside(state: State, key: str, error: Exception) -> None:
     """Only the plainest steps are taken here, since any other may be the one that raises."""
+    if key in state.waiting_pods:
+        _forget_pod(state, key, error)
+        return
     state.note_error(error)
     pods = sorted(state.cluster.pods_of(key), key=lambda pod: pod.name)
     old = state.gangs.get(key) or Gang(key)
@@ -89,7 +92,8 @@ def describe(error: Exception) -> str:
     return printable(f"{type(error).__name__}: {error}"[:_MAX_ERROR])
 
 
-def _forget_pod(state: State, pod: Pod | Ref, error: Exception) -> None:
+def _forget_pod(state: State, uid: str, error: Exception) -> None:
     state.note_error(error)
-    state.kept_out.take(pod.uid)
-    state.reservations.discard(pod.uid)
+    state.kept_out.take(uid)
+    state.forget_waiting_pod(uid)
+    state.reservations.discard(uid)

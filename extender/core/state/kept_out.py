@@ -1,6 +1,6 @@
 """The pods that need no plan and that we have refused, until they are woken."""
 
-from collections.abc import Collection
+from collections.abc import Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -21,6 +21,9 @@ class Refused(Value, frozen=True):
 class KeptOut(Struct, omit_defaults=True):
     pods: dict[str, Refused] = {}
     """By UID."""
+    due: list[str] = []
+    """Those that the present round has yet to look at, the next last."""
+    rests_until: float = 0.0
 
     def __bool__(self) -> bool:
         return bool(self.pods)
@@ -28,8 +31,14 @@ class KeptOut(Struct, omit_defaults=True):
     def __contains__(self, uid: str) -> bool:
         return uid in self.pods
 
-    def asleep(self) -> Collection[Refused]:
-        return [each for each in self.pods.values() if not each.woken]
+    def begin_round(self, rests_until: float) -> None:
+        self.due, self.rests_until = list(reversed(self.pods)), rests_until
+
+    def take_due(self) -> Iterator[Refused]:
+        while self.due:
+            refused = self.pods.get(self.due.pop())
+            if refused is not None and not refused.woken:
+                yield refused
 
     def add(self, refused: Refused) -> None:
         self.pods[refused.pod.uid] = refused
@@ -42,3 +51,4 @@ class KeptOut(Struct, omit_defaults=True):
 
     def clear(self) -> None:
         self.pods.clear()
+        self.due.clear()

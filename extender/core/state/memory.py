@@ -9,15 +9,18 @@ from typing import NamedTuple, Self
 
 from msgspec import Struct, field, msgpack
 
-from extender.core.api.records import Record
+from extender.core.api.records import GangQueue, Record
 from extender.core.cache.assumed import AssumedPods
 from extender.core.gangs.gang import Gang
+from extender.core.queues.history import History
 from extender.core.queues.queue import Entry
 from extender.core.reservations.reservation import Reservation
 from extender.core.state.activity import Activity
 from extender.core.state.bind_calls import BindCalls
 from extender.core.state.evictions import Evictions
 from extender.core.state.kept_out import KeptOut
+from extender.core.state.queue_notes import QueueNotes
+from extender.core.state.waiting_pod import WaitingPod
 from extender.core.state.work_queue import WorkQueue
 
 
@@ -33,6 +36,9 @@ class Memory(Struct, omit_defaults=True):
     bind_calls: BindCalls = field(default_factory=BindCalls)
     kept_out: KeptOut = field(default_factory=KeptOut)
     evictions: Evictions = field(default_factory=Evictions)
+    waiting_pods: dict[str, WaitingPod] = {}
+    history: History = field(default_factory=History)
+    queue_notes: QueueNotes = field(default_factory=QueueNotes)
 
     def copy(self) -> Self:
         return msgpack.decode(msgpack.encode(self), type=type(self))
@@ -46,4 +52,6 @@ class Snapshot(NamedTuple):
         """What it says of each gang was worked out under the settings of its time."""
         memory = self.memory.copy()
         memory.work.reconcile_all(memory.gangs)
+        if any(isinstance(each, GangQueue) for each in self.records):
+            memory.work.see_queues_change()
         return Snapshot(self.records, memory)

@@ -27,9 +27,11 @@ class Timers:
 
     def pop_due(self, now: float) -> list[str]:
         due = []
-        while self.next() <= now:
-            due.append(heappop(self._heap)[1])
-            del self.times[due[-1]]
+        while self._heap and self._heap[0][0] <= now:
+            at, key = heappop(self._heap)
+            if self.times.get(key) == at:
+                del self.times[key]
+                due.append(key)
         return due
 
     def _rebuild(self) -> None:

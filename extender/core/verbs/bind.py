@@ -9,11 +9,14 @@ from extender.core.api.naming import gang_keys
 from extender.core.api.records import Pod
 from extender.core.gangs import refusals
 from extender.core.gangs.gang import Gang
+from extender.core.holds import limits, unseen
 from extender.core.holds.ordinary import Bounds
-from extender.core.plans import barrier, bindings, giving_up
+from extender.core.plans import backfill, barrier, bindings, giving_up
 from extender.core.plans.assignment import Turn
 from extender.core.reconcile import waiting
 from extender.core.reconcile.modes import NOT_ACTING
+from extender.core.reservations.precedence import Purpose, ReservationClass
+from extender.core.reservations.reservation import Reservation
 from extender.core.state.bind_calls import Binding
 from extender.core.state.state import State
 from extender.core.verbs import screening
@@ -40,11 +43,11 @@ Outcome: TypeAlias = Parked | InFlight | Bound | Failed
 
 
 def bind(state: State, call: BindCall) -> None:
-    match _decide(state, call):
-        case Bound():
-            state.emit(Answer(call.call))
-        case Failed(error):
-            state.emit(Answer(call.call, error))
+    outcome = _decide(state, call)
+    if isinstance(outcome, Bound):
+        state.emit(Answer(call.call))
+    elif isinstance(outcome, Failed):
+        state.emit(Answer(call.call, outcome.error))
 
 
 def _decide(state: State, call: BindCall) -> Outcome:
@@ -60,6 +63,7 @@ def _decide(state: State, call: BindCall) -> Outcome:
         return Failed(NOT_ACTING[mode])
     if pod is None or not pod.pending:
         return Failed(screening.why_not_pending(call.pod, pod))
+    lender = ""
     if not is_bystander:
         if refusal := screening.refusal_on_sight(state, pod):
             return Failed(refusal.text)
@@ -68,8 +72,16 @@ def _decide(state: State, call: BindCall) -> Outcome:
         bounds = Bounds(state, pod)
         if not bounds.passing([call.node]):
             return Failed(bounds.refusal([call.node]).text)
+        if pod.run_time and state.is_ours(pod):
+            wanted = Reservation.for_pod(pod, ReservationClass(Purpose.PLAN, 0), call.node)
+            lent = backfill.lender(state, bounds.requester, wanted)
+            lender = lent.holder if lent else ""
+    if not unseen.allows(state, pod, call.node):
+        return Failed(unseen.TAKEN)
     key = next(iter(gang_keys(pod)), "")
-    bindings.begin(state, [Binding(call.pod, call.node, [call.call], key)])
+    bindings.begin(state, [Binding(call.pod, call.node, [call.call], key)], lender)
+    if pod.native_gang or pod.uses:
+        limits.keep_quota(state, pod)
     return InFlight()
 
 

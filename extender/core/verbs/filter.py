@@ -10,24 +10,30 @@ from extender.core.gangs import refusals
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.phase import GangPhase
 from extender.core.gangs.refusal import Refusal
-from extender.core.holds import kept_out
+from extender.core.holds import kept_out, limits, unseen
 from extender.core.holds.ordinary import Bounds
 from extender.core.plans import giving_up, offers
 from extender.core.plans.assignment import Passed, Turn, Unusable
 from extender.core.plans.wakes import wake_due
-from extender.core.reconcile import waiting
+from extender.core.reconcile import waiting, waiting_pods
 from extender.core.reconcile.member_changes import LEISURE
 from extender.core.reconcile.modes import NOT_ACTING
 from extender.core.state.state import State
 from extender.core.verbs import screening
 
+_BEHIND = "the extender has not yet seen the victims of this pod go; it will be tried again"
+
 
 def filter_nodes(state: State, call: FilterCall) -> Filtered:
+    pod = state.cluster.find(call.pod)
+    state.activity.see_call(state.now)
     if screening.is_bystander(state, call.pod):
-        return Filtered(call.nodes)
+        passing = unseen.passing(state, pod or call.pod, call.nodes)
+        return Filtered(passing) if passing or not call.nodes else Filtered(error=unseen.TAKEN)
     if not state.activity.is_acting:
         return Filtered(error=NOT_ACTING[state.activity.mode])
-    pod = state.cluster.find(call.pod)
+    if state.settings.direct_bind and pod and pod.node and _is_offered_its_node(pod, call):
+        return Filtered([pod.node])  # It was bound in mid-cycle, and its bind call will agree.
     if pod is None or not pod.pending:
         return Filtered(error=screening.why_not_pending(call.pod, pod))
     if refusal := screening.refusal_on_sight(state, pod):
@@ -47,16 +53,41 @@ def filter_nodes(state: State, call: FilterCall) -> Filtered:
     return Filtered(answer.nodes)
 
 
+def _is_offered_its_node(pod: Pod, call: FilterCall) -> bool:
+    return bool(pod.memberships) and pod.node in call.nodes
+
+
+def _awaits_our_watch(state: State, pod: Pod, offered: Sequence[str]) -> bool:
+    """kube-scheduler has seen its victims go, and we have not."""
+    node = pod.nominated
+    return bool(node) and node in offered and not state.room.may_take(pod.shape, node)
+
+
 def _filter_ordinary(state: State, pod: Pod, offered: Sequence[str]) -> Filtered:
     for key in gang_keys(pod):
         state.gangs[key].told.admit(pod)
+    roomy = unseen.passing(state, pod, offered)
+    if offered and not roomy:  # One of the two caches is behind, and a moment will mend that.
+        return Filtered(error=unseen.TAKEN)
     bounds = Bounds(state, pod)
-    passing = bounds.passing(offered)
+    passing = bounds.passing(roomy)
+    if passing and state.waiting_pods and waiting_pods.is_early(state, pod, passing):
+        passing = []
     if passing or not offered:
         state.kept_out.take(pod.uid)
+        if pod.native_gang or pod.uses:
+            limits.keep_quota(state, pod)
         return Filtered(passing)
-    kept_out.note_refused(state, pod, offered)
-    return bounds.refusal(offered).reply()
+    if _awaits_our_watch(state, pod, offered):
+        return Filtered(error=_BEHIND)  # A refusal would have it preempt a second time.
+    refusal = bounds.refusal(offered)
+    if refusal.points[0] == refusals.FOR_A_POD:
+        kept_out.note_held_back(state, pod)
+    else:
+        kept_out.note_refused(state, pod, offered)
+    if state.is_ours(pod) and state.books.path_of(pod):
+        state.see_waiting(pod)
+    return refusal.reply()
 
 
 def _filter_member(state: State, gang: Gang, pod: Pod, offered: Sequence[str]) -> Passed | Refusal:

@@ -1,5 +1,7 @@
 """Prioritize: the planned node, then nodes near the gang's members, then the fuller node."""
 
+from itertools import compress
+
 import numpy as np
 
 from extender.core.api.effects import Scored
@@ -25,9 +27,12 @@ def prioritize(state: State, call: PrioritizeCall) -> Scored:
     pod = state.cluster.latest(call.pod)
     if state.settings.placement is Placement.SCHEDULER and not pod.memberships:
         return Scored()
-    scores = np.concatenate((_by_row(state, pod), [0]))  # Row -1 is any node that is not known.
-    found = scores[state.nodes.rows_or_missing(call.nodes)].tolist()
-    return Scored({node: points for node, points in zip(call.nodes, found, strict=True) if points})
+    scores = _by_row(state, pod)
+    if not scores.any():
+        return Scored()
+    rows = state.nodes.rows_or_missing(call.nodes)
+    found = (scores[rows] * (rows >= 0)).tolist()
+    return Scored(dict(compress(zip(call.nodes, found, strict=True), found)))
 
 
 def _by_row(state: State, pod: Pod) -> Column:
@@ -54,7 +59,7 @@ def _by_row(state: State, pod: Pod) -> Column:
         if gang and (level := Level.of(gang.summary.topology, anchors)):
             scores = np.where(level.favoured(nodes), np.maximum(scores, _IN_DOMAIN), scores)
 
-    if assignment is None and state.reservations.pods(*PROMISES):
+    if assignment is None and state.reservations and state.reservations.pods(*PROMISES):
         # A pod that may displace a plan should still undo it only if it must.
         beside_plans = state.reservations.free(lambda class_: class_.purpose in PROMISES)
         scores[(beside_plans.space(pod.shape) == 0) & (free.space(pod.shape) > 0)] = 0

@@ -5,12 +5,13 @@ from extender.core.api.records import Pod, Ref
 from extender.core.gangs import refusals
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.refusal import Refusal
+from extender.core.holds.limits import Limits
 from extender.core.state.state import State
 
 
 def is_bystander(state: State, pod: Pod) -> bool:
     """Another scheduler's ordinary pod: we neither plan around it nor stand in its way."""
-    return not pod.memberships and not state.is_ours(pod)
+    return not (pod.memberships or state.is_ours(pod) or _is_limited(state, pod))
 
 
 def refusal_on_sight(state: State, pod: Pod) -> Refusal | None:
@@ -37,3 +38,8 @@ def why_not_pending(asked: Pod | Ref, found: Pod | None) -> str:
     else:
         why = f"is bound to {found.node}" if found.node else "is gated, ended or being deleted"
     return f"pod {gang_key(asked.namespace, asked.name)} {why}"
+
+
+def _is_limited(state: State, pod: Pod) -> bool:
+    """Or naming another profile of the same scheduler would get round a limit."""
+    return state.books.are_kept and Limits(state, pod, None).apply

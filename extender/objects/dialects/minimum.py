@@ -6,6 +6,12 @@ from extender.core.api.records import Labels
 from extender.objects.problems import Problems, shown
 
 _POSITIVE = re.compile(r"\+?0{0,9}[1-9][0-9]{0,17}")
+_WHOLE = re.compile(r"[+-]?[0-9]{1,64}")
+
+
+def whole_number(text: str) -> int | None:
+    """Python's own `int` takes more than Go does: spaces, underscores and other scripts' digits."""
+    return int(text) if _WHOLE.fullmatch(text) else None
 
 
 def stated_minimum(marks: Labels, key: str, what: str, problems: Problems) -> int:

@@ -4,16 +4,19 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from extender.offline.check.findings import Findings, Outcome, Verdict
-from extender.words import count, natural, some
+from extender.words import count, duration, natural, some, without_an_end
 
 _MOST_NAMED = 8
 _MOST_HOLDERS = 3
 _BINARY_UNITS = (("Ti", 2**40), ("Gi", 2**30), ("Mi", 2**20), ("Ki", 2**10))
 
 
-def lines(findings: Findings) -> Iterator[str]:
+def lines(findings: Findings, lists_all: bool = False) -> Iterator[str]:
+    """Gangs that run or have ended are only counted, unless `lists_all`."""
     for gang in findings.gangs:
-        if gang.outcome not in (Outcome.RUNNING, Outcome.ENDED):
+        if gang.outcome in (Outcome.RUNNING, Outcome.ENDED):
+            yield from (f"gang {gang.name}: {gang.outcome}", "") if lists_all else ()
+        else:
             yield f"gang {gang.name}: {gang.reason or _fits(gang)}"
             yield from (f"  {line}" for line in _details(gang))
             yield ""
@@ -29,6 +32,8 @@ def _fits(gang: Verdict) -> str:
 
 
 def _details(gang: Verdict) -> Iterator[str]:
+    if gang.queue:
+        yield f"in queue {gang.queue}"
     by_node: dict[str, list[str]] = {}
     for member in sorted(gang.plan, key=natural):
         by_node.setdefault(gang.plan[member], []).append(member)
@@ -36,13 +41,22 @@ def _details(gang: Verdict) -> Iterator[str]:
         yield f"{node}: {some(by_node[node], _MOST_NAMED)}"
     if gang.plan and (extra := gang.pending - len(gang.plan)):
         yield f"beyond the minimum, and so not placed: {count(extra, 'member')}"
+    if gang.closest_domain:
+        yield f"closest domain: {gang.closest_domain}"
     if gang.short:
         yield f"short by: {_amounts(gang.short)}"
     for holder in gang.holders[:_MOST_HOLDERS]:
         yield f"held by {holder.name}: {_amounts(holder.amounts)}"
+    if more := len(gang.holders[_MOST_HOLDERS:]) + gang.more_holders:
+        yield f"and {more:,} more"
     if gang.evicts:
         victims = some(sorted(gang.evicts, key=natural), _MOST_NAMED)
-        yield f"would start after evicting {count(len(gang.evicts), 'pod')}: {victims}"
+        why = " to reclaim its queue's guarantee" if gang.reclaims else ""
+        yield f"would start after evicting {count(len(gang.evicts), 'pod')}{why}: {victims}"
+    if gang.starts_in is not None:
+        yield f"should start within about {duration(gang.starts_in)}, by the declared run times"
+    elif gang.undeclared:
+        yield f"its start is unknown, since {without_an_end(gang.undeclared)}"
     yield from (f"to start it: {suggestion}" for suggestion in gang.suggestions)
     if gang.unjudged:
         yield f"not judged: {', '.join(gang.unjudged)}"

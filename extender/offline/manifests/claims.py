@@ -5,7 +5,7 @@ so that it neither stops the gang nor makes it wait for its turn, and is reporte
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -39,14 +39,15 @@ class Claims:
         self._uncounted: set[str] = set()
         self._made = limits.Quota(limits.MAX_MADE_CLAIMS, "claims of the pods of all workloads")
 
-    def templates(self, pod: Manifest, workload: Manifest | None = None) -> Templates:
+    def templates(
+        self, pod: Manifest, workload: Manifest | None = None, stateful: Sequence[Manifest] = ()
+    ) -> Templates:
         origin = workload or pod
         ephemeral = {
             each.get("name", ""): each.part("ephemeral").part("volumeClaimTemplate")
             for each in pod.part("spec").parts("volumes")
             if each.has("ephemeral")
         }
-        stateful = origin.part("spec").parts("volumeClaimTemplates") if workload else []
         named = (ephemeral, {each.name: each for each in stateful})
         if any(len(name) > limits.MAX_NAME for each in named for name in each):
             raise origin.error(f"a volume's name passes the limit of {limits.MAX_NAME} characters")
@@ -55,6 +56,11 @@ class Claims:
 
     def allow(self, pods: int, pod: Pod, templates: Templates, workload: Manifest) -> None:
         self._made.take(pods * (len(pod.uses) + len(templates.stateful)), workload.origin)
+
+    def share(self, name: str, template: Manifest, workload: Manifest) -> None:
+        """Makes a claim that all of a workload's pods name."""
+        claim = self._storage.read_template(template, workload)
+        self._storage.make(claim, workload.namespace, name, "")
 
     def make(self, pod: Pod, templates: Templates, suffix: str = "") -> Pod:
         """A StatefulSet's claims end in the suffix: its name and the pod's ordinal."""

@@ -1,9 +1,13 @@
 """The kinds of object that are read."""
 
 from extender.objects.groups import GROUP_APIS
+from extender.objects.queues import QUEUE_APIS
 from extender.offline.manifests.manifest import Manifest
 
 DIALECTS = {api.api_version.partition("/")[0]: dialect for dialect, api in GROUP_APIS.items()}
+WORKLOADS = ("Job", "Deployment", "ReplicaSet", "StatefulSet")
+VOLCANO_JOBS_GROUP = "batch.volcano.sh"
+VOLCANO_JOB = f"Job.{VOLCANO_JOBS_GROUP}"
 
 _STORAGE, _DEVICES = "storage.k8s.io", "resource.k8s.io"
 _API_GROUPS = {
@@ -26,6 +30,7 @@ _API_GROUPS = {
     "ResourceClaimTemplate": (_DEVICES,),
     "ResourceSlice": (_DEVICES,),
     "DeviceClass": (_DEVICES,),
+    **{api.kind: (api.api_version.partition("/")[0],) for api in QUEUE_APIS.values()},
 }
 
 
@@ -35,6 +40,15 @@ def api_group(manifest: Manifest) -> str:
     if manifest.kind == "PodGroup":
         raise manifest.error("a PodGroup needs an apiVersion to tell its dialect")
     return _API_GROUPS.get(manifest.kind, ("",))[0]
+
+
+def kind_of(manifest: Manifest) -> str:
+    """Its kind, with Volcano's Job told from that of Kubernetes."""
+    if manifest.kind != "Job" or (group := api_group(manifest)) == "batch":
+        return manifest.kind
+    spec = manifest.body.get("spec")
+    is_volcanos = group == VOLCANO_JOBS_GROUP or (isinstance(spec, dict) and "tasks" in spec)
+    return VOLCANO_JOB if is_volcanos else f"Job.{group}"
 
 
 def skipped_as(manifest: Manifest) -> str:

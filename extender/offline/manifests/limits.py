@@ -14,6 +14,18 @@ MAX_ALIASED = 16 * 2**20
 MAX_MADE_PODS = 200_000
 """Over all workloads."""
 
+MAX_MADE_OBJECTS = 20_000
+MAX_MADE_BYTES = 32 * 2**20
+"""A JobSet or a LeaderWorkerSet repeats its templates for each replica."""
+
+MAX_RELATIONS = 1_000
+MAX_RELATIONS_IN_A_GANG = 64
+"""Different rules about other pods, in one workload. Exclusive placement makes one for each domain,
+and the time to plan grows faster than their number."""
+
+MAX_MADE_LABELS = 20_000_000
+"""A pod with a rank has its own copy of its template's."""
+
 MAX_MADE_CLAIMS = 1_000_000
 """That those pods name."""
 
@@ -39,6 +51,9 @@ class Quota:
         self._most, self._of, self._taken = most, of, 0
 
     def take(self, number: int, place: str) -> None:
+        self.check(number, place)
         self._taken += number
-        if self._taken > self._most:
+
+    def check(self, number: int, place: str) -> None:
+        if self._taken + number > self._most:
             raise InputError(f"{place}: more than the limit of {self._most:,} {self._of}")

@@ -1,33 +1,33 @@
 """From the objects in files to the records that the watches would have delivered."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 from msgspec.structs import replace
 
-from extender.core.api.records import Budget, Group, Node, Pod, Record, Unjudged
+from extender.core.api.records import Group, Job, Pod, Record, Unjudged
 from extender.objects.budgets import decode_budget
-from extender.objects.groups import decode_group
 from extender.objects.jobs import decode_job
 from extender.objects.metadata import made_up_uid
 from extender.objects.nodes import decode_node
-from extender.objects.pods import decode_pod
 from extender.objects.priority_classes import decode_priority_class
-from extender.offline.manifests import workloads
+from extender.offline.manifests import controllers
+from extender.offline.manifests.admission import Admission, sound
 from extender.offline.manifests.claims import Claims
 from extender.offline.manifests.contents import Contents
-from extender.offline.manifests.defaults import default_node, default_pod_spec
+from extender.offline.manifests.defaults import default_node
+from extender.offline.manifests.expansion import Replicas, Surroundings
 from extender.offline.manifests.files import read_manifests
-from extender.offline.manifests.kinds import DIALECTS, api_group, skipped_as
-from extender.offline.manifests.limits import MAX_MADE_PODS
-from extender.offline.manifests.manifest import Json, Manifest
+from extender.offline.manifests.kinds import api_group, kind_of, skipped_as
+from extender.offline.manifests.manifest import Manifest
 from extender.offline.manifests.namespaces import namespace_records
+from extender.offline.manifests.outlook import Outlook
 from extender.offline.manifests.priorities import Priorities
-
-R = TypeVar("R", Pod, Node, Group, Budget)
+from extender.offline.manifests.queues import queue_records
+from extender.offline.manifests.submission import Submission, Workload
+from extender.offline.manifests.supposed_gangs import with_supposed_gangs
 
 
 @dataclass(frozen=True)
@@ -39,127 +39,119 @@ class Loaded:
     """Where the files leave room for doubt, and what was assumed."""
     unjudged: Mapping[str, Set[Unjudged]] = field(default_factory=dict)
     """By a waiting member's UID, the kinds of claim that were taken off it for lack of objects."""
+    workloads: Sequence[Workload] = ()
+    """When looking ahead, the notes on each are not among `notes`."""
 
 
-def load(paths: Iterable[str | Path]) -> Loaded:
-    """Raises InputError for a bad value, unless it is one that a cluster has accepted."""
-    loader = _Loader()
+def load(paths: Iterable[str | Path], outlook: Outlook | None = None) -> Loaded:
+    """Raises InputError for a bad value, unless it is one that a cluster has accepted.
+
+    With an `outlook`, it looks ahead: gang workloads are expanded too, and suspended workloads as
+    if they were resumed.
+    """
+    loader = _Loader(outlook)
     for manifest in read_manifests(paths):
         loader.add(manifest)
     return loader.finish()
 
 
 class _Loader:
-    def __init__(self) -> None:
+    def __init__(self, outlook: Outlook | None) -> None:
+        self._outlook = outlook
         self._manifests: dict[tuple[str, str], Manifest] = {}
         self._skipped: Counter[str] = Counter()
         self._notes: list[str] = []
-        self._pods_made = 0
         self._pod_titles: set[str] = set()
 
     def add(self, manifest: Manifest) -> None:
-        if skipped := skipped_as(manifest):
+        is_for_gangs = self._outlook is not None and controllers.is_gang_workload(manifest)
+        skipped = skipped_as(manifest)
+        if skipped and self._outlook is not None:
+            controllers.check_spelling(manifest)
+        if skipped and not (is_for_gangs and controllers.can_expand(manifest)):
             self._skipped[skipped] += 1
-            return
-        kind, group = manifest.kind, api_group(manifest)
+            if not is_for_gangs:
+                return
         named = _named(manifest, len(self._manifests))
-        key = (group if kind == "PodGroup" else "", named.title)
+        key = (api_group(named) if named.kind == "PodGroup" else kind_of(named), named.title)
         earlier = self._manifests.get(key)
         if earlier and earlier.body != named.body:
             self._notes.append(f"{named.origin} replaces the one that was read before it")
         self._manifests[key] = named
-        if kind == "Pod":
-            self._pod_titles.add(named.title)
 
     def finish(self) -> Loaded:
-        manifests = self._manifests.values()
-        priorities = Priorities(each for each in manifests if each.kind == "PriorityClass")
-        controllers = workloads.Controllers(
-            each for each in manifests if each.kind in ("Pod", "ReplicaSet")
-        )
-        contents = Contents(manifests, self._notes)
+        written = self._manifests.values()
+        priorities = Priorities(each for each in written if each.kind == "PriorityClass")
+        admission = Admission(priorities, self._notes)
+        surroundings = Surroundings(admission, self._outlook or Outlook())
+        submission = Submission(written, surroundings, looks_ahead=self._outlook is not None)
+        kept = [each for each in written if not (submission.is_replaced(each) or skipped_as(each))]
+        self._pod_titles = {each.title for each in kept if each.kind == "Pod"}
+        contents = Contents(kept, self._notes)
         claims = Claims(contents)
-        made = [self._records(each, priorities, controllers, claims) for each in manifests]
+        made = []
+        for each in written:
+            if workload := submission.workloads.get(id(each)):
+                made.append(list(self._made_for(workload, claims)))
+            elif not submission.is_replaced(each):
+                made.append(_records(each, admission, claims))
         claimed = claims.settle()
-        records = [claims.judgeable(r) if isinstance(r, Pod) else r for r in _dated(made)]
+        records = list(_dated(made))
+        if self._outlook:
+            records = with_supposed_gangs(records, submission.workloads.values(), self._outlook)
+        records = [claims.judgeable(r) if isinstance(r, Pod) else r for r in records]
         pods = [each for each in records if isinstance(each, Pod)]
         records += [*namespace_records(contents, pods, self._notes), *claimed]
         records += contents.records("Job", decode_job)
         records += contents.records("PriorityClass", decode_priority_class)
+        records += queue_records(contents)
         self._notes += claims.notes()
         self._notes += [
             f"PriorityClass {name} is not in the files; its pods were given priority 0"
             for name in priorities.unknown
         ]
-        return Loaded(records, dict(sorted(self._skipped.items())), self._notes, claims.unjudged)
+        if self._outlook is None:
+            self._notes += [note for each in submission.workloads.values() for note in each.notes]
+        skipped, notes = dict(sorted(self._skipped.items())), list(dict.fromkeys(self._notes))
+        return Loaded(records, skipped, notes, claims.unjudged, [*submission.workloads.values()])
 
-    def _records(
-        self,
-        manifest: Manifest,
-        priorities: Priorities,
-        controllers: workloads.Controllers,
-        claims: Claims,
-    ) -> list[Record]:
-        match manifest.kind:
-            case "Node":
-                return [_sound(decode_node(manifest.encode(default_node(manifest))), manifest)]
-            case "Pod":
-                pod = self._pod(manifest, priorities, manifest.is_stored)
-                return [claims.make(pod, claims.templates(manifest)) if pod.uses else pod]
-            case "PodGroup":
-                return [self._group(manifest)]
-            case "PodDisruptionBudget":
-                return [_sound(decode_budget(manifest.encode(manifest.body)), manifest)]
-            case kind if kind in workloads.WORKLOADS and manifest not in controllers:
-                return list(self._pods_of(manifest, priorities, claims))
-        return []
+    def _made_for(self, workload: Workload, claims: Claims) -> Iterator[Record]:
+        if expansion := workload.expansion:
+            for name, template in expansion.claims.items():
+                claims.share(name, template, workload.manifest)
+            for replicas in expansion.pods:
+                for pod in self._pods_of(replicas, workload.manifest, claims):
+                    workload.pods.append(pod.name)
+                    yield pod
+            yield from expansion.records
 
-    def _pod(self, manifest: Manifest, priorities: Priorities, is_stored: bool) -> Pod:
-        spec = default_pod_spec(manifest.part("spec"), priorities)
-        pod = decode_pod(manifest.encode(manifest.body | {"spec": spec}))
-        if not (pod.problem and is_stored):
-            return _sound(pod, manifest)
-        # The API server checks everything but what labels and annotations say.
-        unmarked: Json = manifest.part("metadata").body | {"labels": {}, "annotations": {}}
-        rest = manifest.body | {"metadata": unmarked, "spec": spec}
-        _sound(decode_pod(manifest.encode(rest)), manifest)
-        self._notes.append(f"{manifest.origin}: {pod.problem}")
-        return pod
-
-    def _group(self, manifest: Manifest) -> Group:
-        group = decode_group(DIALECTS[api_group(manifest)], manifest.encode(manifest.body))
-        if not (group.problem and manifest.is_stored):
-            return _sound(group, manifest)
-        manifest.part("spec").get("minMember", 0)  # Raises if it is no number.
-        self._notes.append(f"{manifest.origin}: {group.problem}")
-        return group
-
-    def _pods_of(self, workload: Manifest, priorities: Priorities, claims: Claims) -> Iterator[Pod]:
-        count = workloads.pod_count(workload)
-        self._pods_made += count
-        if self._pods_made > MAX_MADE_PODS:
-            raise workload.error(
-                f"its {count} pods pass the limit of {MAX_MADE_PODS} for all workloads"
-            )
-        template = workloads.pod_template(workload)
-        pod = self._pod(template, priorities, workload.is_stored)
-        templates = claims.templates(template, workload)
-        claims.allow(count, pod, templates, workload)
-        if pod.memberships and workloads.is_suspended(workload):
-            self._notes.append(f"{workload.title} is suspended, so it has no pods")
-        if pod.memberships and count > 1 and workloads.starts_in_order(workload):
-            self._notes.append(
-                f"{workload.title} was checked with all its pods, but makes them one at a time; "
-                "a gang needs podManagementPolicy: Parallel"
-            )
-        first = workloads.first_ordinal(workload)
-        for ordinal in range(first, first + count):
+    def _pods_of(self, replicas: Replicas, workload: Manifest, claims: Claims) -> Iterator[Pod]:
+        pod = replicas.pod
+        templates = claims.templates(replicas.template, workload, replicas.claims)
+        claims.allow(replicas.size, pod, templates, workload)
+        for ordinal in replicas.ordinals:
             name = suffix = f"{pod.name}-{ordinal}"
             while (title := f"Pod {pod.namespace}/{name}") in self._pod_titles:
                 name += f"-{workload.kind.lower()}"
             self._pod_titles.add(title)
             made = replace(pod, name=name, uid=made_up_uid("Pod", pod.namespace, name))
+            if replicas.labels:
+                made = replace(made, labels={**pod.labels, **replicas.labels(ordinal)})
             yield claims.make(made, templates, suffix)
+
+
+def _records(manifest: Manifest, admission: Admission, claims: Claims) -> list[Record]:
+    match manifest.kind:
+        case "Node":
+            return [sound(decode_node(manifest.encode(default_node(manifest))), manifest)]
+        case "Pod":
+            pod = admission.pod(manifest, manifest.is_stored)
+            return [claims.make(pod, claims.templates(manifest)) if pod.uses else pod]
+        case "PodGroup":
+            return [admission.group(manifest, manifest.is_stored)]
+        case "PodDisruptionBudget":
+            return [sound(decode_budget(manifest.encode(manifest.body)), manifest)]
+    return []
 
 
 def _named(manifest: Manifest, serial: int) -> Manifest:
@@ -174,12 +166,6 @@ def _named(manifest: Manifest, serial: int) -> Manifest:
     return Manifest(manifest.body, f"{manifest.origin}: {manifest.title}")
 
 
-def _sound(record: R, manifest: Manifest) -> R:
-    if record.problem:
-        raise manifest.error(record.problem)
-    return record
-
-
 def _dated(made: list[list[Record]]) -> Iterator[Record]:
     """What has no creation time and no node is about to be created, in the order of the files."""
     times = (each.created for batch in made for each in batch if isinstance(each, Pod | Group))
@@ -187,7 +173,9 @@ def _dated(made: list[list[Record]]) -> Iterator[Record]:
     for batch in made:
         if batch and _is_new(batch[0]):
             latest += 1
-            yield from (replace(record, created=latest) for record in batch)
+            yield from (
+                each if isinstance(each, Job) else replace(each, created=latest) for each in batch
+            )
         else:
             yield from batch
 

@@ -20,7 +20,7 @@ _EXPECTED: dict[type, str] = {
     list: "a list",
 }
 _CLUSTER_SCOPED = (
-    *("Node", "Namespace", "PriorityClass", "ResourceSlice", "DeviceClass"),
+    *("Node", "Namespace", "PriorityClass", "ResourceSlice", "DeviceClass", "GangQueue", "Queue"),
     *("PersistentVolume", "StorageClass", "CSINode", "CSIDriver"),
 )
 
@@ -53,6 +53,12 @@ class Manifest:
             raise self.error(f"{self.path}{key} {count} is negative")
         return count
 
+    def positive(self, key: str, default: int) -> int:
+        number = self.get(key, default)
+        if number < 1:
+            raise self.error(f"{self.path}{key} {number} is not a positive number")
+        return number
+
     def part(self, key: str) -> Self:
         return replace(self, body=self.get(key, {}), path=f"{self.path}{key}.")
 
@@ -63,6 +69,32 @@ class Manifest:
                 raise self._misfit(f"{key}[{index}]", item, dict)
             parts.append(replace(self, body=item, path=f"{self.path}{key}[{index}]."))
         return parts
+
+    def named_parts(self, key: str, unnamed: str = "") -> dict[str, Self]:
+        """At least one. With `unnamed`, one that has no name is called that, and its index."""
+        named: dict[str, Self] = {}
+        for index, part in enumerate(self.parts(key)):
+            name = part.get("name", "") or (unnamed and f"{unnamed}{index}")
+            if not name or name in named:
+                raise self.error(f"{part.path}name is {'used twice' if name else 'missing'}")
+            named[name] = part
+        if not named:
+            raise self.error(f"{self.path}{key} is missing")
+        return named
+
+    def merged(self, /, **fields: Any) -> Self:
+        """With these fields set. An object is merged into the one that is there."""
+        body = dict(self.body)
+        for key, value in fields.items():
+            is_merged = isinstance(value, dict) and self.has(key)
+            body[key] = self.part(key).merged(**value).body if is_merged else value
+        return replace(self, body=body)
+
+    def has_condition(self, *types: str) -> bool:
+        return any(
+            each.get("type", "") in types and each.get("status", "") == "True"
+            for each in self.part("status").parts("conditions")
+        )
 
     def encode(self, value: Any) -> bytes:
         try:
@@ -93,6 +125,10 @@ class Manifest:
     def is_stored(self) -> bool:
         """It comes from a cluster, where a faulty object holds up only its own gang."""
         return self.part("metadata").has("resourceVersion")
+
+    @property
+    def is_deleted(self) -> bool:
+        return self.part("metadata").has("deletionTimestamp")
 
     @property
     def title(self) -> str:

@@ -12,30 +12,33 @@ from extender.core.api.effects import (
     Answer,
     Bind,
     Deallocate,
+    DelayScaleUp,
     Effect,
     Evict,
     Filtered,
     Reply,
     Report,
     Scored,
-    Steered,
+    SetTimer,
     Wake,
+    WriteQueueStatus,
     WriteStatus,
 )
 from extender.core.api.events import BindCall, FilterCall, PreemptCall, PrioritizeCall
-from extender.core.api.records import Ref
+from extender.core.api.records import QueueStatus, Ref
+from extender.objects.decoding import timestamp
 from extender.offline.replay.replies import describe
 from extender.recording.reader import Handled
-from extender.words import some
+from extender.words import amounts, some
 
 
 @dataclass(frozen=True)
 class Difference:
     at: float
     decision: str
-    """filter, prioritize, preempt, bind, answer, wake, evict, status, deallocate or crash."""
+    """A verb, or answer, wake, evict, status, queue-status, scale-up, deallocate or crash."""
     pod: str
-    """namespace/name; that of the PodGroup for a status, and of the claim for a deallocation."""
+    """namespace/name, of the PodGroup or the claim if it is about one. Or a queue's name."""
     recorded: str
     replayed: str
     reason: str
@@ -47,6 +50,7 @@ class _Outcome(NamedTuple):
 
 
 _NOTHING = _Outcome(None, "nothing")
+_NO_DECISIONS = (Report, SetTimer)
 _VERBS = {FilterCall: "filter", PrioritizeCall: "prioritize", PreemptCall: "preempt"}
 
 
@@ -67,15 +71,15 @@ class Comparison:
             self._recorded_calls[event.call] = self._replayed_calls[event.call] = pod
         elif (
             reply != entry.reply
-            and isinstance(event, FilterCall | PrioritizeCall | PreemptCall)
             and _substance(reply) != _substance(entry.reply)
+            and isinstance(event, FilterCall | PrioritizeCall | PreemptCall)
         ):
             pod = f"{event.pod.namespace}/{event.pod.name}"
             words = describe(entry.reply), describe(reply), _why_reply(entry.reply, reply)
             found.append(Difference(entry.at, _VERBS[type(event)], pod, *words))
         if not (effects or entry.effects):
             return found
-        if effects == entry.effects:
+        if effects == entry.effects or _deciding(effects) == _deciding(entry.effects):
             for answer in effects:
                 if type(answer) is Answer:
                     self._recorded_calls.pop(answer.call, None)
@@ -91,15 +95,16 @@ class Comparison:
         return found
 
 
+def _deciding(effects: Sequence[Effect]) -> list[Effect]:
+    return [each for each in effects if type(each) not in _NO_DECISIONS]
+
+
 def _substance(reply: Reply | None) -> object:
-    match reply:
-        case Filtered():
-            return set(reply.nodes), reply.cause, bool(reply.error)
-        case Scored():
-            return {node: score for node, score in reply.scores.items() if score}
-        case Steered():
-            return {node: set(choice.victims) for node, choice in reply.candidates.items()}
-    return None
+    if isinstance(reply, Filtered):
+        return set(reply.nodes), reply.cause, bool(reply.error)
+    if isinstance(reply, Scored):
+        return {node: score for node, score in reply.scores.items() if score}
+    return reply and {node: set(choice.victims) for node, choice in reply.candidates.items()}
 
 
 def _outcomes(effects: Sequence[Effect], calls: dict[int, str]) -> dict[tuple[str, str], _Outcome]:
@@ -107,8 +112,11 @@ def _outcomes(effects: Sequence[Effect], calls: dict[int, str]) -> dict[tuple[st
     found = {}
     for effect in effects:
         match effect:
-            case Bind(pod, node):
-                found["bind", _name(pod)] = _Outcome(node, f"bound to {node}")
+            case Bind(pod, node, _, backfill):
+                words = f"bound to {node}"
+                if backfill:
+                    words += f", in room held for {backfill.gang} until {timestamp(backfill.until)}"
+                found["bind", _name(pod)] = _Outcome((node, backfill), words)
             case Answer(call, error):
                 words = f"bind call failed: {error}" if error else "bind call succeeded"
                 found["answer", calls.pop(call, f"bind call {call}")] = _Outcome(not error, words)
@@ -116,11 +124,17 @@ def _outcomes(effects: Sequence[Effect], calls: dict[int, str]) -> dict[tuple[st
                 words = f"woken and nominated to {nominate}" if nominate else "woken"
                 words += " and its nomination cleared" if nominate == "" else ""
                 found["wake", _name(pod)] = _Outcome((nominate,), words)
-            case Evict(gang, victims):
+            case Evict(gang, victims, _, queue):
+                words = f"evicted for {gang}" + (f", as queue {queue} reclaims" if queue else "")
                 for victim in victims:
-                    found["evict", _name(victim)] = _Outcome(gang, f"evicted for {gang}")
+                    found["evict", _name(victim)] = _Outcome((gang, queue), words)
             case Deallocate(gang, claim):
                 found["deallocate", _name(claim)] = _Outcome(gang, f"given back by {gang}")
+            case DelayScaleUp(pod, is_delayed):
+                words = "scale-up delayed" if is_delayed else "scale-up no longer delayed"
+                found["scale-up", _name(pod)] = _Outcome(is_delayed, words)
+            case WriteQueueStatus(ref, written):
+                found["queue-status", ref.name] = _queue_status(written)
             case WriteStatus(group, status):
                 found["status", _name(group)] = _Outcome(
                     status,
@@ -128,6 +142,21 @@ def _outcomes(effects: Sequence[Effect], calls: dict[int, str]) -> dict[tuple[st
                     f"{status.failed} failed, started at {status.started}",
                 )
     return found
+
+
+def _queue_status(status: QueueStatus) -> _Outcome:
+    """Without its messages, and without the last digits of an average, which vary by machine."""
+    past = ", ".join(f"{number:.6g} {name}" for name, number in status.past.average)
+    reasons = [each.reason for each in (status.fault, status.overcommitted) if each]
+    words = [
+        f"uses {amounts(dict(status.used)) or 'nothing'}",
+        f"borrows {amounts(dict(status.borrowed)) or 'nothing'}",
+        f"{status.waiting} waiting",
+        f"past use {past or 'none'}",
+        *reasons,
+    ]
+    exact = status.used, status.borrowed, status.waiting, status.past.since
+    return _Outcome((exact, past, *reasons), "; ".join(words))
 
 
 def _name(ref: Ref) -> str:

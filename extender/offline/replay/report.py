@@ -9,13 +9,14 @@ import msgspec
 from extender import __version__
 from extender.offline.replay.differences import Difference
 from extender.offline.replay.run import Summary
-from extender.offline.replay.story import Chapter
+from extender.offline.timeline import wording
 from extender.offline.timeline.history import Timeline
-from extender.offline.timeline.page import render
+from extender.offline.timeline.page import Figure, figures_of, render
+from extender.offline.timeline.story import Chapter, Run
 from extender.offline.timestamps import timestamp
-from extender.recording.source import Source
+from extender.recording.source import Place, Source
 from extender.tables import table
-from extender.words import amounts, count, duration, natural, some
+from extender.words import count, duration, natural, printable, some
 
 DIVERGED = (
     "After the first difference the recorded world no longer follows from the new answers, "
@@ -23,47 +24,49 @@ DIVERGED = (
 )
 
 
-def difference_lines(source: Source, difference: Difference) -> Iterator[str]:
-    yield f"{timestamp(difference.at)}  {difference.decision} {difference.pod}  ({source.place})"
+def difference_lines(place: Place, difference: Difference) -> Iterator[str]:
+    yield f"{timestamp(difference.at)}  {difference.decision} {difference.pod}  ({place})"
     yield f"  recorded: {difference.recorded}"
     yield f"  replayed: {difference.replayed}"
     yield f"  reason:   {difference.reason}"
     yield ""
 
 
-def difference_json(source: Source, difference: Difference) -> dict[str, Any]:
+def difference_json(place: Place, difference: Difference) -> dict[str, Any]:
     fields: dict[str, Any] = msgspec.to_builtins(difference)
     return {
         "time": timestamp(fields.pop("at")),
         **fields,
-        "file": source.name,
-        "line": source.number,
+        "file": place.file,
+        "line": place.line,
     }
 
 
-def story_lines(gang: str, chapters: Sequence[Chapter]) -> Iterator[str]:
-    yield f"gang {gang}"
-    yield from table([row for chapter in chapters for row in _story_rows(chapter)], gap=2)
-    yield ""
+def story_lines(runs: Sequence[Run]) -> Iterator[str]:
+    for run in runs:
+        yield printable(f"gang {wording.title(run, len(runs))}: {wording.outcome(run)}")
+        yield from table(list(wording.rows(run.chapters, timestamp)), gap=2)
+        yield ""
 
 
-def _story_rows(chapter: Chapter) -> Iterator[tuple[str, str, str]]:
-    text = ": ".join(filter(None, (chapter.message, some(chapter.pods, 8))))
-    yield timestamp(chapter.at), chapter.step, text
-    for holder in chapter.holders:
-        how = "running" if holder.how == "running" else f"reserved: {holder.how}"
-        yield "", "", f"{holder.name} held {amounts(holder.amounts)} ({how})"
-    if chapter.refusals:
-        lasted = (chapter.until or chapter.at) - chapter.at
-        over = f" over {duration(lasted)}" if lasted else ""
-        yield "", "", f"{count(chapter.refusals, 'filter call')} refused{over}"
+def story_json(runs: Sequence[Run]) -> dict[str, Any]:
+    told = sorted(((each, run) for run in runs for each in run.chapters), key=lambda p: p[0].at)
+    return {"story": [_chapter_json(*each) for each in told], "runs": list(map(_run_json, runs))}
 
 
-def story_json(chapters: Sequence[Chapter]) -> Iterator[dict[str, Any]]:
-    for chapter in chapters:
-        fields = msgspec.to_builtins(chapter)
-        until = chapter.until and timestamp(chapter.until)
-        yield {"time": timestamp(fields.pop("at")), **fields, "until": until}
+def _chapter_json(chapter: Chapter, run: Run) -> dict[str, Any]:
+    fields = msgspec.to_builtins(chapter)
+    until = chapter.until and timestamp(chapter.until)
+    return {"time": timestamp(fields.pop("at")), **fields, "until": until, "run": run.number}
+
+
+def _run_json(run: Run) -> dict[str, Any]:
+    return {
+        "run": run.number,
+        "waited_s": None if run.waited is None else round(run.waited, 3),
+        "ran_s": round(run.ran, 3),
+        "evictions": len(run.evictions),
+    }
 
 
 def context_lines(summary: Summary) -> Iterator[str]:
@@ -111,12 +114,13 @@ def page(timeline: Timeline, sources: Sequence[Source], summary: Summary) -> str
     differed = summary.first_difference is not None
     return render(
         timeline,
-        "Replay of " + some(sorted(names, key=natural), 1),
+        "Replay of " + some(sorted(names, key=lambda n: natural(n.removesuffix(".gz"))), 1),
         notes=[*context_lines(summary), *summary.warnings[:5], *([DIVERGED] if differed else [])],
-        figures={
-            "Scheduler calls": f"{summary.calls:,}",
-            "Differences": f"{summary.differences:,}",
-        },
+        figures=[
+            *figures_of(timeline),
+            Figure("Scheduler calls", f"{summary.calls:,}"),
+            Figure("Differences", f"{summary.differences:,}"),
+        ],
         unrecorded=summary.unrecorded,
         mark=(summary.first_difference or 0.0, "first difference") if differed else None,
     )
@@ -126,5 +130,5 @@ def _as_flag(value: object) -> str:
     if value is None or isinstance(value, bool):
         return "on" if value else "off"
     if isinstance(value, tuple):
-        return ", ".join(value)
+        return ", ".join(value) or "none"
     return f"{value:g}" if isinstance(value, float) else str(value)

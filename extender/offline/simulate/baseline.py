@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from extender.backoff import Doubling
 from extender.offline.simulate.run import Life, Run
-from extender.offline.simulate.trace import Trace
+from extender.offline.simulate.trace import Need, Trace
 
 _BACKOFF = Doubling(first=1.0, longest=10.0)
 
@@ -21,6 +21,7 @@ class _Waiting:
     """The unbound workers of one job: they fail together, so they stay together in the queue."""
 
     life: Life
+    needs: list[Need]
     turn: int
     failures: int = 0
     rests_until: float = 0.0
@@ -39,22 +40,22 @@ class PodByPod(Run):
         self._unschedulable: list[_Waiting] = []
 
     def _submit(self, life: Life) -> None:
-        self._active.append(_Waiting(life, next(self._turns)))
+        self._active.append(_Waiting(life, life.job.needs, next(self._turns)))
 
     def _delete(self, life: Life) -> None:
-        for node, _ in life.bound:
-            self._fit.give_back(life.job, node)
+        for each in life.bound:
+            self._fit.give_back(each.need, each.node)
             self._active += self._unschedulable
             self._unschedulable = []
             self._schedule()
 
     def _schedule(self) -> None:
         for waiting in sorted(self._active, key=lambda each: each.rank(self.now)):
-            life, job = waiting.life, waiting.life.job
-            while life.started is None and self._fit.offer(job):
-                node = self._fit.best(job)
-                self._fit.take(job, node)
-                self._bind(life, node)
+            life = waiting.life
+            while life.started is None and self._fit.offer(need := waiting.needs[len(life.bound)]):
+                node = self._fit.best(need)
+                self._fit.take(need, node)
+                self._bind(life, need, node)
             if life.started is None:
                 waiting.turn = next(self._turns)
                 waiting.rests_until = self.now + _BACKOFF.delay(waiting.failures)

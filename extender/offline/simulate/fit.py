@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from extender.offline.simulate.trace import Job, Machine, Size
+from extender.offline.simulate.trace import Machine, Need
 
 # In scores, a pod that requests no cpu or no memory counts as requesting this much.
 _DEFAULT_MILLICORES, _DEFAULT_MEMORY = 100, 200 * 2**20
@@ -23,44 +23,46 @@ class Fit:
         sizes = [(machine.size.millicores, machine.size.memory) for machine in machines]
         self._scored_size = np.maximum(np.array(sizes, np.int64, order="F"), 1)
         self._scored_use = np.zeros_like(self._scored_size)
-        self._offers: dict[tuple[Size, str], Sequence[str]] = {}
+        self._offers: dict[Need, Sequence[str]] = {}
 
-    def offer(self, job: Job) -> Sequence[str]:
+    def offer(self, need: Need) -> Sequence[str]:
         """Every node with room for one more worker."""
-        key = (job.size, job.model)
-        if key not in self._offers:
-            self._offers[key] = self._names[self._fits(job)].tolist()
-        return self._offers[key]
+        if need not in self._offers:
+            self._offers[need] = self._names[self._fits(need)].tolist()
+        return self._offers[need]
 
-    def best(self, job: Job) -> str:
+    def best(self, need: Need) -> str:
         """The choice of kube-scheduler alone, if some node has room."""
-        return str(self._names[np.where(self._fits(job), self._scores(job), -np.inf).argmax()])
+        return str(self._names[np.where(self._fits(need), self._scores(need), -np.inf).argmax()])
 
-    def best_of(self, job: Job, nodes: Sequence[str], points: Mapping[str, int]) -> str:
+    def best_of(self, need: Need, nodes: Sequence[str], points: Mapping[str, int]) -> str:
         """Its choice among the nodes that the extender has passed and given points."""
-        own = self._scores(job)[[self._rows[node] for node in nodes]].clip(0)
+        own = self._scores(need)[[self._rows[node] for node in nodes]].clip(0)
         added = [10 * EXTENDER_WEIGHT * points.get(node, 0) for node in nodes]
         return nodes[int((own + added).argmax())]
 
-    def take(self, job: Job, node: str) -> None:
-        self._free[self._rows[node]] -= job.size
-        self._scored_use[self._rows[node]] += _scored(job)
+    def take(self, need: Need, node: str) -> None:
+        self._free[self._rows[node]] -= need.size
+        self._scored_use[self._rows[node]] += _scored(need)
         self._offers.clear()
 
-    def give_back(self, job: Job, node: str) -> None:
-        self._free[self._rows[node]] += job.size
-        self._scored_use[self._rows[node]] -= _scored(job)
+    def give_back(self, need: Need, node: str) -> None:
+        self._free[self._rows[node]] += need.size
+        self._scored_use[self._rows[node]] -= _scored(need)
         self._offers.clear()
 
-    def _fits(self, job: Job) -> NDArray[np.bool_]:
-        fits = np.asarray((self._free >= job.size).all(axis=1))
-        return fits & (self._models == job.model) if job.model else fits
+    def _fits(self, need: Need) -> NDArray[np.bool_]:
+        fits = self._free[:, -1] >= need.size.pods
+        for column, amount in enumerate(need.size[:-1]):
+            if amount:
+                fits &= self._free[:, column] >= amount
+        return fits & (self._models == need.model) if need.model else fits
 
-    def _scores(self, job: Job) -> NDArray[np.float64]:
+    def _scores(self, need: Need) -> NDArray[np.float64]:
         """The least allocated in cpu and memory scores highest; GPUs do not count."""
-        used = (self._scored_use + _scored(job)) / self._scored_size
+        used = (self._scored_use + _scored(need)) / self._scored_size
         return np.asarray(100 * (1 - used.mean(axis=1)))
 
 
-def _scored(job: Job) -> tuple[int, int]:
-    return job.size.millicores or _DEFAULT_MILLICORES, job.size.memory or _DEFAULT_MEMORY
+def _scored(need: Need) -> tuple[int, int]:
+    return need.size.millicores or _DEFAULT_MILLICORES, need.size.memory or _DEFAULT_MEMORY

@@ -1,14 +1,20 @@
-"""Virtual time, and the life of a job in it. Subclasses say how workers come by their nodes."""
+"""The life of a job in virtual time. Subclasses say how workers come by their nodes."""
 
-import heapq
-import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
+from extender.offline.simulate.agenda import Agenda
 from extender.offline.simulate.fit import Fit
-from extender.offline.simulate.trace import Job, Trace
+from extender.offline.simulate.trace import Job, Need, Trace
+
+
+class Binding(NamedTuple):
+    need: Need
+    node: str
+    since: float
 
 
 @dataclass
@@ -16,39 +22,41 @@ class Life:
     """What has become of one job."""
 
     job: Job
-    bound: list[tuple[str, float]] = field(default_factory=list)
-    """The node of each worker that has one, and since when."""
+    bound: list[Binding] = field(default_factory=list)
+    """Of each worker that has a node."""
     started: float | None = None
     finished: float | None = None
     evictions: int = 0
     lost: float = 0.0
     """Seconds of running that evictions undid."""
     idle: float = 0.0
-    """Seconds, over all workers, between being bound and the job's start."""
+    """GPU seconds between the workers' being bound and the job's start."""
 
     @property
     def wait(self) -> float:
         assert self.started is not None
         return max(self.started - self.job.submit - self.lost, 0.0)
 
+    def idle_until(self, time: float) -> float:
+        return sum((time - each.since) * each.need.size.gpus for each in self.bound)
+
 
 class Run(ABC):
     def __init__(self, trace: Trace, on_finish: Callable[[], None] = lambda: None) -> None:
         self.lives = {job.name: Life(job) for job in trace.jobs}
-        self.now = min((job.submit for job in trace.jobs), default=0.0)
+        self._agenda = Agenda(min((job.submit for job in trace.jobs), default=0.0))
         self._fit = Fit(trace.machines)
         self._on_finish = on_finish
-        self._agenda: list[tuple[float, int, Callable[[], None]]] = []
-        self._order = itertools.count()
         for life in self.lives.values():
-            self._at(life.job.submit, partial(self._submit, life))
+            self._agenda.at(life.job.submit, partial(self._submit, life))
+
+    @property
+    def now(self) -> float:
+        return self._agenda.now
 
     def play(self) -> None:
         """Until nothing more can happen."""
-        while self._agenda:
-            self.now = self._agenda[0][0]
-            while self._agenda and self._agenda[0][0] == self.now:
-                heapq.heappop(self._agenda)[2]()
+        while self._agenda.advance():
             self._schedule()
 
     @abstractmethod
@@ -63,15 +71,14 @@ class Run(ABC):
     def _delete(self, life: Life) -> None:
         """Delete the pods of a job that has finished."""
 
-    def _at(self, time: float, action: Callable[[], None]) -> None:
-        heapq.heappush(self._agenda, (max(time, self.now), next(self._order), action))
-
-    def _bind(self, life: Life, node: str) -> None:
-        life.bound.append((node, self.now))
+    def _bind(self, life: Life, need: Need, node: str) -> None:
+        life.bound.append(Binding(need, node, self.now))
         if len(life.bound) == life.job.workers:
             life.started = self.now
-            life.idle += sum(self.now - since for _, since in life.bound)
-            self._at(self.now + life.job.duration, partial(self._finish, life, life.evictions))
+            life.idle += life.idle_until(self.now)
+            self._agenda.at(
+                self.now + life.job.duration, partial(self._finish, life, life.evictions)
+            )
 
     def _finish(self, life: Life, evictions_at_start: int) -> None:
         if life.evictions == evictions_at_start:

@@ -3,12 +3,12 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from extender.offline.errors import InputError
 from extender.offline.simulate import totals
@@ -17,8 +17,8 @@ from extender.offline.text import read_text, source_name
 
 MAX_BYTES = 32 * 2**20
 
-_DELIMITERS = ",;\t|"
-_HEADER_WITHIN = 50
+DELIMITERS = ",;\t|"
+HEADER_WITHIN = 50
 _NO_VALUE = frozenset(("", "-", "na", "n/a", "#n/a", "nan", "null", "none"))
 
 
@@ -30,6 +30,8 @@ class Column:
     least: int = 0
     most: int | None = None
     whole: bool = False
+    words: Container[str] = ()
+    """In lower case: values that stand for themselves, even such as NA."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,22 @@ class Row:
     texts: Mapping[str, str]
     numbers: Mapping[str, Decimal]
     """An optional column that is empty or absent has "" or 0."""
+    others: Mapping[str, str]
+    """The cells that are not empty under `Table.others`."""
+
+
+class File(NamedTuple):
+    """Read once, since standard input cannot be read again."""
+
+    source: str
+    text: str
+
+    @classmethod
+    def read(cls, path: str | Path) -> Self:
+        return cls(source_name(path), read_text(path, MAX_BYTES))
+
+    def error(self, line: int, cause: str) -> InputError:
+        return InputError(f"{self.source}, line {line}: {cause}")
 
 
 class _Line(NamedTuple):
@@ -48,12 +66,14 @@ class _Line(NamedTuple):
 
 
 class Table:
-    def __init__(self, path: str | Path, columns: Mapping[str, Column], max_rows: int) -> None:
+    def __init__(self, file: File, columns: Mapping[str, Column], max_rows: int) -> None:
         """The first of `columns` names a row."""
-        self.source = source_name(path)
+        self.source, self.error = file.source, file.error
         self.notes: list[str] = []
+        self.others: dict[str, str] = {}
+        """Each column that is not among `columns`, with its header as written."""
         self._columns = columns
-        lines = io.StringIO(read_text(path, MAX_BYTES))
+        lines = io.StringIO(file.text)
         self._cells = list(islice(self._read_cells(lines), max_rows + 1))
         if len(self._cells) > max_rows:
             raise InputError(f"{self.source}: more than the limit of {max_rows:,} rows")
@@ -62,9 +82,6 @@ class Table:
         if not self.rows:
             raise InputError(f"{self.source}: there is no row under the header")
 
-    def error(self, line: int, cause: str) -> InputError:
-        return InputError(f"{self.source}, line {line}: {cause}")
-
     def _note(self, line: int, remark: str) -> None:
         self.notes.append(f"{self.source}, line {line}: {remark}")
 
@@ -72,15 +89,15 @@ class Table:
         """The first line that names every required column, whichever delimiter that takes."""
         required = [name for name, column in self._columns.items() if column.required]
         nearest_line, missing = 0, required
-        for number, line in enumerate(islice(lines, _HEADER_WITHIN), 1):
-            for delimiter in _DELIMITERS:
+        for number, line in enumerate(islice(lines, HEADER_WITHIN), 1):
+            for delimiter in DELIMITERS:
                 # Each line alone, since a title may leave a quote open.
                 start = line[: csv.field_size_limit()]
                 cells = next(csv.reader([start], delimiter=delimiter, skipinitialspace=True))
-                names = list(map(_column_name, cells))
+                names = list(map(column_name, cells))
                 absent = [name for name in required if name not in names]
                 if not absent:
-                    return number, delimiter, names
+                    return number, delimiter, cells
                 if len(absent) < len(missing):
                     nearest_line, missing = number, absent
         if nearest_line:
@@ -88,17 +105,19 @@ class Table:
         raise InputError(f"{self.source}: not CSV with a header of {', '.join(required)}")
 
     def _read_cells(self, lines: Iterator[str]) -> Iterator[_Line]:
-        above, self._delimiter, header = self._find_header(lines)
+        above, self._delimiter, written = self._find_header(lines)
+        header = list(map(column_name, written))
         if twice := [name for name in self._columns if header.count(name) > 1]:
             raise self.error(above, f"the header has {twice[0]} twice")
-        if unknown := [name for name in header if name and name not in self._columns]:
-            self.notes.append(f"{self.source}: columns not used: {_short(', '.join(unknown))}")
+        for name, cell in zip(header, written, strict=True):
+            if name and name not in self._columns:
+                self.others[name] = cell.strip()
         reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True)
         line, self._width = above + 1, len(header)
         try:
             for cells in ([cell.strip() for cell in each] for each in reader):
                 # Joining files repeats the header.
-                if any(cells) and not all(map(str.__eq__, map(_column_name, cells), header)):
+                if any(cells) and not all(map(str.__eq__, map(column_name, cells), header)):
                     yield _Line(line, dict(zip(header, cells, strict=False)), cells[self._width :])
                 line = above + reader.line_num + 1
         except csv.Error as error:
@@ -110,7 +129,7 @@ class Table:
         rows: list[Row] = []
         doubtful: set[int] = set()
         for line, cells, beyond in self._cells:
-            if _column_name(cells.get(label, "")) in totals.NAMES:
+            if column_name(cells.get(label, "")) in totals.NAMES:
                 doubtful.add(line)
             try:
                 rows.append(self._row(line, cells, beyond))
@@ -135,12 +154,13 @@ class Table:
             if column.required and not text:
                 raise self.error(line, f"{name} is empty")
             if not column.required and text.casefold() in _NO_VALUE:
-                text = ""
+                text = text if text.casefold() in column.words else ""
             if column.most is None:
                 texts[name] = text
             else:
                 numbers[name] = self._number(line, name, text) if text else Decimal(0)
-        return Row(line, texts, numbers)
+        others = {n: cells[n] for n in self.others if cells.get(n, "").casefold() not in _NO_VALUE}
+        return Row(line, texts, numbers, others)
 
     def _decimal_marks(self) -> set[str]:
         """Those that the file shows in numbers which can be read in one way only."""
@@ -150,10 +170,13 @@ class Table:
         return {mark for each in found if len(each) == 1 for mark in each}
 
     def _number(self, line: int, name: str, text: str) -> Decimal:
-        column, found = self._columns[name], readings(text)
+        column = self._columns[name]
         assert column.most is not None
+        if _is_whole(text) and column.least <= int(text) <= column.most:  # As nearly all are.
+            return Decimal(text)
+        found = readings(text)
         if not found:
-            raise self.error(line, f"{name} is {_short(text)!r}, which is not a number")
+            raise self.error(line, f"{name} is {short(text)!r}, which is not a number")
         is_plain = len(set(found.values())) == 1
         value = found.popitem()[1] if is_plain else found[self._mark_for(line, name, text, found)]
         if column.whole and value != value.to_integral_value():
@@ -178,10 +201,14 @@ class Table:
         )
 
 
-def _column_name(cell: str) -> str:
+def _is_whole(text: str) -> bool:
+    return len(text) < 20 and text.isascii() and text.isdigit()
+
+
+def column_name(cell: str) -> str:
     """`GPUs per worker` is gpus_per_worker, and `Duration (s)` is duration_s."""
     return "_".join(re.findall(r"[^\W_]+", cell.casefold()))
 
 
-def _short(text: str, most: int = 80) -> str:
+def short(text: str, most: int = 80) -> str:
     return text if len(text) <= most else f"{text[:most]}..."

@@ -1,14 +1,12 @@
 """A trace: the nodes of a cluster, and the jobs that were submitted to it."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from extender.offline.errors import InputError
-from extender.offline.simulate.table import Column, Row, Table
+from extender.core.api.records import GangQueue, Topology
 
 MAX_NODES = 10_000
 MAX_JOBS = 100_000
@@ -17,24 +15,8 @@ MAX_WORKERS_IN_ALL = 1_000_000
 POD_SLOTS = 110
 """The kubelet's default."""
 
-_NODE_COLUMNS = {
-    "name": Column(required=True),
-    "gpus": Column(required=True, most=10**6, whole=True),
-    "cpus": Column(most=10**6),
-    "memory_gib": Column(most=10**6),
-    "model": Column(),
-}
-_JOB_COLUMNS = {
-    "job": Column(required=True),
-    "submit_s": Column(required=True, most=10**10),
-    "duration_s": Column(required=True, most=10**8),
-    "workers": Column(required=True, least=1, most=MAX_WORKERS, whole=True),
-    "gpus_per_worker": Column(required=True, most=10**6, whole=True),
-    "cpus_per_worker": Column(most=10**6),
-    "memory_gib_per_worker": Column(most=10**6),
-    "gpu_model": Column(),
-    "priority": Column(least=-(2**31), most=2**31 - 1, whole=True),
-}
+MAX_TIME, MAX_DURATION, MAX_SIZE = 10**10, 10**8, 10**6
+GPU, MODEL = "nvidia.com/gpu", "nvidia.com/gpu.product"
 
 
 class Size(NamedTuple):
@@ -43,17 +25,48 @@ class Size(NamedTuple):
     memory: int = 0
     pods: int = 1
 
+    @classmethod
+    def of(cls, gpus: Decimal, cpus: Decimal, memory_gib: Decimal) -> "Size":
+        return cls(int(gpus), math.ceil(cpus * 1000), math.ceil(memory_gib * 2**30))
+
+
+class Need(NamedTuple):
+    """What one worker asks of a node."""
+
+    size: Size
+    model: str = ""
+
 
 @dataclass(frozen=True)
 class Machine:
     name: str
     size: Size
     model: str = ""
+    labels: tuple[tuple[str, str], ...] = ()
+
+
+class Team(NamedTuple):
+    queue: str = ""
+    namespace: str = "trace"
+
+
+NO_TEAM = Team()
+
+
+class Queues(Protocol):
+    """What a trace asks of the files that declare its queues."""
+
+    @property
+    def names(self) -> Collection[str]: ...
+
+    def find(self, name: str) -> Team: ...
+
+    def fitted(self, machines: Sequence[Machine]) -> tuple[list[GangQueue], list[str]]: ...
 
 
 @dataclass(frozen=True)
 class Job:
-    """A gang of like workers, which runs for `duration` once all of them are bound."""
+    """A gang, which runs for `duration` once all of them are bound."""
 
     name: str
     submit: float
@@ -63,6 +76,16 @@ class Job:
     """Of one worker."""
     model: str = ""
     priority: int = 0
+    team: Team = NO_TEAM
+    time_limit: int = 0
+    """Its declared run time, or 0."""
+    topology: Topology = Topology()  # noqa: RUF009 - It is frozen.
+    unlike: tuple[Need, ...] = ()
+    """Of its last workers, if they differ from the first."""
+
+    @property
+    def needs(self) -> list[Need]:
+        return [*[Need(self.size, self.model)] * (self.workers - len(self.unlike)), *self.unlike]
 
 
 @dataclass(frozen=True)
@@ -71,51 +94,4 @@ class Trace:
     jobs: Sequence[Job]
     """In order of submission."""
     notes: Sequence[str] = ()
-
-
-def read_trace(nodes_file: str | Path, jobs_file: str | Path) -> Trace:
-    """The order of the rows does not matter."""
-    node_table = Table(nodes_file, _NODE_COLUMNS, MAX_NODES)
-    machines = [_machine(row) for row in _distinct(node_table, "name")]
-    job_table = Table(jobs_file, _JOB_COLUMNS, MAX_JOBS)
-    jobs = [_job(row) for row in _distinct(job_table, "job")]
-    if sum(job.workers for job in jobs) > MAX_WORKERS_IN_ALL:
-        limit = f"{MAX_WORKERS_IN_ALL:,} workers in all"
-        raise InputError(f"{job_table.source}: more than the limit of {limit}")
-    return Trace(
-        sorted(machines, key=lambda machine: machine.name),
-        sorted(jobs, key=lambda job: (job.submit, job.name)),
-        [*node_table.notes, *job_table.notes],
-    )
-
-
-def _distinct(table: Table, column: str) -> Iterator[Row]:
-    lines: dict[str, int] = {}
-    for row in table.rows:
-        name = row.texts[column]
-        if lines.setdefault(name, row.line) != row.line:
-            raise table.error(row.line, f"{column} {name!r} is also on line {lines[name]}")
-        yield row
-
-
-def _machine(row: Row) -> Machine:
-    numbers = row.numbers
-    size = _size(numbers["gpus"], numbers["cpus"], numbers["memory_gib"])
-    return Machine(row.texts["name"], size._replace(pods=POD_SLOTS), row.texts["model"].casefold())
-
-
-def _job(row: Row) -> Job:
-    numbers = row.numbers
-    return Job(
-        row.texts["job"],
-        float(numbers["submit_s"]),
-        float(numbers["duration_s"]),
-        int(numbers["workers"]),
-        _size(*(numbers[f"{each}_per_worker"] for each in ("gpus", "cpus", "memory_gib"))),
-        row.texts["gpu_model"].casefold(),
-        int(numbers["priority"]),
-    )
-
-
-def _size(gpus: Decimal, cpus: Decimal, memory_gib: Decimal) -> Size:
-    return Size(int(gpus), math.ceil(cpus * 1000), math.ceil(memory_gib * 2**30))
+    queues: Sequence[GangQueue] = ()

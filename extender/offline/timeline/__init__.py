@@ -1,1 +1,1 @@
-"""The page of `replay --html` and `simulate --html`, and the history that it draws."""
+"""The one history that `replay --gang` prints and that the page of `--html` draws."""

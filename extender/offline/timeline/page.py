@@ -2,80 +2,105 @@
 
 import base64
 import hashlib
-import itertools
-import operator
 import statistics
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import jinja2
 
 from extender.offline.errors import InputError
-from extender.offline.timeline.history import MAX_GANGS, Row, Timeline
+from extender.offline.timeline import wording
+from extender.offline.timeline.history import Timeline
+from extender.offline.timeline.series import Series
+from extender.offline.timeline.story import FIRST_CHAPTERS
 from extender.offline.timestamps import timestamp
 from extender.words import amount, duration
 
-MAX_PLOTS = 6
+MAX_CHARTS = 6
 _DOCTYPE = b"<!doctype html"
 
 
-@dataclass(frozen=True)
-class _Plot:
+class Figure(NamedTuple):
+    """A headline number."""
+
     name: str
-    caption: str
-    top: str
-    areas: Mapping[str, str]
-    """SVG paths by class, from back to front."""
+    value: str
+    remark: str = ""
+
+
+def figures_of(timeline: Timeline) -> list[Figure]:
+    runs = timeline.runs
+    is_repeated = any(run.number > 1 for run in runs)
+    figures = [Figure("Runs of gangs" if is_repeated else "Gangs", f"{runs.begun:,}")]
+    if waits := runs.waits():
+        figures.append(Figure("Median wait", duration(statistics.median(waits))))
+        figures.append(Figure("Longest wait", duration(max(waits))))
+    return figures
 
 
 def render(
     timeline: Timeline,
     title: str,
     *,
+    figures: Sequence[Figure] = (),
     notes: Sequence[str] = (),
-    figures: Mapping[str, str] | None = None,
+    assumptions: Sequence[str] = (),
     elapsed: bool = False,
     unrecorded: Sequence[tuple[float, float]] = (),
     mark: tuple[float, str] | None = None,
 ) -> str:
     """The page. All text is escaped.
 
-    `figures` join the headline numbers. With `elapsed`, times count from the start instead of
-    being dates. `mark` is a moment to draw a line at, and its name.
+    `assumptions` are folded away. With `elapsed`, times count from the start instead of being
+    dates. `mark` is a moment to draw a line at, and its name.
     """
-    start, length = timeline.start, timeline.end - timeline.start or 1.0
-    rows = list(timeline.rows.values())
-    for row in rows:
-        row.settle(timeline.end)
-    own_figures = {"Gangs": f"{len(rows):,}"}
-    if waits := [row.waited for row in rows]:
-        own_figures["Median wait"] = duration(statistics.median(waits))
-        own_figures["Longest wait"] = duration(max(waits))
-    if timeline.overflowed:
-        notes = [*notes, f"Only the first {MAX_GANGS:,} gangs are shown."]
+    start, runs = timeline.start, timeline.runs
+    rows = sorted((run for run in runs.listed if run.spans), key=lambda run: run.spans[0].start)
+    if len(rows) < runs.begun:
+        limit = f"Only the first {len(rows):,} of {runs.begun:,} runs of gangs have a row."
+        notes = [*notes, f"{limit} The charts and figures count them all."]
 
     def moment(at: float) -> str:
         return _stopwatch(at - start) if elapsed else timestamp(at).replace("T", " ").rstrip("Z")
 
-    period = duration(timeline.end - start)
+    def position(at: float) -> float:
+        return round(at - start, 3)
+
+    resources = _resources(timeline)
+    charts = [_chart(name, timeline.room[name], start) for name in resources]
+    if has_queue := any(point.peak for point in timeline.waiting.points):
+        charts.append(_chart("gangs waiting", timeline.waiting, start))
+    end = _last_change(timeline) if elapsed else timeline.end
+    period = duration(end - start)
     script = _asset("js")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.from_string(_asset("html")).render(
         title=title,
         period=period if elapsed else f"{period} from {moment(start)[:19]} UTC",
         notes=notes,
-        figures={**own_figures, **(figures or {})},
-        start=0 if elapsed else start,
-        length=length,
-        elapsed=elapsed,
+        assumptions=assumptions,
+        figures=figures,
+        data={
+            "start": 0 if elapsed else start,
+            "length": position(end) or 1.0,
+            "elapsed": elapsed,
+            "unrecorded": [list(map(position, each)) for each in unrecorded],
+            "charts": charts,
+        },
         unrecorded=unrecorded,
         mark=mark,
-        plots=[_plot(timeline, resource, length) for resource in _resources(timeline)],
-        queue=_queue(rows, start, length),
+        resources=resources,
+        has_queue=has_queue,
         rows=rows,
-        position=lambda at: f"{(at - start) / length:.7f}",
+        title_of=lambda run: wording.title(run, len(runs.of(run.gang))),
+        outcome=wording.outcome,
+        told=partial(wording.rows, moment=moment),
+        first_chapters=FIRST_CHAPTERS,
+        position=position,
         moment=moment,
         duration=duration,
         style=_asset("css"),
@@ -110,54 +135,32 @@ def _asset(kind: str) -> str:
 
 
 def _stopwatch(seconds: float) -> str:
-    return f"day {seconds // 86400:.0f} {timestamp(seconds)[11:19]}"
+    """A recording may hold pods from before its start."""
+    size = abs(seconds) if seconds <= -1 else max(seconds, 0)
+    clock = f"day {size // 86400:.0f} {timestamp(size)[11:19]}"
+    return clock if seconds > -1 else f"{duration(size)} before"
+
+
+def _last_change(timeline: Timeline) -> float:
+    """A simulation goes on until the engine's last timer."""
+    ends = [run.spans[-1].end for run in timeline.runs if run.spans]
+    ends += [series.points[-1].at for series in timeline.room.values()]
+    return max(ends, default=timeline.end)
 
 
 def _resources(timeline: Timeline) -> list[str]:
     """Those that were used, devices first; pod slots only for want of any other."""
-    offered = {name for _, usage in timeline.samples for name, size in usage.size.items() if size}
-    used = {name for name in offered - {"pods"} if timeline.peaks.get(name)}
-    return sorted(used or offered, key=lambda name: ("/" not in name, name))[:MAX_PLOTS]
+    room = timeline.room
+    offered = {name for name in room if any(point.size for point in room[name].points)}
+    used = {n for n in offered - {"pods"} if any(p.peak or p.reserved for p in room[n].points)}
+    return sorted(used or offered, key=lambda name: ("/" not in name, name))[:MAX_CHARTS]
 
 
-def _plot(timeline: Timeline, resource: str, length: float) -> _Plot:
-    xs = [1000 * (at - timeline.start) / length for at, _ in timeline.samples]
-    size = [usage.size.get(resource, 0) for _, usage in timeline.samples]
-    used = [usage.used.get(resource, 0) for _, usage in timeline.samples]
-    # Room that is held for a gang may still have its last pods in it.
-    promised = [
-        min(usage.used.get(resource, 0) + usage.reserved.get(resource, 0), whole)
-        for whole, (_, usage) in zip(size, timeline.samples, strict=True)
-    ]
-    top = max(*size, *used)
-    widths = [right - left for left, right in zip(xs, [*xs[1:], 1000], strict=True)]
-    in_use, there = (sum(map(operator.mul, widths, each)) for each in (used, size))
-    peak = amount(resource, timeline.peaks.get(resource, 0))
-    layers = {"capacity": size, "reserved": promised, "running": used}
-    return _Plot(
-        resource,
-        f"{in_use / (there or 1):.0%} on average, at most {peak}",
-        amount(resource, top),
-        {kind: _area(zip(xs, values, strict=True), top) for kind, values in layers.items()},
-    )
-
-
-def _queue(rows: Sequence[Row], start: float, length: float) -> _Plot | None:
-    """How many gangs were waiting at each time."""
-    waits = [span for row in rows for span in row.spans if span.state == "waiting"]
-    changes = sorted([(span.start, 1) for span in waits] + [(span.end, -1) for span in waits])
-    levels = list(itertools.accumulate(change for _, change in changes))
-    if not (top := max(levels, default=0)):
-        return None
-    xs = (1000 * (at - start) / length for at, _ in changes)
-    area = _area(zip(xs, levels, strict=True), top)
-    return _Plot("gangs waiting", f"at most {top:,} at once", f"{top:,}", {"waiting": area})
-
-
-def _area(points: Iterable[tuple[float, int]], top: int) -> str:
-    steps, level = [], 0
-    for x, value in points:
-        if value != level:
-            steps.append(f"H{x:.4f}V{100 - 100 * value / top:.1f}")
-            level = value
-    return f"M0 100{''.join(steps)}H1000V100Z"
+def _chart(name: str, series: Series, start: float) -> dict[str, Any]:
+    """The script draws it. Each amount comes with its text, so that one place words them."""
+    numbers = {n for p in series.points for n in (p.size, p.used, p.reserved, p.peak)} | {0}
+    return {
+        "name": name,
+        "points": [(round(at - start, 3), *rest, int(mean)) for at, *rest, mean in series.points],
+        "texts": {number: amount(name, number) for number in sorted(numbers)},
+    }

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import TypeAlias
 
 from extender.recording.schema.events import Candidate
-from extender.recording.schema.records import GroupStatus, Ref, Value
+from extender.recording.schema.records import Backfill, GroupStatus, QueueStatus, Ref, Value
 
 
 class Filtered(Value, frozen=True, tag=True):
@@ -39,6 +39,10 @@ class Bind(Value, frozen=True, tag=True):
 
     pod: Ref
     node: str
+    is_direct: bool = False
+    """kube-scheduler has not asked for it, and so will leave no Event."""
+    backfill: Backfill | None = None
+    """To be left on the pod, so that it outlasts a restart."""
 
 
 class Answer(Value, frozen=True, tag=True):
@@ -70,6 +74,8 @@ class Evict(Value, frozen=True, tag=True):
     """The gang, or the ordinary pod, that it is for."""
     victims: tuple[Ref, ...]
     message: str
+    reclaimed_by: str = ""
+    """The queue that takes its guarantee back, if that is why."""
 
 
 class WriteStatus(Value, frozen=True, tag=True):
@@ -77,6 +83,20 @@ class WriteStatus(Value, frozen=True, tag=True):
 
     group: Ref
     status: GroupStatus
+
+
+class WriteQueueStatus(Value, frozen=True, tag=True):
+    """A later one for the same GangQueue replaces one that is not yet written."""
+
+    queue: Ref
+    status: QueueStatus
+
+
+class DelayScaleUp(Value, frozen=True, tag=True):
+    """Annotate the pod so that Cluster Autoscaler buys no node for it, or take that back."""
+
+    pod: Ref
+    is_delayed: bool
 
 
 class Deallocate(Value, frozen=True, tag=True):
@@ -107,6 +127,8 @@ class Step(StrEnum):
     UNREACHABLE = "Unreachable"
     NOT_A_GANG = "NotAGang"
     """Of a pod with a `warning`, whose key stands in for a gang's."""
+    BAD_RUN_TIME = "BadRunTime"
+    """Of a gang, or of an ordinary pod."""
     ENDED = "Ended"
     """No member is placed or pending any more."""
 
@@ -121,6 +143,8 @@ class Report(Value, frozen=True, tag=True):
     """Where an Event belongs: on the PodGroup, else on a member."""
     waited: float = 0.0
     """With RELEASED, the seconds since quorum."""
+    is_direct: bool = False
+    """With RELEASED: it has not gone through the barrier."""
 
 
 class SetTimer(Value, frozen=True, tag=True):
@@ -130,5 +154,15 @@ class SetTimer(Value, frozen=True, tag=True):
 
 
 Effect: TypeAlias = (
-    Bind | Answer | Verify | Wake | Evict | WriteStatus | Deallocate | Report | SetTimer
+    Bind
+    | Answer
+    | Verify
+    | Wake
+    | Evict
+    | WriteStatus
+    | WriteQueueStatus
+    | DelayScaleUp
+    | Deallocate
+    | Report
+    | SetTimer
 )

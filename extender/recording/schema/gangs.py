@@ -1,6 +1,7 @@
 """The stored form of what is remembered of a gang."""
 
 from enum import StrEnum
+from typing import Literal
 
 from msgspec import Struct, field
 
@@ -30,6 +31,8 @@ class Cause(StrEnum):
     CLAIM_NOT_READY = "ClaimNotReady"
     UNJUDGED = "Unjudged"
     SET_ASIDE = "SetAside"
+    OVER_LIMIT = "OverLimit"
+    WRONG_QUEUE = "WrongQueue"
 
 
 class Point(Value, frozen=True):
@@ -51,6 +54,7 @@ class Summary(Value, frozen=True):
     pending: int = 0
     topology: Topology = Topology()
     started: bool = False
+    is_divided: bool = False
 
 
 class Terms(Value, frozen=True):
@@ -67,6 +71,7 @@ class Stragglers(Struct, omit_defaults=True):
     wakes: dict[str, int] = {}
     stalls_at: float | None = None
     wake_error: str = ""
+    rejected: set[str] = set()
 
 
 class Plan(Struct, omit_defaults=True):
@@ -80,6 +85,8 @@ class Plan(Struct, omit_defaults=True):
     unjudged_on: NodeSet | None = None
     provisioning_since: float | None = None
     awaits_sweep: bool = False
+    behind_since: float | None = None
+    borrows_from: str = ""
 
 
 class GangPhase(StrEnum):
@@ -135,9 +142,29 @@ class Lessons(Struct, omit_defaults=True):
     came: set[str] = set()
 
 
+class Allowance(Value, frozen=True):
+    of: Literal["budget", "gang", "role", "pod", "guarantee"]
+    name: str
+
+
+class Survey(Struct, omit_defaults=True):
+    left: list[str]
+    found: dict[str, int] = {}
+    drawn: list[tuple[Allowance, int]] = []
+    cost: int = 0
+    is_thorough: bool = False
+    reclaims: bool = False
+
+
 class Search(Struct, omit_defaults=True):
     next_at: float = 0.0
     hold_turn: float | None = None
+    survey: Survey | None = None
+    is_limited: bool = False
+    blind_hold_since: float | None = None
+    too_young_until: float = 0.0
+    gave_up: bool = False
+    is_beyond_limit: bool | None = None
 
 
 class RightToPreempt(Struct, omit_defaults=True):
@@ -161,6 +188,8 @@ class Run(Struct, omit_defaults=True):
     leader_goes_alone: bool = False
     turn: str | None = None
     has_rivals: bool = False
+    was_direct: bool | None = None
+    sub_group_turn: tuple[str, ...] = ()
 
 
 class Grant(Struct, omit_defaults=True):

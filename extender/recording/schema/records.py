@@ -97,6 +97,8 @@ class Resolved(Value, frozen=True):
     is_provisioning: bool = False
     unsure_of: tuple[str, ...] = ()
     """If given, it is unjudged only on nodes where these kinds of device cannot be counted."""
+    may_take: Amounts = ()
+    """Beyond `takes`, if it gets the largest of a request's alternatives."""
 
 
 class Situation(Value, frozen=True):
@@ -142,11 +144,29 @@ class Claim(Value, frozen=True):
     """Stated by the pod in dialects that have no PodGroup; 0 where a PodGroup states it."""
 
 
+class Slice(Value, frozen=True):
+    """Each run of so many ranks is to be in one domain of this level."""
+
+    level: str
+    size: int
+    is_required: bool = True
+
+
 class Topology(Value, frozen=True):
-    """Node label keys whose values are the domains that a gang should stay within."""
+    """The levels in whose domains members should stay.
+
+    A level is a node label key, an alias of one, or `tier N` or `tier NAME` as Volcano has it.
+    """
 
     required: str = ""
     preferred: str = ""
+    slices: tuple[Slice, ...] = ()
+    """The widest first. Each size divides the one before."""
+    rank_label: str = ""
+    """In place of the usual ones."""
+    first_rank: int = 0
+    is_unconstrained: bool = False
+    """The pod asks to be left out of what its siblings ask for."""
 
 
 class Owner(Value, frozen=True):
@@ -168,6 +188,40 @@ class Use(Value, frozen=True):
     name: str
 
 
+class RunTime(Value, frozen=True):
+    """In seconds; 0 for none."""
+
+    stated: int = 0
+    """By our annotation."""
+    for_kueue: int = 0
+    warning: str = ""
+    """Why a value counts as undeclared."""
+
+
+class Backfill(Value, frozen=True):
+    """The word on which a pod was let into room that is held for a gang."""
+
+    gang: str
+    until: int
+
+
+class Inherited(Value, frozen=True):
+    """What a pod has from its PodGroup and its Job. The cache adds it."""
+
+    queue: str = ""
+    run_time: int = 0
+    deadline: int = 0
+    """When its Job's `activeDeadlineSeconds` runs out."""
+
+
+class ScaleUp(StrEnum):
+    """Who has told Cluster Autoscaler to wait before it buys a node for a pod."""
+
+    NOBODY = ""
+    WE = "we"
+    USER = "user"
+
+
 class Rare(Value, frozen=True):
     """What few pods have, so that it costs the others nothing."""
 
@@ -181,6 +235,10 @@ class Rare(Value, frozen=True):
     """Of a LeaderWorkerSet's leader: the size of its group."""
     is_exclusive: bool = False
     """Of such a leader: its group is to have a domain to itself."""
+    scale_up_delayed_by: ScaleUp = ScaleUp.NOBODY
+    run_time: RunTime = RunTime()
+    backfill: Backfill | None = None
+    inherited: Inherited | None = None
 
 
 class Pod(Value, frozen=True, tag=True):
@@ -224,6 +282,8 @@ class Pod(Value, frozen=True, tag=True):
     rare: Rare = Rare()
     unready: bool = False
     """It is bound and has not ended, and its Ready condition is not True."""
+    waited: int = 0
+    """Seconds from its creation to its binding. Most such numbers are small, and take no memory."""
 
 
 class Node(Value, frozen=True, tag=True):
@@ -243,6 +303,19 @@ class GroupStatus(Value, frozen=True):
     failed: int = 0
     started: int = 0
     """`scheduleStartTime`."""
+
+
+class SubGroupPolicy(Value, frozen=True):
+    """Volcano's. The pods that it selects form one sub-group for each set of values of `keys`."""
+
+    name: str
+    selector: tuple[Requirement, ...] = ()
+    keys: tuple[str, ...] = ()
+    size: int = 1
+    """The minimum of each sub-group."""
+    minimum: int = 0
+    """Of sub-groups."""
+    topology: Topology = Topology()
 
 
 class Group(Value, frozen=True, tag=True):
@@ -267,6 +340,12 @@ class Group(Value, frozen=True, tag=True):
     """Volcano's `priorityClassName`."""
     is_edited: bool = False
     """Its generation is above 1."""
+    queue: str = ""
+    """By our label."""
+    volcano_queue: str = ""
+    """`spec.queue`."""
+    run_time: RunTime = RunTime()
+    sub_groups: tuple[SubGroupPolicy, ...] = ()
 
 
 class Budget(Value, frozen=True, tag=True):
@@ -433,6 +512,11 @@ class Job(Value, frozen=True, tag=True):
     problem: str = ""
     remaining: int | None = None
     """Its completions that are left, if it has a number of them."""
+    deadline: int = 0
+    """`activeDeadlineSeconds`."""
+    started: int = 0
+    """`status.startTime`, kept only for a Job with a deadline."""
+    run_time: RunTime = RunTime()
 
 
 class PriorityClass(Value, frozen=True, tag=True):
@@ -447,6 +531,58 @@ class ResourceQuota(Value, frozen=True, tag=True):
     hard: Amounts = ()
     """Its limits on requests and on `pods`, zeros included. Nothing if it has scopes."""
     used: Amounts = ()
+    problem: str = ""
+
+
+class QueueSource(StrEnum):
+    GANG_QUEUE = "gang-queue"
+    ELASTIC_QUOTA = "elastic-quota"
+    VOLCANO = "volcano"
+
+
+class Pool(Value, frozen=True):
+    name: str
+    selector: tuple[tuple[str, str], ...] = ()
+    guarantee: Amounts = ()
+    limit: Amounts = ()
+
+
+class PastUse(Value, frozen=True):
+    average: tuple[tuple[str, float], ...] = ()
+    at: float = 0.0
+    since: Amounts = ()
+
+
+class Finding(Value, frozen=True):
+    reason: str
+    message: str
+
+
+class QueueStatus(Value, frozen=True):
+    used: Amounts = ()
+    borrowed: Amounts = ()
+    waiting: int = 0
+    past: PastUse = PastUse()
+    fault: Finding | None = None
+    overcommitted: Finding | None = None
+
+
+class GangQueue(Value, frozen=True, tag=True):
+    name: str
+    uid: str = ""
+    source: QueueSource = QueueSource.GANG_QUEUE
+    namespace: str = ""
+    created: int = 0
+    parent: str = ""
+    namespaces: tuple[str, ...] = ()
+    guarantee: Amounts = ()
+    """Zeros are kept, here and in the limit."""
+    limit: Amounts = ()
+    weight: int = 1
+    min_runtime: int = 0
+    pools: tuple[Pool, ...] = ()
+    is_reclaimable: bool = True
+    status: QueueStatus | None = None
     problem: str = ""
 
 
@@ -468,4 +604,5 @@ Record: TypeAlias = (
     | Job
     | PriorityClass
     | ResourceQuota
+    | GangQueue
 )

@@ -58,6 +58,13 @@ class Purpose(StrEnum):
     PREEMPTION = "preemption"
     OVERTAKEN = "overtaken"
     MIN_RESOURCES = "owed"
+    TURN = "turn"
+    PASSED = "passed"
+
+
+class Share(Value, frozen=True):
+    path: tuple[str, ...] = ()
+    guaranteed: tuple[int, ...] = ()
 
 
 class Requester(Value, frozen=True):
@@ -68,6 +75,7 @@ class Requester(Value, frozen=True):
     underway: bool = False
     ends: float | None = None
     evicts: bool = False
+    share: Share = Share()
 
 
 class ReservationClass(Value, frozen=True):
@@ -75,6 +83,7 @@ class ReservationClass(Value, frozen=True):
     priority: int
     age: int = 0
     due: float = 0.0
+    share: Share = Share()
 
 
 class Assignment(Value, frozen=True):
@@ -83,6 +92,7 @@ class Assignment(Value, frozen=True):
     namespace: str = ""
     labels: Labels = {}
     turn: int = 0
+    part: str = ""
 
 
 class Reservation(Struct, omit_defaults=True):
@@ -93,6 +103,7 @@ class Reservation(Struct, omit_defaults=True):
     assignments: dict[str, Assignment] = {}
     unused: Amounts = ()
     unused_on: NodeSet = NodeSet()
+    quota: Amounts = ()
 
 
 class Entry(Value, frozen=True):
@@ -106,3 +117,7 @@ class Entry(Value, frozen=True):
     lifetime: int = 0
     holds_room: bool = False
     evicts_no_more: bool = False
+    share: Share = Share()
+    tenant: tuple[str, str] = ("", "")
+    is_asleep: bool = False
+    pod_of: str | None = None

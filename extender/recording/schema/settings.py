@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from extender.recording.schema.records import Term
+from extender.recording.schema.records import QueueSource, Term
 
 
 class Lookup(StrEnum):
@@ -40,3 +40,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     volcano_status: bool = False
     profiles: tuple[Profile, ...] = ()
     gang_jobs: bool = False
+    direct_bind: bool = False
+    queues_from: tuple[QueueSource, ...] = ()
+    """Beside our own GangQueues."""
+    usage_half_life: float = 86_400.0
+    """0 leaves past use out of the order."""
+    topology_levels: tuple[str, ...] = ()
+    """Node label keys, the widest first, each perhaps as ALIAS=KEY."""

@@ -3,6 +3,7 @@
 const REFRESH_MS = 2000;
 
 const picture = new NodePicture();
+const tree = new QueueTree();
 const list = new GangList((nodes, gang) => picture.mark(nodes, gang));
 
 function announce(mode, notice) {
@@ -12,14 +13,15 @@ function announce(mode, notice) {
   setText(tag, mode);
   byId("notice").hidden = !notice;
   setText(byId("notice"), notice.charAt(0).toUpperCase() + notice.slice(1));
-  document.querySelector("main").classList.toggle("outdated", mode === "unreachable");
+  document.querySelector("main").classList.toggle("outdated", ["unreachable", "cut off"].includes(mode));
 }
 
 async function refresh() {
   try {
-    const { mode, notice, gangs, nodes } = await get("?data");
+    const { mode, notice, queues, gangs, nodes } = await get("?data");
     announce(mode, notice);
     picture.show(nodes);
+    tree.show(queues ?? []);
     list.show(gangs);
     setText(byId("updated"), `updated ${new Date().toLocaleTimeString()}`);
   } catch (error) {

@@ -66,6 +66,56 @@ def test_gang_waits_for_the_pod_that_it_must_be_near():
     assert cluster.put(app("cache", pod("cache", node="b-0"))).plan("train") == ["b-0", "b-0"]
 
 
+def caches(*homes):
+    return [app("cache", pod(f"cache-{home}", node=home)) for home in homes]
+
+
+def test_plan_frees_its_room_when_the_pod_that_it_must_be_near_is_deleted():
+    train, other = (
+        near("cache", gang("train", 1, gpus=8)),
+        gang("next", 1, gpus=8, created=START + 1),
+    )
+    cluster = given(racks(a=1), caches("a-0"), train, other)
+    assert (cluster.plan("train"), cluster.plan("next")) == (["a-0"], [])
+    cluster.delete("cache-a-0")
+    assert (cluster.plan("train"), cluster.plan("next")) == ([], ["a-0"])
+
+
+@pytest.mark.parametrize("how", ["deleted", "relabelled"])
+def test_plan_moves_to_another_pod_that_it_can_be_near(how):
+    cluster = given(racks(a=1, b=1), caches("a-0", "b-0"), near("cache", gang("train", 2)))
+    assert cluster.plan("train") == ["a-0", "a-0"]
+    if how == "deleted":
+        cluster.delete("cache-a-0")
+    else:
+        cluster.change("cache-a-0", labels={})
+    assert cluster.plan("train") == ["b-0", "b-0"]
+
+
+def test_plan_stands_while_one_pod_is_left_to_be_near():
+    cluster = given(racks(a=2), caches("a-0", "a-1"), near("cache", gang("train", 2)))
+    cluster.schedule("train-0").delete("cache-a-0")
+    assert len(cluster.schedule("train-1").bound()) == 2
+
+
+def test_parked_member_is_let_go_when_its_sibling_has_nobody_left_to_be_near():
+    cluster = given(racks(a=1), caches("a-0"), near("cache", gang("train", 2))).schedule("train-0")
+    assert "a pod that it must be near has gone" in cluster.delete("cache-a-0").answer("train-0")
+
+
+def test_members_that_are_drawn_to_their_own_kind_need_nobody_else():
+    cluster = given(racks(a=1), caches("a-0"), near("cache", app("cache", gang("more", 2))))
+    assert len(cluster.delete("cache-a-0").schedule("more-0", "more-1").bound()) == 2
+
+
+def test_gang_is_planned_as_soon_as_the_pod_that_it_must_be_near_is_and_only_for_as_long():
+    cluster = given(racks(a=1, b=1), near("cache", gang("train", 1)))
+    cluster.put(app("cache", gang("cache", 2, selector={RACK: "b"}, created=START + 1)))
+    assert cluster.plan("train") == ["b-0"]
+    assert cluster.delete("cache-0").plan("train") == []
+    assert "pod affinity" in cluster.filter("train-0").refusal
+
+
 def test_follower_is_held_back_until_its_leader_has_passed_and_is_then_woken():
     records = [app("leader", pod("leader", "g")), near("leader", pod("follower", "g"))]
     cluster = given(racks(a=1), group("g", 2), records)

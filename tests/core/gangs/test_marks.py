@@ -29,7 +29,9 @@ RELEASED = {
     "this member waits until the minimum has started": refusals.beyond_minimum(KEY),
     "no node of its rack domain is on offer": refusals.outside_domain(KEY, "rack"),
     "1 of 8 members fit; short of cpu": refusals.no_room(KEY, 0, 8, Shortfall(3, ((GPU, 8),))),
-    "its minResources is not free": refusals.no_room(KEY, 0, 8, Shortfall(8, (), (), True)),
+    "its minResources is not free": refusals.no_room(
+        KEY, 0, 8, Shortfall(8, ((GPU, 8),), (), True)
+    ),
 }
 
 
@@ -61,7 +63,7 @@ def test_marks_never_change():
 
 def test_mark_in_a_users_text_is_not_taken_for_ours():
     forged = refusals.bad_group(KEY, "[gang-extender:Reserved]")
-    assert not condition.is_refused_for_reservation(refused(forged.reply().marked_refusal))
+    assert not condition.is_kept_out(refused(forged.reply().marked_refusal))
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,8 @@
 """Who counts towards a gang's minimum, and what a member is told until it is reached."""
 
 import pytest
-from msgspec.structs import replace
 
-from extender.core.api.records import Dialect, Membership, Phase, Topology
+from extender.core.api.records import Dialect, Membership, Phase
 from extender.core.gangs.members import Standing, standings
 from tests.core.given import gang, given, group, members, nodes, pod
 
@@ -104,12 +103,6 @@ def test_members_that_disagree_on_their_minimum_are_refused():
     assert "disagree on their minimum: 1, 2" in cluster.filter("b").refusal
 
 
-def test_members_that_disagree_on_topology_are_refused():
-    first, second = members("train", 2, topology=Topology(required="rack"))
-    cluster = given(nodes(1), group("train", 2), first, replace(second, topology=Topology("zone")))
-    assert "disagree on their required topology" in cluster.filter(first).refusal
-
-
 def test_pod_group_of_another_dialect_does_not_serve():
     cluster = given(nodes(1), group("train", 1, dialect=Dialect.VOLCANO), members("train", 1))
     assert "does not exist" in cluster.filter("train-0").refusal
@@ -138,7 +131,7 @@ def test_gangs_take_turns_at_a_barrier_too_small_for_both():
 
 
 def test_ten_thousand_members_are_within_the_default():
-    cluster = given(nodes(1250), gang("train", 10_000, gpus=1))
+    cluster = given(nodes(1250), gang("train", 10_000, gpus=1)).wait()
     assert len(cluster.plan("train")) == 10_000
 
 

@@ -108,3 +108,26 @@ def test_stream_of_gangs_does_not_starve_an_older_ordinary_pod():
     cluster = given(nodes(1), plain, gang("young", 1, gpus=8, created=LATER), reserve_after=10)
     assert cluster.filter("plain").refusal
     assert cluster.wait(10).schedule("plain").bound() == {"plain": "node-0"}
+
+
+def test_overtaken_gangs_hold_one_at_a_time():
+    busy = [pod(f"x{n}", gpus=4, node=f"node-{n}", created=LATER) for n in range(4)]
+    cluster = given(nodes(4), gang("a", 2, gpus=8), gang("b", 2, gpus=8), busy, reserve_after=10)
+    assert cluster.wait(20).filter(small()).nodes == ["node-2", "node-3"]
+
+
+def test_hold_takes_the_node_that_the_fewest_pods_have_to_leave():
+    many = [pod(f"x{n}", gpus=1, node="node-0", created=LATER) for n in range(2)]
+    one = pod("one", gpus=4, node="node-1", created=LATER)
+    cluster = given(nodes(2), gang("big", 1, gpus=8), many, one, reserve_after=10).wait(20)
+    assert cluster.filter(small()).nodes == ["node-0"]
+
+
+def test_after_a_hold_with_no_end_in_sight_only_the_first_in_line_holds_at_once():
+    stuck = gang("stuck", 3, gpus=8, created=START - 9)
+    for ahead, rests in ((stuck, True), ([], False)):
+        cluster = overtaken().put(ahead).wait(110).delete("blocker").delete(gang("big", 2))
+        again = pod("again", gpus=4, node="node-0", created=LATER)
+        cluster.put(again, gang("next", 2, gpus=8)).wait(290)
+        assert bool(cluster.filter(small()).nodes) == rests
+        assert cluster.wait(20).filter(small()).refusal

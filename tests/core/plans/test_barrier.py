@@ -2,9 +2,10 @@
 
 import pytest
 
-from extender.core.api.effects import Step, Verify
+from extender.core.api.effects import Report, Step, Verify
 from extender.core.api.events import BindCall, BindEnded, HungUp, Mode, ModeChanged, Verified
-from tests.core.given import gang, given, group, node, nodes, pod
+from tests.core.constrained import HOST, app, near
+from tests.core.given import START, gang, given, group, node, nodes, pod
 
 
 def half_parked(**details):
@@ -148,3 +149,79 @@ def test_released_binds_finish_while_stopping():
     assert cluster.answer("train-0") is None
     cluster.send(BindEnded("uid-train-0"))
     assert cluster.answer("train-0") == ""
+
+
+def behind_backlog(pods=200, **details):
+    """kube-scheduler needs 4 s for 200 pods."""
+    backlog = [pod(f"backlog-{index}", gpus=9, **details) for index in range(pods)]
+    return half_parked(timeout=5).put(backlog)
+
+
+def keep_scheduler_busy(cluster, seconds):
+    for _ in range(seconds // 2):
+        cluster.filter("backlog-0", [])
+        cluster.wait(2)
+    return cluster
+
+
+def test_plan_outlasts_its_timeout_while_kube_scheduler_works_through_a_backlog():
+    cluster = keep_scheduler_busy(behind_backlog(), 60)
+    assert cluster.answer("train-0") is None
+    assert len(cluster.schedule("train-1").bound()) == 2
+
+
+def test_plan_behind_a_backlog_is_extended_only_once_if_kube_scheduler_is_silent():
+    cluster = behind_backlog()
+    assert cluster.wait(8.5).answer("train-0") is None
+    assert "did not place train-1" in cluster.wait(1).answer("train-0")
+
+
+def test_plan_behind_a_backlog_ends_after_ten_minutes_at_the_latest():
+    cluster = keep_scheduler_busy(behind_backlog(), 600)
+    assert cluster.answer("train-0") is None
+    assert "did not place train-1" in keep_scheduler_busy(cluster, 12).answer("train-0")
+
+
+@pytest.mark.parametrize("backlog", [{"pods": 40}, {"scheduler": "other"}, {"gated": True}])
+def test_few_pods_or_those_not_in_kube_schedulers_queue_are_no_backlog(backlog):
+    assert "did not place train-1" in behind_backlog(**backlog).wait(5.1).answer("train-0")
+
+
+def test_backlog_is_no_excuse_once_kube_scheduler_has_tried_the_member_in_vain():
+    cluster = behind_backlog().change("train-1", refusal="0/2 nodes are available")
+    assert "did not place train-1" in cluster.wait(5.1).answer("train-0")
+
+
+def rejected_follower(*leaders):
+    """It must be near a `leader`, and kube-scheduler has tried it before its backlog."""
+    follower = near("leader", pod("follower", "g"), HOST)
+    size = 1 + sum(each.memberships == follower.memberships for each in leaders)
+    groups = [group("g", size, timeout=5), group("other", 1, timeout=60)]
+    cluster = given(nodes(1), groups, app("leader", list(leaders))).put(follower).wait(2)
+    assert cluster.plan("g")
+    cluster.put([pod(f"backlog-{index}", gpus=9) for index in range(200)])
+    return cluster.change("follower", refusal="0/1 nodes are available")
+
+
+@pytest.mark.parametrize("seconds", [2, 20])
+def test_member_that_was_tried_before_the_gang_it_follows_may_be_in_the_backlog_again(seconds):
+    cluster = rejected_follower(pod("leader", "other"))
+    keep_scheduler_busy(cluster, seconds).schedule("leader")
+    assert "follower" in keep_scheduler_busy(cluster, 10).schedule("follower").bound()
+    assert Step.TIMED_OUT not in [each.step for each in cluster.take(Report)]
+
+
+def test_member_that_was_tried_before_its_turn_does_not_end_the_wait_for_its_leader():
+    cluster = keep_scheduler_busy(rejected_follower(pod("leader", "g")), 20)
+    assert Step.TIMED_OUT not in [each.step for each in cluster.take(Report)]
+    assert len(cluster.schedule("leader", "follower").bound()) == 2
+
+
+def test_backlog_is_no_excuse_if_the_pod_that_the_member_follows_was_there_all_along():
+    cluster = rejected_follower(pod("leader", node="node-0", created=START - 60)).wait(3.1)
+    assert Step.TIMED_OUT in [each.step for each in cluster.take(Report)]
+
+
+def test_backlog_is_no_excuse_once_the_gang_that_the_member_follows_has_gone():
+    cluster = rejected_follower(pod("leader", "other")).delete("leader").wait(3.1)
+    assert cluster.plan("g") == []

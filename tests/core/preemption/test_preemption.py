@@ -273,3 +273,16 @@ def test_nomination_is_withdrawn_when_the_room_is_no_longer_coming():
     )
     cluster.put(pod("thief", gpus=8, priority=99, node="node-0")).wait(1)
     assert [each.nominate for each in cluster.take(Wake)] == ["node-0", ""]
+
+
+def test_preemptor_is_not_kept_off_by_its_own_nomination_while_our_watch_is_behind():
+    cluster = given(nodes(1), occupants(1), pod("urgent", gpus=8, priority=9, nominated="node-0"))
+    assert cluster.filter("urgent", ["node-0"]).nodes == ["node-0"]
+
+
+def test_preemptor_beside_another_reservation_is_asked_to_retry_and_not_to_preempt_again():
+    nominated = [pod(name, gpus=4, priority=9, nominated="node-0") for name in ("one", "other")]
+    cluster = given(nodes(1), occupants(1), nominated)
+    answer = cluster.filter("one", ["node-0"])
+    assert (bool(answer.error), answer.refusal) == (True, "")
+    assert cluster.delete("occupant-0").filter("one", ["node-0"]).nodes == ["node-0"]

@@ -4,11 +4,12 @@ import pytest
 from msgspec.structs import replace
 
 from extender.core.api.events import BindEnded
+from extender.core.api.records import Topology
 from extender.core.placement import packing
 from extender.core.plans import overbooking, planning
 from extender.core.reconcile import waiting
 from extender.core.state import member_cache
-from tests.core.given import amounts, gang, given, group, members, node, nodes, occupants, pod
+from tests.core.given import RACK, amounts, gang, given, group, members, node, nodes, occupants, pod
 
 SIZE = 400
 
@@ -35,6 +36,16 @@ def test_pod_that_leaves_no_room_for_a_member_gets_no_gang_tried(spy):
     tried = spy(planning, "lay_out")
     cluster.delete("web")
     assert tried == []
+
+
+def test_pod_that_leaves_its_rack_still_too_small_gets_no_gang_tried(spy):
+    racks = [node(f"node-{row}", rack=f"r{row // 2}") for row in range(3)]
+    tenants = pod("web", node="node-0"), pod("job", gpus=1, node="node-1")
+    cluster = given(racks, *tenants, gang("train", 2, gpus=8, topology=Topology(RACK)))
+    tried = spy(planning, "lay_out")
+    cluster.delete("web")
+    assert tried == []
+    assert sorted(cluster.delete("job").plan("train")) == ["node-0", "node-1"]
 
 
 def test_repeated_refusal_is_not_worked_out_again(spy):

@@ -2,7 +2,8 @@
 
 import pytest
 
-from extender.core.reservations.displacement import Displaceable, Overtakers, Rank
+from extender.core.reservations.displacement import Outranked, Overtakers, Rank
+from extender.core.tenancy.tree import Tree
 from tests.core.given import START, gang, given, nodes, occupants, pod, urgent
 
 
@@ -15,6 +16,6 @@ def test_only_a_higher_priority_evicts_or_takes_planned_room(priority, may):
 
 
 def test_peer_that_came_later_overtakes_but_cannot_be_evicted():
-    later, overtakers = pod("later", created=START + 1), Overtakers(Rank(0), START)
-    assert (overtakers.includes(later), Displaceable(Rank(0)).includes(later)) == (True, False)
+    later, overtakers = pod("later", created=START + 1), Overtakers(Rank(0), START, Tree())
+    assert (overtakers.includes(later), Outranked(Rank(0), Tree()).includes(later)) == (True, False)
     assert not overtakers.includes(pod("earlier", created=START))

@@ -1,10 +1,8 @@
 from extender.core.api.effects import Deallocate, Report, Step
 from extender.core.api.events import Observed, Tick
 from extender.core.api.records import Readable, Ref, Volume
-from extender.core.api.settings import Settings
-from extender.core.engine import Engine
-from extender.offline.replay.story import Story
-from tests.core.given import gang, nodes, occupants, pod
+from extender.offline.timeline.history import Timeline
+from tests.core.given import START, gang, given, group, nodes, occupants, pod
 from tests.recording.recorded import Recorded, contention, replay, report
 
 
@@ -59,15 +57,36 @@ def test_unknown_gang_is_exit_2_with_the_names_that_are_close(tmp_path):
     assert "no gang default/trian in the recording; it has default/train" in done.stderr
 
 
+def told_after_its_creation(event, effects):
+    timeline = Timeline("ml/train")
+    timeline.observe(given(group("train", 1, "ml")).engine, START + 1, event, effects)
+    [run] = timeline.runs.of("ml/train")
+    return [(each.step, each.pods) for each in run.chapters[1:]]
+
+
 def test_claims_that_are_given_back_together_are_one_chapter():
-    told, engine = Story("ml/train"), Engine(Settings())
     given_back = [("ml/train", "a"), ("ml/other", "b"), ("ml/train", "c")]
     effects = [Deallocate(key, Ref("ml", name, name), 1) for key, name in given_back]
-    told.observe(engine, 1.0, Observed(put=[Readable("Volume")], gone=[Volume("disk")]), effects)
-    assert [(each.step, each.pods) for each in told.chapters] == [("Deallocated", ["a", "c"])]
+    event = Observed(put=[Readable("Volume")], gone=[Volume("disk")])
+    assert told_after_its_creation(event, effects) == [("Deallocated", ["a", "c"])]
 
 
 def test_warning_about_a_pod_is_no_part_of_the_story_of_a_gang_of_its_name():
-    told = Story("ml/train")
-    told.observe(Engine(Settings()), 1.0, Tick(), [Report("ml/train", Step.NOT_A_GANG, "alone")])
-    assert told.chapters == []
+    assert told_after_its_creation(Tick(), [Report("ml/train", Step.NOT_A_GANG, "alone")]) == []
+
+
+def test_story_of_a_directly_bound_gang_says_so_and_where_each_member_went(tmp_path):
+    path = tmp_path / "run.jsonl"
+    with Recorded(path, nodes(2), occupants(1), direct_bind=True) as cluster:
+        cluster.put(gang("a", 2, gpus=8)).wait(5).delete("occupant-0").wait(5)
+    chapters = {each["step"]: each for each in story(path, "a")}
+    assert " ".join(chapters) == "Created Joined Complete Waiting Planned Released Bound"
+    assert chapters["Released"]["message"] == "binding 2 members directly"
+    assert sorted(chapters["Bound"]["pods"]) == ["a-0 on node-0", "a-1 on node-1"]
+
+
+def test_story_of_a_gang_that_is_bound_directly_on_taking_over_begins_with_its_creation(tmp_path):
+    with Recorded(path := tmp_path / "run.jsonl", nodes(1), gang("a", 2), direct_bind=True) as run:
+        run.wait(1)
+    steps = " ".join(each["step"] for each in story(path, "a"))
+    assert steps == "Created Joined Complete Planned Released Bound"

@@ -86,6 +86,12 @@ def test_waits_are_those_that_counting_nodes_gives(seed):
     assert waits(whole_nodes, reserve_after=None) == pytest.approx(expected, abs=0.5)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_direct_binding_changes_no_start(seed):
+    mixed = crowded(seed)
+    assert waits(mixed, direct_bind=True) == pytest.approx(waits(mixed), abs=0.5)
+
+
 class Eager(WithExtender):
     """Retries every waiting pod whenever one is bound or deleted, as the real scheduler does."""
 
@@ -93,8 +99,8 @@ class Eager(WithExtender):
         for worker in self._workers.values():
             self._enqueue(worker)
 
-    def _bind(self, life, node):
-        super()._bind(life, node)
+    def _bind(self, life, need, node):
+        super()._bind(life, need, node)
         self._retry_all()
 
     def _vacate(self, worker):

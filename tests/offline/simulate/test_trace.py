@@ -2,7 +2,9 @@ import pytest
 
 from extender.offline.errors import InputError
 from extender.offline.simulate import table, trace
-from extender.offline.simulate.trace import Job, Machine, Size, read_trace
+from extender.offline.simulate.files import read_trace
+from extender.offline.simulate.trace import Job, Machine, Size
+from tests.offline.simulate.traces import waits
 
 HEADER = "job,submit_s,duration_s,workers,gpus_per_worker,cpus_per_worker\n"
 SEMICOLONS = HEADER.replace(",", ";")
@@ -150,3 +152,27 @@ def test_trace_past_a_limit_is_refused(read, monkeypatch, module, limit, value):
     monkeypatch.setattr(module, limit, value)
     with pytest.raises(InputError, match=r"^jobs.csv: .* than the limit"):
         read(CLEAN)
+
+
+RACKS = "name,gpus,Rack,example.com/zone\na,8,r1,z\nb,8,r2,z\nc,8,r2,NA\n"
+PLACED = "job,submit_s,duration_s,workers,gpus_per_worker,time_limit_s,required_topology\n"
+
+
+def test_other_columns_of_nodes_are_labels_in_which_a_job_can_be_kept(read):
+    found = read(PLACED + "a,0,100,2,8,90.5,rack\nb,1,100,1,8,,\nc,2,100,3,8,,RACK\n", RACKS)
+    assert found.machines[0].labels == (("example.com/zone", "z"), ("rack", "r1"))
+    assert found.machines[2].labels == (("rack", "r2"),)
+    assert [job.time_limit for job in found.jobs] == [91, 0, 0]
+    assert waits(found) == {"a": 0, "b": 0, "c": None}
+
+
+def test_preferred_topology_gives_way(read):
+    jobs = PLACED.replace("required", "preferred") + "a,0,100,3,8,,rack\n"
+    assert waits(read(jobs, RACKS)) == {"a": 0}
+
+
+def test_topology_must_name_a_column_of_the_nodes(read):
+    with pytest.raises(
+        InputError, match="line 2: required_topology is 'row', but the nodes have no"
+    ):
+        read(PLACED + "a,0,100,2,8,,row\n", RACKS)

@@ -6,7 +6,15 @@ Times are Unix seconds. An absent string is "".
 
 from typing import Self, TypeAlias
 
-from extender.core.api.records.cluster import Budget, Group, GroupStatus, Namespace, Node, Readable
+from extender.core.api.records.cluster import (
+    Budget,
+    Group,
+    GroupStatus,
+    Namespace,
+    Node,
+    Readable,
+    SubGroupPolicy,
+)
 from extender.core.api.records.devices import (
     Allocation,
     Device,
@@ -18,15 +26,33 @@ from extender.core.api.records.devices import (
 )
 from extender.core.api.records.pods import (
     GROUP_DIALECTS,
+    LONGEST_WAIT,
+    QUEUE_LABEL,
     STAND_IN,
+    TIER,
+    Backfill,
     Dialect,
+    Inherited,
     Membership,
     Owner,
     Phase,
     Pod,
     Rare,
+    RunTime,
+    ScaleUp,
+    Slice,
+    Tenant,
     Topology,
     Use,
+)
+from extender.core.api.records.queues import (
+    Finding,
+    GangQueue,
+    PastUse,
+    Pool,
+    QueueSource,
+    QueueStatus,
+    queue_key,
 )
 from extender.core.api.records.shapes import (
     Constraints,
@@ -64,11 +90,15 @@ from extender.core.api.records.workloads import Job, PriorityClass, ResourceQuot
 
 __all__ = [
     "GROUP_DIALECTS",
+    "LONGEST_WAIT",
     "MAX_AMOUNT",
+    "QUEUE_LABEL",
     "STAND_IN",
+    "TIER",
     "Address",
     "Allocation",
     "Amounts",
+    "Backfill",
     "Budget",
     "Constraints",
     "CsiDriver",
@@ -80,20 +110,27 @@ __all__ = [
     "DeviceRequest",
     "DeviceSlice",
     "Dialect",
+    "Finding",
+    "GangQueue",
     "Group",
     "GroupStatus",
     "HostPort",
+    "Inherited",
     "Job",
     "Labels",
     "Membership",
     "Namespace",
     "Node",
     "Owner",
+    "PastUse",
     "Phase",
     "Pod",
     "PodSelector",
     "PodTerm",
+    "Pool",
     "PriorityClass",
+    "QueueSource",
+    "QueueStatus",
     "Rare",
     "Reach",
     "Readable",
@@ -103,11 +140,16 @@ __all__ = [
     "Requirement",
     "Resolved",
     "ResourceQuota",
+    "RunTime",
+    "ScaleUp",
     "Shape",
     "Situation",
+    "Slice",
     "Spread",
     "StorageClass",
+    "SubGroupPolicy",
     "Taint",
+    "Tenant",
     "Term",
     "Toleration",
     "Topology",
@@ -117,6 +159,7 @@ __all__ = [
     "Volume",
     "VolumeClaim",
     "VolumeSpec",
+    "queue_key",
 ]
 
 
@@ -152,4 +195,5 @@ Record: TypeAlias = (
     | Job
     | PriorityClass
     | ResourceQuota
+    | GangQueue
 )

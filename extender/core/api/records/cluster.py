@@ -1,6 +1,6 @@
 """Nodes, namespaces, PodGroups and disruption budgets."""
 
-from extender.core.api.records.pods import Dialect, Topology
+from extender.core.api.records.pods import Dialect, RunTime, Topology
 from extender.core.api.records.shapes import Taint
 from extender.core.api.records.values import Address, Amounts, Labels, Requirement, Value
 
@@ -28,6 +28,19 @@ class GroupStatus(Value, frozen=True):
     """`scheduleStartTime`."""
 
 
+class SubGroupPolicy(Value, frozen=True):
+    """Volcano's. The pods that it selects form one sub-group for each set of values of `keys`."""
+
+    name: str
+    selector: tuple[Requirement, ...] = ()
+    keys: tuple[str, ...] = ()
+    size: int = 1
+    """The minimum of each sub-group."""
+    minimum: int = 0
+    """Of sub-groups."""
+    topology: Topology = Topology()
+
+
 class Group(Value, frozen=True, tag=True):
     """A PodGroup of any dialect."""
 
@@ -50,6 +63,12 @@ class Group(Value, frozen=True, tag=True):
     """Volcano's `priorityClassName`."""
     is_edited: bool = False
     """Its generation is above 1."""
+    queue: str = ""
+    """By our label."""
+    volcano_queue: str = ""
+    """`spec.queue`."""
+    run_time: RunTime = RunTime()
+    sub_groups: tuple[SubGroupPolicy, ...] = ()
 
     @property
     def address(self) -> Address:

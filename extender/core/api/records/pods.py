@@ -1,10 +1,17 @@
 """A pod, and how it names its gang."""
 
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from extender.core.api.records.shapes import Shape
 from extender.core.api.records.values import Address, Labels, Value
+
+QUEUE_LABEL = "gang-extender.io/queue"
+LONGEST_WAIT = 2**31 - 1
+TIER = "tier "
+
+Tenant: TypeAlias = tuple[str, str]
+"""A pod's namespace, and the queue that it names or ""."""
 
 
 class Dialect(StrEnum):
@@ -35,11 +42,29 @@ class Membership(Value, frozen=True):
     """Stated by the pod in dialects that have no PodGroup; 0 where a PodGroup states it."""
 
 
-class Topology(Value, frozen=True):
-    """Node label keys whose values are the domains that a gang should stay within."""
+class Slice(Value, frozen=True):
+    """Each run of so many ranks is to be in one domain of this level."""
+
+    level: str
+    size: int
+    is_required: bool = True
+
+
+class Topology(Value, frozen=True, cache_hash=True):
+    """The levels in whose domains members should stay.
+
+    A level is a node label key, an alias of one, or `tier N` or `tier NAME` as Volcano has it.
+    """
 
     required: str = ""
     preferred: str = ""
+    slices: tuple[Slice, ...] = ()
+    """The widest first. Each size divides the one before."""
+    rank_label: str = ""
+    """In place of the usual ones."""
+    first_rank: int = 0
+    is_unconstrained: bool = False
+    """The pod asks to be left out of what its siblings ask for."""
 
 
 class Owner(Value, frozen=True):
@@ -60,6 +85,9 @@ class Phase(StrEnum):
     UNKNOWN = "Unknown"
 
 
+_ENDED = frozenset({Phase.SUCCEEDED, Phase.FAILED})
+
+
 class Use(Value, frozen=True):
     """A claim that a pod names, in its own namespace."""
 
@@ -68,6 +96,40 @@ class Use(Value, frozen=True):
     generated for the pod, or the template of one that is not generated yet. Or a DeviceClass that
     the pod requests as `deviceclass.resource.kubernetes.io/NAME`."""
     name: str
+
+
+class RunTime(Value, frozen=True):
+    """In seconds; 0 for none."""
+
+    stated: int = 0
+    """By our annotation."""
+    for_kueue: int = 0
+    warning: str = ""
+    """Why a value counts as undeclared."""
+
+
+class Backfill(Value, frozen=True):
+    """The word on which a pod was let into room that is held for a gang."""
+
+    gang: str
+    until: int
+
+
+class Inherited(Value, frozen=True):
+    """What a pod has from its PodGroup and its Job. The cache adds it."""
+
+    queue: str = ""
+    run_time: int = 0
+    deadline: int = 0
+    """When its Job's `activeDeadlineSeconds` runs out."""
+
+
+class ScaleUp(StrEnum):
+    """Who has told Cluster Autoscaler to wait before it buys a node for a pod."""
+
+    NOBODY = ""
+    WE = "we"
+    USER = "user"
 
 
 class Rare(Value, frozen=True):
@@ -83,6 +145,10 @@ class Rare(Value, frozen=True):
     """Of a LeaderWorkerSet's leader: the size of its group."""
     is_exclusive: bool = False
     """Of such a leader: its group is to have a domain to itself."""
+    scale_up_delayed_by: ScaleUp = ScaleUp.NOBODY
+    run_time: RunTime = RunTime()
+    backfill: Backfill | None = None
+    inherited: Inherited | None = None
 
 
 class Pod(Value, frozen=True, tag=True):
@@ -126,23 +192,52 @@ class Pod(Value, frozen=True, tag=True):
     rare: Rare = Rare()
     unready: bool = False
     """It is bound and has not ended, and its Ready condition is not True."""
+    waited: int = 0
+    """Seconds from its creation to its binding. Most such numbers are small, and take no memory."""
 
     @property
     def address(self) -> Address:
         return self.namespace, self.name
 
     @property
+    def tenant(self) -> Tenant:
+        inherited = self.rare.inherited
+        return self.namespace, (inherited and inherited.queue) or self.labels.get(QUEUE_LABEL, "")
+
+    @property
+    def run_time(self) -> int:
+        """As declared, in seconds; 0 if it is not."""
+        rare, own = self.rare, self.rare.run_time
+        inherited = rare.inherited.run_time if rare.inherited else 0
+        return own.stated or inherited or self.lifetime or own.for_kueue
+
+    @property
+    def ends_at(self) -> int:
+        """Of a bound pod, by its word; 0 if it has given none."""
+        rare = self.rare
+        if rare.backfill:  # It cannot take that back.
+            return rare.backfill.until
+        if not (seconds := self.run_time):
+            return 0
+        end = (self.started or self.bound_at) + seconds
+        return min(end, rare.inherited.deadline or end) if rare.inherited else end
+
+    @property
+    def bound_at(self) -> int:
+        return self.created + self.waited
+
+    @property
     def ended(self) -> bool:
-        return self.phase is Phase.SUCCEEDED or self.phase is Phase.FAILED
+        return self.phase in _ENDED
 
     @property
     def takes_room(self) -> bool:
-        return bool(self.node) and not self.ended
+        return self.node != "" and self.phase not in _ENDED
 
     @property
     def placed(self) -> bool:
         """Bound and here to stay."""
-        return self.takes_room and not self.terminating
+        return self.node != "" and not (self.terminating or self.phase in _ENDED)
 
     @property
     def is_node_agent(self) -> bool:
@@ -156,4 +251,4 @@ class Pod(Value, frozen=True, tag=True):
     @property
     def pending(self) -> bool:
         """Waiting for a scheduler."""
-        return not (self.node or self.gated or self.terminating or self.ended)
+        return not (self.node or self.gated or self.terminating or self.phase in _ENDED)

@@ -104,6 +104,8 @@ class Resolved(Value, frozen=True, cache_hash=True):
     """A volume is being made or bound for it."""
     unsure_of: tuple[str, ...] = ()
     """If given, it is unjudged only on nodes where these kinds of device cannot be counted."""
+    may_take: Amounts = ()
+    """Beyond `takes`, if it gets the largest of a request's alternatives."""
 
 
 class Situation(Value, frozen=True, cache_hash=True):

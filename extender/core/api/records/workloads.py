@@ -1,5 +1,6 @@
 """Jobs, priority classes and resource quotas."""
 
+from extender.core.api.records.pods import RunTime
 from extender.core.api.records.values import Address, Amounts, Value
 
 
@@ -17,6 +18,11 @@ class Job(Value, frozen=True, tag=True):
     problem: str = ""
     remaining: int | None = None
     """Its completions that are left, if it has a number of them."""
+    deadline: int = 0
+    """`activeDeadlineSeconds`."""
+    started: int = 0
+    """`status.startTime`, kept only for a Job with a deadline."""
+    run_time: RunTime = RunTime()
 
     @property
     def address(self) -> Address:

@@ -37,10 +37,11 @@ def resolve_request(catalogue: Catalogue, requests: Sequence[DeviceRequest]) -> 
         one.takes != other.takes and catalogue.occur_together(one.kind, other.kind)
         for one, other in combinations(possible, 2)
     )
-    takes = {}
+    takes, may_take = {}, {}
     for name in {name for each in possible for name in each.takes}:
         amounts = [each.takes.get(name, 0) for each in possible]
         takes[name] = least = min(amounts)
+        may_take[name] = max(amounts) - least
         if depends_on_node and max(amounts) > least:
             more = tuple((a.kind, n - least) for a, n in zip(possible, amounts, strict=True))
             takes[Surplus(name, more).name] = 1
@@ -51,6 +52,7 @@ def resolve_request(catalogue: Catalogue, requests: Sequence[DeviceRequest]) -> 
         devices=(tuple(each.kind for each in possible),),
         unjudged=() if is_counted and not unsure_of else (Unjudged.DEVICE_CLAIMS,),
         unsure_of=unsure_of if is_counted else (),
+        may_take=tuple(sorted(each for each in may_take.items() if each[1])),
     )
 
 

@@ -15,6 +15,7 @@ from extender.core.api.records import (
     DeviceClass,
     DeviceRequest,
     DeviceSlice,
+    Inherited,
     Pod,
     Rare,
     Reach,
@@ -136,7 +137,7 @@ class DeviceClaims:
             if is_shared and each.takes:
                 yield Resolved(shares=(f"{pod.namespace}/{claim.name}",))
             is_charged = not is_shared or (not pod.node and self.users.is_first(pod, claim.name))
-            yield each if is_charged else replace(each, takes=())
+            yield each if is_charged else replace(each, takes=(), may_take=())
 
     def _stand_in(self, name: Name) -> Pod | None:
         claim = self._tables[DeviceClaim].get(*name)
@@ -158,6 +159,8 @@ class DeviceClaims:
         staying = {pod.uid for pod in users if not pod.terminating}
         is_only_theirs = {pod.uid for pod in users if pod.node} == set(claim.reserved_for)
         can_go = users and is_only_theirs and claim.allocation.is_schedulers
+        grace = max((pod.rare.grace for pod in users), default=0)
+        queue = min((pod.tenant[1] for pod in users), default="")
         return Pod(
             *name,
             claim.uid,
@@ -166,7 +169,7 @@ class DeviceClaims:
             priority=max(pod.priority for pod in users) if can_go else _ABOVE_ALL,
             node=node,
             gone_by=max((pod.gone_by for pod in users), default=0),
-            rare=Rare(grace=max((pod.rare.grace for pod in users), default=0)),
+            rare=Rare(grace=grace, inherited=Inherited(queue) if queue else None),
             terminating=bool(claim.reserved_for) and staying.isdisjoint(claim.reserved_for),
         )
 

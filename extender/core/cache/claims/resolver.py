@@ -28,6 +28,7 @@ from extender.core.cache.claims import devices, volumes
 from extender.core.cache.claims.devices import DeviceClaims
 from extender.core.cache.claims.users import Name, Users
 from extender.core.cache.claims.volumes import VolumeClaims
+from extender.core.cache.inheritance import Inheritance, with_inherited
 from extender.core.cache.store import PodStore
 from extender.core.cache.tables import Tables
 from extender.core.fit.room import Room
@@ -44,11 +45,12 @@ class Resolver:
         self._tables, self._pods, self._room = tables, pods, room
         self._profiles = {each.scheduler_name: each for each in settings.profiles}
         self._job_schedulers = settings.scheduler_names if settings.gang_jobs else ()
+        self._inheritance = Inheritance(tables, pods, settings)
         self._stale: set[Name] = set()
         self._volumes = VolumeClaims(tables, self._stale)
         self._devices = DeviceClaims(tables, pods, room, self._stale)
         self.is_idle = not (self._profiles or self._job_schedulers)
-        """It has met no claim, and no setting gives it work."""
+        """It has met no claim and nothing to inherit, and no setting gives it work."""
 
     @property
     def has_work(self) -> bool:
@@ -74,7 +76,8 @@ class Resolver:
     def follow(self, old: Record | None, new: Record | None) -> None:
         """An object other than a pod has changed."""
         self._devices.follow(old, new)
-        self.is_idle &= not isinstance(new, DeviceClaim)
+        self._inheritance.follow(old, new)
+        self.is_idle &= self._inheritance.is_idle and not isinstance(new, DeviceClaim)
         if self._volumes.follow(old, new):
             self._room.see_change()
         record = old or new
@@ -105,6 +108,8 @@ class Resolver:
     def refresh(self) -> None:
         """After objects have changed, and before any pod is resolved."""
         self._devices.refresh()
+        if not self._inheritance.is_idle:
+            self._stale.update((pod.namespace, pod.name) for pod in self._inheritance.take_heirs())
 
     def take_stale_pods(self) -> Iterator[Pod]:
         """One by one, since they may be most of the cluster, and each is about to be replaced."""
@@ -126,6 +131,8 @@ class Resolver:
         return replace(pod, memberships=_in_job(pod.owner.name))
 
     def resolve(self, pod: Pod) -> Pod:
+        if not self._inheritance.is_idle:
+            pod = self._inheritance.resolve(pod)
         if not (pod.uses or self._profiles or pod.shape.relations or pod.shape.resolved):
             return pod
         parts = () if pod.ended else tuple(self._parts(pod))
@@ -170,6 +177,8 @@ def _in_job(name: str) -> tuple[Membership, ...]:
 
 
 def as_written(pod: Pod) -> Pod:
+    if pod.rare.inherited:
+        pod = with_inherited(pod, None)
     if pod.memberships and pod.memberships[0].dialect is Dialect.JOB:
         pod = replace(pod, memberships=())
     return replace(pod, shape=pod.shape.as_written) if pod.shape.resolved else pod
@@ -194,9 +203,10 @@ def _under(profile: Profile, shape: Shape) -> Resolved:
 
 @lru_cache(1024)
 def _resolved(shape: Shape, parts: tuple[Resolved, ...]) -> Shape:
-    takes: Counter[str] = Counter()
+    takes, may_take = Counter[str](), Counter[str]()
     for each in parts:
         takes.update(dict(each.takes))
+        may_take.update(dict(each.may_take))
     is_partial = not shape.unjudged and all(each.unsure_of for each in parts if each.unjudged)
     whole = Resolved(
         tuple(sorted(takes.items())),
@@ -208,5 +218,6 @@ def _resolved(shape: Shape, parts: tuple[Resolved, ...]) -> Shape:
         tuple(sorted({kind for each in parts for kind in each.unjudged})),
         any(each.is_provisioning for each in parts),
         tuple(sorted({kind for each in parts for kind in each.unsure_of})) if is_partial else (),
+        tuple(sorted(may_take.items())),
     )
     return shape if whole == Resolved() else replace(shape, resolved=whole)

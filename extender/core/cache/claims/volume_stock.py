@@ -99,7 +99,7 @@ def _joined(reaches: Iterable[tuple[Mask, int]], nodes: int) -> Pools:
     """Volumes whose nodes overlap are in one pool. That is optimistic unless they coincide."""
     of_row, sizes = np.arange(nodes), np.zeros(nodes, np.int64)
     for reach, count in reaches:
-        joined = np.unique(of_row[reach])
+        joined = np.bincount(of_row[reach]).nonzero()[0]
         if len(joined):
             total = sizes[joined].sum() + count
             sizes[joined] = 0

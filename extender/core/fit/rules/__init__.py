@@ -37,11 +37,12 @@ def takes(shape: Shape) -> Amounts:
     """All that the pod uses up on its node, so that one subtraction covers every kind of clash."""
     total: Counter[str] = Counter()
     for rule in RULES:
-        total.update(dict(rule.takes(shape)))
+        for resource, amount in rule.takes(shape):
+            total[resource] += amount
     return tuple(sorted(total.items()))
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def ties(shape: Shape) -> tuple[Tie, ...]:
     return () if shape.is_plain else tuple(tie for rule in RULES for tie in rule.ties(shape))
 

@@ -1,6 +1,8 @@
 """Required pod affinity and anti-affinity, a pod's own and that of others against it."""
 
 from collections.abc import Iterator
+from functools import lru_cache
+from operator import attrgetter
 
 import numpy as np
 
@@ -14,20 +16,16 @@ from extender.core.fit.terms import anti_affinity
 
 class PodAntiAffinity(Rule):
     def barriers(self, shape: Shape, view: View) -> Iterator[Exclusion]:
-        for query, key, _ in self.ties(shape):
-            occupied = view.nodes.sharing_a_domain(key, view.present.count(query) > 0)
-            yield Exclusion("pod anti-affinity", occupied)
+        for query, key, _ in _repelling(shape):
+            if (present := view.present.count(query) > 0).any():
+                yield Exclusion("pod anti-affinity", view.nodes.sharing_a_domain(key, present))
 
     def limits(self, shape: Shape, view: View) -> Iterator[Column]:
-        for query, key, _ in self.ties(shape):
-            if query.includes_member(shape):
-                yield np.where(view.nodes.labelled(key), 1, UNLIMITED)
+        for key in {key for query, key, _ in _repelling(shape) if query.includes_member(shape)}:
+            yield np.where(view.nodes.labelled(key), 1, UNLIMITED)
 
-    def ties(self, shape: Shape) -> Iterator[Tie]:
-        for term in anti_affinity(shape):
-            yield Tie(Selected((term.selector,)), term.key)
-        for term in shape.situation.repelled_by if shape.situation else ():
-            yield Tie(Holding(term), term.key)
+    def ties(self, shape: Shape) -> tuple[Tie, ...]:
+        return _repelling(shape)
 
 
 class PodAffinity(Rule):
@@ -51,6 +49,16 @@ class PodAffinity(Rule):
         selectors = tuple(term.selector for term in _terms(shape))
         query = Selected(selectors, counts_held_room=False, is_wanted=True)
         return (Tie(query, term.key, has_order=True) for term in _terms(shape))
+
+
+@lru_cache(maxsize=4096)
+def _repelling(shape: Shape) -> tuple[Tie, ...]:
+    """The terms of others make one tie for each label: each of many siblings may have its own."""
+    own = (Tie(Selected((term.selector,)), term.key) for term in anti_affinity(shape))
+    terms = shape.situation.repelled_by if shape.situation else ()
+    keys = sorted(set(map(attrgetter("key"), terms)))
+    theirs = (Tie(Holding(frozenset([t for t in terms if t.key == key])), key) for key in keys)
+    return (*own, *theirs)
 
 
 def _terms(shape: Shape) -> tuple[PodTerm, ...]:

@@ -9,6 +9,7 @@ from extender.core.fit.rule import Exclusion, Rule
 from extender.core.fit.selectors import compare
 
 CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
+UNREACHABLE = "node.kubernetes.io/unreachable"
 
 
 class Taints(Rule):

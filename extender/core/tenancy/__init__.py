@@ -1,0 +1,1 @@
+"""Whose queue a pod is in, and what each queue has used."""
