@@ -23,6 +23,7 @@ from tests.core.given import (
     shape,
     urgent,
 )
+from tests.core.networks import ranked, sliced
 
 NODES = 5000
 
@@ -155,6 +156,13 @@ def urgent_gang_among_gangs(size=64):
     return cluster
 
 
+def urgent_gang_in_slices(size=160):
+    cluster = Timed(racks(each=18), gpu_tenants())
+    cluster.watch(ranked("urgent", size, topology=sliced(16), priority=10))
+    assert len(cluster.evicted()) == size
+    return cluster
+
+
 def split_gangs(count=300):
     cluster = Timed(racks(8 * count), running_gangs(8, 8 * count))
     lost = [cluster.pod(f"run{n}-0") for n in range(count)]
@@ -260,6 +268,7 @@ CASES = [
     budgets_that_forbid,
     urgent_gangs,
     urgent_gang_among_gangs,
+    urgent_gang_in_slices,
     split_gangs,
     preempt_call,
     taking_over,

@@ -41,7 +41,7 @@ MAX_RECORDS = 2_000_000
 LAST_TIME = 2.0**37
 """In the year 6325. Much later times cannot be printed as dates."""
 
-_READ_AHEAD = 128
+_READ_AHEAD = 32
 """Entries. Reading and deciding by turns, one each, is a tenth slower."""
 _OFFERS = (FilterCall, PrioritizeCall)
 

@@ -25,6 +25,7 @@ FULL = 1000
 
 # No gang is larger, and sums of capacities stay far from overflowing.
 _MAX_CAPACITY = 2**31
+_least = np.minimum.reduce
 
 
 class Unused(NamedTuple):
@@ -220,9 +221,8 @@ class Free:
 
     def is_overdrawn_by(self, ledger: Ledger) -> bool:
         """Whether some of this room, which is in the view already, is not there."""
-        none = self.nodes.filled(0)
-        overdrawn = (each[self.left(name) < none] for name, each in ledger.columns.items())
-        return any(len(each) and each.any() for each in overdrawn)
+        lefts = ((self.left(name), each) for name, each in ledger.columns.items())
+        return any(_least(left) < 0 and each[left < 0].any() for left, each in lefts)
 
     def exclusions(self, shape: Shape) -> Iterator[Exclusion]:
         yield from rules.exclusions(shape.constraints, self.nodes)

@@ -54,15 +54,13 @@ class Ledger:
 
     def add(self, row: int, amounts: Amounts, times: int = 1) -> None:
         for resource, amount in amounts:
-            column = self._column(resource)
+            column = self._count(resource, amount * times)
             column[row] = column.item(row) + amount * times
-            self._count(resource, amount * times)
 
     def add_each(self, rows: Column, amounts: Amounts, times: int = 1) -> None:
         """Add the amounts once for each mention of a row."""
         for resource, amount in amounts:
-            add_at(self._column(resource), rows, amount * times)
-            self._count(resource, amount * times * len(rows))
+            add_at(self._count(resource, amount * times * len(rows)), rows, amount * times)
 
     def insert_row(self, row: int) -> None:
         self.rows += 1
@@ -76,17 +74,16 @@ class Ledger:
         self.rows -= 1
         self.columns = {name: np.delete(column, row) for name, column in self.columns.items()}
 
-    def _column(self, resource: str) -> Column:
+    def _count(self, resource: str, change: int) -> Column:
+        """The column to which the change has yet to be made."""
         column = self.columns.get(resource)
         if column is None:
             column = self.columns[resource] = np.zeros(self.rows, np.int64)
             self.totals[resource] = 0
             if resource.startswith(SURPLUS):
                 self.surpluses.add(resource)
-        return column
-
-    def _count(self, resource: str, change: int) -> None:
-        self.totals[resource] += change
-        if not self.totals[resource]:
+        total = self.totals[resource] = self.totals[resource] + change
+        if not total:
             del self.totals[resource], self.columns[resource]
             self.surpluses.discard(resource)
+        return column

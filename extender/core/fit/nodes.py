@@ -73,6 +73,8 @@ class Nodes:
         self.names: list[str] = []
         self.records: list[Node] = []
         self.version = 0
+        self.row = lru_cache(256)(self._row)
+        """None if there is no such node."""
         self.by_name = lru_cache(1)(lambda: Grouping[str | None](self.names))
         self.by_label = lru_cache(64)(self._by_label)
         self.grouped_by = lru_cache(4)(self._grouped_by)
@@ -82,10 +84,6 @@ class Nodes:
 
     def __len__(self) -> int:
         return len(self.names)
-
-    def row(self, name: str) -> int | None:
-        row = bisect_left(self.names, name)
-        return row if row < len(self.names) and self.names[row] == name else None
 
     def rows(self, names: Iterable[str]) -> Column:
         """The rows of those names that are known."""
@@ -151,6 +149,10 @@ class Nodes:
         del self.names[row], self.records[row]
         self._forget()
 
+    def _row(self, name: str) -> int | None:
+        row = bisect_left(self.names, name)
+        return row if row < len(self.names) and self.names[row] == name else None
+
     def _by_label(self, key: str) -> Grouping[str | None]:
         if key == EACH_NODE:
             return self.by_name()
@@ -161,5 +163,6 @@ class Nodes:
 
     def _forget(self) -> None:
         self.version += 1
-        for cached in (self.by_name, self.by_label, self.grouped_by, self.filled, self._kept):
+        groupings = self.by_name, self.by_label, self.grouped_by
+        for cached in (self.row, *groupings, self.filled, self._kept):
             cached.cache_clear()

@@ -1,7 +1,7 @@
 """What each node has and what the pods on it take, kept up to date. It knows no reservations."""
 
 from array import array
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from operator import indexOf
 
@@ -60,7 +60,9 @@ class Room:
         self.backfilled: dict[str, dict[str, Pod]] = {}
         """By the gang in whose held room they are, and by UID."""
         self._population = 0
-        self._priorities: Counter[int] = Counter()
+        self._priorities: dict[int, int] = {}
+        self.lowest_priority: int | None = None
+        """Of the pods that take room."""
         self._slots: dict[str, array[int]] = {}
         """In the columns, of each node's pods in their order."""
         self._subtotals = Subtotals(self.nodes, self._columns)
@@ -138,8 +140,7 @@ class Room:
         if pod.rare.backfill:
             self._follow_backfill(None, pod)
         self.neighbours.add(pod)
-        self._population += 1
-        self._priorities[pod.priority] += 1
+        self._count(pod, 1)
         self._book(pod, 1)
 
     def remove(self, pod: Pod) -> None:
@@ -152,10 +153,7 @@ class Room:
         if pod.rare.backfill:
             self._follow_backfill(pod, None)
         self.neighbours.remove(pod)
-        self._population -= 1
-        self._priorities[pod.priority] -= 1
-        if not self._priorities[pod.priority]:
-            del self._priorities[pod.priority]
+        self._count(pod, -1)
         self._book(pod, -1)
 
     def pods_on(self, node: str) -> Mapping[str, Pod]:
@@ -168,11 +166,6 @@ class Room:
     @property
     def has_declared_ends(self) -> bool:
         return self._columns.declared > 0
-
-    @property
-    def priorities(self) -> Collection[int]:
-        """Of the pods that take room."""
-        return self._priorities.keys()
 
     def without(self, selection: Selection, free: Free) -> Free:
         """The view if these pods were gone."""
@@ -238,6 +231,14 @@ class Room:
 
     def _ledgers(self) -> list[Ledger]:
         return [self.size, self.used, self._leaving]
+
+    def _count(self, pod: Pod, times: int) -> None:
+        self._population += times
+        before = self._priorities.pop(pod.priority, 0)
+        if before + times:
+            self._priorities[pod.priority] = before + times
+        if not (before and before + times):
+            self.lowest_priority = min(self._priorities, default=None)
 
     def _book(self, pod: Pod, times: int) -> None:
         self.version += 1

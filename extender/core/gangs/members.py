@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from enum import StrEnum
-from functools import cached_property
 from operator import attrgetter
 
 from msgspec.structs import replace
@@ -80,6 +79,10 @@ def _standing(pod: Pod, scheduler_names: Collection[str]) -> Standing:
     return _GATED if pod.gated else _PENDING
 
 
+def _order_keys(shapes: Collection[Shape]) -> list[str]:
+    return sorted({tie.key for each in shapes for tie in ties(each) if tie.has_order})
+
+
 class Members:
     """Its pods may be out of date only in `nominated`, `refusal`, `waited` and `version`."""
 
@@ -146,6 +149,8 @@ class Members:
         self.shapes: set[Shape] = set(map(_shape, self.waiting))
         """Of the waiting members."""
         self.relations: set[Relations] = set(filter(None, map(_relations, self.shapes)))
+        self.order_keys = _order_keys(self.shapes) if any(map(ties, self.shapes)) else []
+        """The node labels in whose domains it may matter which member comes first."""
 
     def _count(self, run: RunMembers, far: Progress) -> None:
         if not self.minimum:
@@ -220,11 +225,6 @@ class Members:
 
     def _progress_of(self, run: RunMembers) -> Progress:
         return self.progress[self.runs.index(run)]
-
-    @cached_property
-    def order_keys(self) -> list[str]:
-        """The node labels in whose domains it may matter which member comes first."""
-        return sorted({tie.key for each in self.shapes for tie in ties(each) if tie.has_order})
 
     @property
     def unready(self) -> list[Pod]:

@@ -25,7 +25,7 @@ class StandingRefusal(Struct, omit_defaults=True, gc=False):
 
     def is_due(self, now: float, nodes_changed_at: float) -> bool:
         """Whether to work out again why a gang in the queue has no plan."""
-        return self._is_dated(now, nodes_changed_at) or now >= self.checked_at + _RECHECK_AFTER
+        return now >= self.checked_at + _RECHECK_AFTER or self._is_dated(now, nodes_changed_at)
 
     def renew(self, fresh: Refusal, now: float, nodes_changed_at: float) -> None:
         self.checked_at = now

@@ -7,7 +7,6 @@ from itertools import islice
 import numpy as np
 
 from extender.core.api.records import Shape
-from extender.core.fit.ledger import Mask
 from extender.core.fit.rules import is_device, takes
 from extender.core.placement import rounding
 from extender.core.placement.demand import Demand
@@ -19,7 +18,7 @@ def compete(state: State, one: Entry, other: Entry) -> bool:
     if one.demand is other.demand:
         return True
     mine, theirs = _main_shapes(one.demand), _main_shapes(other.demand)
-    return mine == theirs or bool((_usable(state, mine) & _usable(state, theirs)).any())
+    return mine == theirs or bool(_usable(state, mine) & _usable(state, theirs))
 
 
 def ahead_of(state: State, entry: Entry, reach: int | None = None) -> Iterator[Entry]:
@@ -28,13 +27,13 @@ def ahead_of(state: State, entry: Entry, reach: int | None = None) -> Iterator[E
     return (each for each in before if each.pod_of is None and compete(state, entry, each))
 
 
-def _usable(state: State, shapes: tuple[Shape, ...]) -> Mask:
-    """The nodes that could take one of them, were nobody there."""
+def _usable(state: State, shapes: tuple[Shape, ...]) -> int:
+    """A bit for each node that could take one of them, were nobody there."""
 
-    def work_out() -> Mask:
+    def work_out() -> int:
         empty = state.room.empty()
-        mask: Mask = np.logical_or.reduce([empty.capacity(each) > 0 for each in shapes])
-        return mask
+        mask = np.logical_or.reduce([empty.capacity(each) > 0 for each in shapes])
+        return int.from_bytes(np.packbits(mask).tobytes())
 
     return state.worked_out(("usable", shapes), work_out)
 

@@ -6,7 +6,6 @@ That is one which would pass a limit together with all that is ahead of it in it
 from collections.abc import Sequence
 
 from extender.core.api.effects import DelayScaleUp
-from extender.core.api.events import Mode
 from extender.core.api.records import Pod, Ref
 from extender.core.fit.caps import Caps
 from extender.core.placement.node_set import NodeSet
@@ -46,7 +45,7 @@ def keep_true(state: State, seeker: Seeker, pods: Sequence[Pod]) -> None:
     if not (state.books.are_kept and state.books.tree.of(pods[0]).limited):
         seeker.search.see_beyond_limit(False)
     is_wanted = seeker.search.is_beyond_limit
-    for pod in pods if state.activity.mode is Mode.ACTIVE else ():
+    for pod in pods if state.activity.is_active else ():
         if is_wanted is not None and state.queue_notes.take_delay(pod, is_wanted):
             state.emit(DelayScaleUp(Ref.to(pod), is_wanted))
 

@@ -110,11 +110,11 @@ class Demand(Value, frozen=True, cache_hash=True):
 
     @property
     def unjudged(self) -> tuple[Unjudged, ...]:
-        return tuple(sorted({kind for each in self.pod_sets for kind in each.shape.all_unjudged}))
+        return _unjudged(self)
 
     @property
     def has_ties(self) -> bool:
-        return any(ties(each.shape) for each in self.pod_sets if not each.shape.is_plain)
+        return _has_ties(self)
 
     @property
     def repelling(self) -> frozenset[PodTerm]:
@@ -245,6 +245,16 @@ class Demand(Value, frozen=True, cache_hash=True):
         for each, rows in zip(self.pod_sets, layout, strict=True):
             trial.add(each.shape, rows)
         return trial
+
+
+@lru_cache(256)
+def _unjudged(demand: Demand) -> tuple[Unjudged, ...]:
+    return tuple(sorted({kind for each in demand.pod_sets for kind in each.shape.all_unjudged}))
+
+
+@lru_cache(256)
+def _has_ties(demand: Demand) -> bool:
+    return any(ties(each.shape) for each in demand.pod_sets)
 
 
 @lru_cache(256)

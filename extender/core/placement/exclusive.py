@@ -56,9 +56,8 @@ def lack_domains(demand: Demand, free: Free, capacities: Sequence[Column] | None
 
 @lru_cache(256)
 def _untied(demand: Demand) -> Demand:
-    shapes = (replace(each.shape, relations=None, situation=None) for each in demand.pod_sets)
-    pairs = zip(demand.pod_sets, shapes, strict=True)
-    return replace(demand, pod_sets=tuple(replace(each, shape=shape) for each, shape in pairs))
+    untied = (replace(each, shape=each.shape.untied) for each in demand.pod_sets)
+    return replace(demand, pod_sets=tuple(untied))
 
 
 @lru_cache(256)

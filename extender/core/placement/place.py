@@ -20,7 +20,7 @@ from extender.core.placement.demand import Demand, Layout
 from extender.core.placement.domains import easy_scopes, has_a_scope, scopes
 from extender.core.placement.packing import Effort, search
 from extender.core.placement.strategy import PACK, Strategy
-from extender.core.placement.totals import add_up, least_taken
+from extender.core.placement.totals import add_up, lack_room, least_taken
 
 _SEARCH_STEPS = 30_000
 _STEPS_A_FAILURE = 50
@@ -80,7 +80,7 @@ def try_to_place(
 def fits(demand: Demand, free: Free) -> bool:
     if _are_alike(demand, free) and not free.has_allowances:
         return has_a_scope(demand, free)
-    return place(demand, free) is not None
+    return not lack_room(demand, free) and place(demand, free) is not None
 
 
 def _may_fit(demand: Demand, free: Free) -> bool:

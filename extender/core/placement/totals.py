@@ -6,13 +6,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from extender.core.api.records import Amounts
+from extender.core.api.records import Amounts, Shape
 from extender.core.fit.caps import at_most
 from extender.core.fit.free import Free
 from extender.core.fit.ledger import Column, Mask
 from extender.core.fit.room import Room
 from extender.core.fit.rules import takes
-from extender.core.placement.demand import Demand, Part
+from extender.core.placement.demand import Demand, Part, PodSet
 
 # The sums are floats.
 _ROUNDING = 1 + 1e-9
@@ -39,6 +39,21 @@ def add_up(
         enough &= left * _ROUNDING >= least_total(amounts, counts, part.minimum)
         free.meter.spend_on_columns(5 + len(wants) // 4, len(domains))
     return enough
+
+
+def lack_room(demand: Demand, free: Free) -> bool:
+    """Wherever they went. Like members count as one pod set, whatever slices or ties part them."""
+    merged = _merged_by_request(demand)
+    is_simpler = len(merged.pod_sets) < len(demand.pod_sets)
+    return is_simpler and not merged.is_met_by(merged.reach(merged.capacities(free)))
+
+
+@lru_cache(256)
+def _merged_by_request(demand: Demand) -> Demand:
+    counts: Counter[Shape] = Counter()
+    for each in demand.pod_sets:
+        counts[each.shape.untied] += each.count
+    return Demand.for_all([PodSet(*each) for each in counts.items()]).with_minimum(demand.minimum)
 
 
 @lru_cache(4096)

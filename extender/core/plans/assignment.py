@@ -48,6 +48,8 @@ class Turn:
         self._assignments = self._held.assignments
         self._network = state.members.network(self._members)
         self._has_topology = self._network is not None
+        self._part = self._network.part_of(pod) if self._network else ""
+        self._beside_its_ranks = self._level_of_its_ranks() if self._network else ""
 
     def answer(self, offered: Sequence[str]) -> Passed | Refusal | Unusable:
         state, gang, plan, uid = self._state, self._gang, self._plan, self._pod.uid
@@ -167,19 +169,10 @@ class Turn:
             situations = self._members.situations(neighbours, [pod, other])
         return situations.of(other) == situations.of(pod)
 
-    @cached_property
-    def _part(self) -> str:
-        return self._network.part_of(self._pod) if self._network else ""
-
-    @cached_property
-    def _beside_its_ranks(self) -> str:
-        """The level in whose domain a member with a rank stays, unless all are planned anew."""
-        if (
-            self._network is None
-            or ranks.index_of(self._pod, self._pod.topology.rank_label) is None
-        ):
-            return ""
-        return self._members.topology.preferred
+    def _level_of_its_ranks(self) -> str:
+        """That in whose domain a member with a rank stays, unless all are planned anew."""
+        has_rank = ranks.index_of(self._pod, self._pod.topology.rank_label) is not None
+        return self._members.topology.preferred if has_rank else ""
 
     @cached_property
     def _near(self) -> set[PodTerm]:

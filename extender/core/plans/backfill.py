@@ -1,6 +1,6 @@
 """Whether work is let into held room on its word. If so it is marked, and may not overstay."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from operator import attrgetter
 
 from msgspec.structs import replace
@@ -40,7 +40,7 @@ def lender(state: State, requester: Requester, wanted: Reservation) -> Reservati
     return min(in_the_way, key=attrgetter("holder"), default=None)
 
 
-def word(state: State, key: str, pods: Sequence[Pod], lent_by: str) -> Backfill | None:
+def word(state: State, key: str, pods: Iterable[Pod], lent_by: str) -> Backfill | None:
     """To mark these pods with. If their gang was let in on its word, they are held to that."""
     if key and state.room.backfilled:
         placed = (pod.rare.backfill for pod in state.cluster.pods_of(key) if pod.placed)

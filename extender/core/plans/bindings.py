@@ -13,7 +13,7 @@ from extender.core.state.state import State
 def begin(state: State, bindings: Sequence[Binding], borrows_from: str = "") -> None:
     """All are under way before any is assumed, so an error that this leads to cannot part them."""
     pods = [state.cluster.find(each.pod) for each in bindings]
-    word = backfill.word(state, bindings[0].gang, list(filter(None, pods)), borrows_from)
+    word = backfill.word(state, bindings[0].gang, filter(None, pods), borrows_from)
     for each in bindings:
         state.bind_calls.begin(each)
         state.emit(Bind(each.pod, each.node, not each.calls, word))

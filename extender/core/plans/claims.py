@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from extender.core.api.effects import Deallocate
-from extender.core.api.events import Mode
 from extender.core.api.records import DeviceClaim, Pod, Ref
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.members import Members
@@ -42,7 +41,7 @@ def refit(state: State, plan: Plan, pod: Pod) -> None:
 
 def give_back(state: State, gang: Gang, members: Members) -> None:
     """kube-scheduler does not undo an allocation when a bind fails, and nor does anyone else."""
-    if state.activity.mode is not Mode.ACTIVE:
+    if not state.activity.is_active:
         return
     found = list(_allocated(state, gang, members))
     if not (found or gang.told.given_back or gang.told.stranded_since):

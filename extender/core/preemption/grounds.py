@@ -206,10 +206,11 @@ def _too_little_from_siblings(state: State, entry: Entry, share: Share) -> Amoun
 
 
 def _outranks_somebody(state: State, seeker: Ranked) -> bool:
-    running = state.room.priorities
+    lowest = state.room.lowest_priority
     if path := seeker.share.path:
-        running = {*state.books.tree.at(path).priorities, *state.books.tree.nowhere.priorities}
-    return bool(running) and may_displace(seeker, Rank(min(running)))
+        tree = state.books.tree
+        lowest = min((*tree.at(path).priorities, *tree.nowhere.priorities), default=None)
+    return lowest is not None and may_displace(seeker, Rank(lowest))
 
 
 def _guaranteed(leaf: Branch, wanted: Amounts) -> tuple[str, ...]:

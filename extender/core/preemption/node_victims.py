@@ -56,8 +56,12 @@ def victims_by_node(
     """Victims among the candidates of each row, cheapest node first. They may not be enough."""
     trial = _Trial(free.trial(), candidates, tally.copy())
     counts = demand.choose(demand.reach(best_capacities))
+    alike: dict[tuple[Shape, int], list[int]] = {}  # As slices are. Each would ask every node anew.
     for index in demand.hardest_first(counts, best_capacities):
-        trial.place(demand.pod_sets[index].shape, counts[index], best_capacities[index])
+        likeness = demand.pod_sets[index].shape, id(best_capacities[index])
+        alike.setdefault(likeness, []).append(index)
+    for (shape, _), indexes in alike.items():
+        trial.place(shape, sum(counts[each] for each in indexes), best_capacities[indexes[0]])
     return list(trial.victims.values())
 
 

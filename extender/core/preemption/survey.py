@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from extender.core.api.records import Pod
+from extender.core.api.records import Pod, Shape
 from extender.core.fit.free import Free
 from extender.core.fit.ledger import Column, Mask
 from extender.core.fit.room import Room
@@ -78,12 +78,21 @@ class Surveyor:
         return nodes.named(shortlist or survey.found)
 
     @cached_property
-    def _then(self) -> list[Column]:
-        return [each.capacity(self.best_case) for each in self.demand.pod_sets]
+    def _unlike(self) -> dict[tuple[Shape, tuple[str, ...]], tuple[Column, Column]]:
+        """The capacities now and at best. Like slices share them."""
+        sets = {(each.shape, each.ruled_out): each for each in self.demand.pod_sets}
+        return {
+            key: (each.capacity(self.free), each.capacity(self.best_case))
+            for key, each in sets.items()
+        }
 
-    @cached_property
+    @property
     def _now(self) -> list[Column]:
-        return [each.capacity(self.free) for each in self.demand.pod_sets]
+        return [self._unlike[each.shape, each.ruled_out][0] for each in self.demand.pod_sets]
+
+    @property
+    def _then(self) -> list[Column]:
+        return [self._unlike[each.shape, each.ruled_out][1] for each in self.demand.pod_sets]
 
     def _by_promise(self) -> Column:
         """In the nearest domain; then with cheap pods in the way, and few."""
@@ -116,10 +125,9 @@ class Surveyor:
     def _harm(self, row: int, tally: Tally) -> int | None:
         """None if the node cannot be cleared, beside those that have been found."""
         pods = self.candidates.on(self.room.nodes.names[row], self.contested.in_the_way(row))
-        sets = zip(self.demand.pod_sets, self._now, self._then, strict=True)
         lacks = [
-            Lack.for_more(each.shape, now.item(row) + 1, self.free, row)
-            for each, now, then in sets
+            Lack.for_more(shape, now.item(row) + 1, self.free, row)
+            for (shape, _), (now, then) in self._unlike.items()
             if then.item(row) > now.item(row)
         ]
         if any(lacks) and not (self.demand.resources or self.free.has_allowances):

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 
 from extender.core.api.effects import Step
-from extender.core.api.events import Mode
 from extender.core.fit.room import Room
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.phase import GangPhase
@@ -23,7 +22,7 @@ from extender.core.reconcile.lanes import heads_in_order
 from extender.core.reconcile.making_room import make_room
 from extender.core.reservations.displacement import Share
 from extender.core.reservations.precedence import Purpose, ReservationClass
-from extender.core.state.faults import Contained
+from extender.core.state.faults import contain
 from extender.core.state.state import Seeker, State
 from extender.core.state.waiting_pod import WaitingPod
 from extender.core.state.work_queue import Sweep
@@ -39,7 +38,7 @@ def admit(state: State) -> None:
     """It stops where the meter is spent, or where a gang must be reconciled before the next."""
     queue, work = state.queue, state.work
     sweep = work.sweep or _begin_sweep(state)
-    if state.activity.mode is not Mode.ACTIVE:
+    if not state.activity.is_active:
         queue.note_all_tried()
         work.end_sweep()
         return
@@ -56,8 +55,10 @@ def admit(state: State) -> None:
         if work.grew:
             sweep.widen()
         seeker = state.seeker(entry.key)
-        with Contained(state, entry.key):
+        try:
             _visit(state, sweep, seeker, entry)
+        except Exception as error:
+            contain(state, entry.key, error)
         if seeker.search.survey and queue.get(entry.key):  # Nobody behind it goes first meanwhile.
             work.put_off()
             return
@@ -80,7 +81,8 @@ def admit(state: State) -> None:
 def _begin_sweep(state: State) -> Sweep:
     work = state.work
     if work.grew or work.freed:
-        work.recheck_kept_out()
+        if state.kept_out:
+            work.recheck_kept_out()
         for key in state.rivalries.keys:
             state.timers.remind(key, state.now + _RUNS_COMPARED_AFTER)
     if state.books.are_kept:
@@ -107,14 +109,17 @@ def _visit(state: State, sweep: Sweep, seeker: Seeker, entry: Entry) -> None:
 
 def _could_use(room: Room, demand: Demand, nodes: Collection[str]) -> bool:
     """Most pods that end leave no room for any member, and that is quick to see."""
-    if len(nodes) * len(demand.pod_sets) > _MOST_GLANCES:
+    glances = len(nodes) * len(demand.pod_sets)
+    if glances > _MOST_GLANCES:
         return True
-    room.meter.spend(2 * len(nodes) * len(demand.pod_sets))
-    return any(
-        may_add_up_around(demand, room, node)
-        for node in nodes
-        if demand.resources or any(room.may_take(each.shape, node) for each in demand.pod_sets)
-    )
+    room.meter.spend(2 * glances)
+    for node in nodes:
+        for each in demand.pod_sets:
+            if demand.resources or room.may_take(each.shape, node):
+                if may_add_up_around(demand, room, node):
+                    return True
+                break
+    return False
 
 
 def _gets_room(state: State, sweep: Sweep, seeker: Seeker, entry: Entry) -> bool:

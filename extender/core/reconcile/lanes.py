@@ -14,11 +14,14 @@ _QUEUES_A_STEP = 2
 
 
 def heads_in_order(state: State, sweep: Sweep) -> Iterator[Entry]:
+    if state.books.are_kept:
+        return _lane_by_lane(state, sweep)
+    return _with_short_ones(state, state.queue.heads())
+
+
+def _lane_by_lane(state: State, sweep: Sweep) -> Iterator[Entry]:
     """Each plan changes its queue's share, and so perhaps which lane is next."""
     queue = state.queue
-    if not state.books.are_kept:
-        yield from _with_short_ones(state, queue.heads())
-        return
     yield from takewhile(lambda head: head.underway, queue.heads())
     state.meter.spend(len(state.books.tree) // _QUEUES_A_STEP)
     state.meter.allow(1)  # Or with very many queues no event would get to anybody.
@@ -60,6 +63,7 @@ def heads_in_order(state: State, sweep: Sweep) -> Iterator[Entry]:
 def _with_short_ones(state: State, heads: Iterator[Entry]) -> Iterator[Entry]:
     """Behind a head that stays, the first of its class that ends in time to use some held room."""
     short: list[tuple[Order, Entry]] = []
+    holds = state.reservations.holders_for(Purpose.OVERTAKEN)
     for head in chain(heads, [None]):
         while short and (head is None or short[0][0] < head.order):
             entry = heappop(short)[1]
@@ -68,7 +72,7 @@ def _with_short_ones(state: State, heads: Iterator[Entry]) -> Iterator[Entry]:
             _push_next(state, short, entry)
         if head is not None and state.queue.get(head.key) is head:
             yield head
-            if state.reservations.count(Purpose.OVERTAKEN) and state.queue.get(head.key):
+            if holds and state.queue.get(head.key):
                 _push_next(state, short, head)
 
 

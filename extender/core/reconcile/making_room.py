@@ -16,7 +16,7 @@ _SECONDS_A_NODE = 1 / 5000
 
 def make_room(state: State, seeker: Seeker, entry: Entry, classes_ahead: int) -> None:
     key, search = entry.key, seeker.search
-    gang, may_hold = seeker if isinstance(seeker, Gang) else None, starvation.is_due(state, entry)
+    may_hold = starvation.is_due(state, entry)
     for pod in state.room.backfilled[key].values() if key in state.room.backfilled else ():
         state.has_come(key, pod.ends_at + OVERSTAY_GRACE)
     may_preempt = preemptor.is_entitled(state, entry)
@@ -33,6 +33,7 @@ def make_room(state: State, seeker: Seeker, entry: Entry, classes_ahead: int) ->
     elif search.survey:
         return
     else:
+        gang = seeker if isinstance(seeker, Gang) else None
         if gang and gang.told.nominations and state.reservations.get(key, Purpose.PREEMPTION):
             state.work.reconcile(key)  # To withdraw them.
         state.cancel(key, Purpose.PREEMPTION)

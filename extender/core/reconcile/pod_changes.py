@@ -1,16 +1,14 @@
 """What a change to a pod puts on the work queue."""
 
 from extender.core.api.naming import gang_keys
-from extender.core.api.records import (
-    Pod,
-)
+from extender.core.api.records import Pod
 from extender.core.fit.room import footprint
 from extender.core.holds import kept_out, nominations
 from extender.core.reconcile import neighbours, waiting_pods
 from extender.core.reconcile.member_changes import note_member
 from extender.core.reconcile.warnings import warn
 from extender.core.reservations.precedence import Purpose
-from extender.core.state.faults import Contained
+from extender.core.state.faults import contain
 from extender.core.state.state import State
 
 
@@ -21,7 +19,7 @@ def note_pod(state: State, old: Pod | None, new: Pod | None) -> None:
         if before != after:
             if old and before:
                 state.see_leave(old.node, old.shape)
-            if after:
+            if after and state.reservations:
                 state.work.see_room_shrink()
             for pod in (old, new):
                 if pod and pod.takes_room:
@@ -42,8 +40,10 @@ def note_pod(state: State, old: Pod | None, new: Pod | None) -> None:
         return
     was_in, is_in = gang_keys(old) if old else (), gang_keys(new) if new else ()
     for key in is_in if was_in == is_in else dict.fromkeys(was_in + is_in):
-        with Contained(state, key):
+        try:
             note_member(state, key, old if key in was_in else None, new if key in is_in else None)
+        except Exception as error:
+            contain(state, key, error)
 
 
 def _note_use(state: State, old: Pod | None, new: Pod | None) -> None:
@@ -63,7 +63,7 @@ def _note_unbound(state: State, old: Pod | None, new: Pod | None) -> None:
                 state.queue.remove(old.uid)
                 state.work.reconcile(old.uid)
         return
-    with Contained(state, new):
+    try:
         is_nominated = new.nominated or new.uid in state.reservations.by_holder
         # A member's nomination depends on how its gang stands.
         if is_nominated and not (new.nominated and new.memberships):
@@ -74,6 +74,8 @@ def _note_unbound(state: State, old: Pod | None, new: Pod | None) -> None:
             kept_out.recall(state, new)
         if state.books.are_kept or new.rare.scale_up_delayed_by:
             waiting_pods.note(state, new)
+    except Exception as error:
+        contain(state, new, error)
 
 
 def _word(pod: Pod) -> object:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from extender.core.api.effects import WriteQueueStatus
-from extender.core.api.events import Mode
 from extender.core.api.records import Amounts, GangQueue, QueueSource, QueueStatus, Ref, Tenant
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.refusal import Cause
@@ -95,7 +94,7 @@ def review(state: State, key: str) -> None:
             each.key for each in branch.children if state.queue.waiting[each.key]
         )
     record = state.cluster.latest_queue(branch.record)
-    if record.source is QueueSource.GANG_QUEUE and state.activity.mode is Mode.ACTIVE:
+    if record.source is QueueSource.GANG_QUEUE and state.activity.is_active:
         status = status_of(state, branch, use)
         if state.queue_notes.take_news(record.uid, status, record.status):
             state.emit(WriteQueueStatus(Ref("", record.name, record.uid), status))

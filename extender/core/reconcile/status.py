@@ -3,7 +3,6 @@
 from msgspec.structs import replace
 
 from extender.core.api.effects import WriteStatus
-from extender.core.api.events import Mode
 from extender.core.api.records import Dialect, GroupStatus, Phase, Ref
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.members import Members
@@ -24,7 +23,7 @@ _FINAL = ("Finished", "Failed", "Completed")
 
 def write(state: State, gang: Gang, members: Members) -> None:
     group, settings = members.group, state.settings
-    if group is None or state.activity.mode is not Mode.ACTIVE:
+    if group is None or not state.activity.is_active:
         return
     is_volcano = group.dialect is Dialect.VOLCANO
     if is_volcano:

@@ -10,6 +10,7 @@ from extender.core.fit.caps import Cap
 from extender.core.fit.nodes import label_of
 from extender.core.gangs import refusals
 from extender.core.gangs.gang import Gang
+from extender.core.gangs.members import Members
 from extender.core.gangs.phase import GangPhase
 from extender.core.gangs.refusal import Refusal
 from extender.core.holds import competition, nominations, scale_up
@@ -54,11 +55,11 @@ def tell(state: State, gang: Gang) -> None:
 def refusal(state: State, gang: Gang) -> Refusal:
     """The standing refusal of a gang that has waiting members and no plan."""
     standing, entry = gang.standing, state.queue.get(gang.key)
-    times = state.now, state.activity.nodes_changed_at
+    now, nodes_changed_at = state.now, state.activity.nodes_changed_at
     # Of thousands that reclaim at once, each is told so once.
     is_told = entry and entry.is_asleep and standing.says(refusals.VICTIMS_LEAVING.point)
-    if entry and not is_told and standing.is_due(*times):
-        standing.renew(why_not(state, entry), *times)
+    if entry and not is_told and standing.is_due(now, nodes_changed_at):
+        standing.renew(why_not(state, entry), now, nodes_changed_at)
     assert standing.refusal is not None
     if standing.take_news():
         state.report(gang.key, Step.WAITING, standing.refusal.text)
@@ -67,43 +68,49 @@ def refusal(state: State, gang: Gang) -> Refusal:
 
 def why_not(state: State, entry: Entry) -> Refusal:
     """Why a gang in the queue has no plan, as of now."""
-    key, minimum = entry.key, entry.demand.minimum
+    key, members = entry.key, state.members(entry.key)
     if state.activity.mode is Mode.STALE:
         return refusals.stale_cache(key)
-    if cap := limit_in_the_way(state, entry):
+    if entry.share.path and (cap := limit_in_the_way(state, entry)):
         return refusals.over_limit(key, cap)
     found = diagnose(state, entry)
-    lack, holders = found.lack, found.holders
-    is_direct = direct.qualifies(state, state.members(key)) if lack.fits else False
-    if lack.fits and not (is_direct or barrier.has_room(state, minimum)):
+    if found.lack.fits and (other := _though_it_fits(state, entry, members)):
+        return other
+    present = members.present
+    total = max(present + entry.demand.minimum, members.minimum)
+    return refusals.no_room(key, present, total, found.lack, *_notes(state, entry, found))
+
+
+def _though_it_fits(state: State, entry: Entry, members: Members) -> Refusal | None:
+    key, kinds = entry.key, entry.demand.unjudged
+    if not (direct.qualifies(state, members) or barrier.has_room(state, entry.demand.minimum)):
         return refusals.barrier_full(key)
-    notes = [note for purpose, note in _HOLDING.items() if state.reservations.get(key, purpose)]
-    if kinds := entry.demand.unjudged:
-        if lack.fits and (rival := unjudged.rival(state, entry.demand)):
-            return refusals.one_at_a_time(key, kinds, rival.requester.holder)
-        if (
-            entry.preempts
-            and is_entitled(state, entry)
-            and not state.reservations.get(key, Purpose.PREEMPTION)
-        ):
-            notes.append(refusals.evicts_nobody(kinds))
-    if lack.fits and state.work.is_put_off:
-        return refusals.not_reached(key)
-    if state.gangs[key].search.gave_up:
+    if kinds and (rival := unjudged.rival(state, entry.demand)):
+        return refusals.one_at_a_time(key, kinds, rival.requester.holder)
+    return refusals.not_reached(key) if state.work.is_put_off else None
+
+
+def _notes(state: State, entry: Entry, found: Diagnosis) -> list[refusals.Clause]:
+    """What else bears on a gang that has no room."""
+    gang, root = state.gangs[entry.key], entry.demand.root
+    held = state.reservations.by_holder.get(entry.key, ())
+    notes = [note for purpose, note in _HOLDING.items() if purpose in held] if held else []
+    kinds = entry.demand.unjudged
+    if kinds and entry.preempts and is_entitled(state, entry) and Purpose.PREEMPTION not in held:
+        notes.append(refusals.evicts_nobody(kinds))
+    if gang.search.gave_up:
         notes.append(refusals.GAVE_UP)
-    if entry.demand.root.level or entry.demand.root.children:
-        levels = {part.level.required for part in entry.demand.root.walk()} - {""}
+    if root.children or root.level:
+        levels = {part.level.required for part in root.walk()} - {""}
         absent = (each for each in sorted(levels) if not state.nodes.labelled(each).any())
         notes += [refusals.no_such_label(label_of(each)) for each in islice(absent, 1)]
-    if holders:
-        notes.append(refusals.reserved_for(holders))
-    if blockers := state.gangs[key].losses.blocked_by:
-        notes.append(refusals.blocked_by(blockers))
+    if found.holders:
+        notes.append(refusals.reserved_for(found.holders))
+    if gang.losses.blocked_by:
+        notes.append(refusals.blocked_by(gang.losses.blocked_by))
     if ahead := next(competition.ahead_of(state, entry, _PLACES_LOOKED_AT), None):
         notes.append(refusals.behind(ahead.key))
-    members = state.members(key)
-    total = max(members.present + minimum, members.minimum)
-    return refusals.no_room(key, members.present, total, lack, *notes)
+    return notes
 
 
 def limit_in_the_way(state: State, entry: Entry) -> Cap | None:
@@ -132,11 +139,13 @@ def _against_reservations(state: State, entry: Entry) -> Requester:
 def diagnose(state: State, entry: Entry) -> Diagnosis:
     """Of the room alone."""
     demand, reservations = entry.demand, state.reservations
-    if entry.is_asleep:  # Thousands may wait for their victims, and all are short of the same.
+    is_unreserved = not reservations
+    # Thousands may wait for their victims, and all are short of the same.
+    if is_unreserved or entry.is_asleep:
         lack = state.worked_out(("short", demand), lambda: shortfall(demand, state.room.free()))
-        if not lack.fits:
+        if is_unreserved or not lack.fits:
             return Diagnosis(lack, [])
-    requester = _against_reservations(state, entry)
+    requester = state.requester(entry)
     classes = reservations.classes(lambda class_: class_.keeps_out(requester))
 
     def work_out() -> Diagnosis:

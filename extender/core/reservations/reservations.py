@@ -42,7 +42,7 @@ class Reservations:
             self.add(each)
 
     def __bool__(self) -> bool:
-        return bool(self._ledgers() or self._unused or self._quota)
+        return bool(self.by_holder and (self._ledgers() or self._unused or self._quota))
 
     def __iter__(self) -> Iterator[Reservation]:
         return self.made_for(*self._all)
@@ -52,6 +52,10 @@ class Reservations:
 
     def count(self, purpose: Purpose) -> int:
         return len(self._all[purpose])
+
+    def holders_for(self, purpose: Purpose) -> Collection[str]:
+        """It follows later changes."""
+        return self._all[purpose].keys()
 
     def get(self, holder: str, purpose: Purpose) -> Reservation | None:
         return self._all[purpose].get(holder)
@@ -129,7 +133,7 @@ class Reservations:
         self._by_class: dict[ReservationClass, Ledger] = {}
         self._unused: _Anywhere = {}
         self._quota: _Anywhere = {}
-        self._classes_in: dict[str, Counter[ReservationClass]] = {}
+        self._classes_in: dict[str, dict[ReservationClass, int]] = {}
         for reservation in self:
             self._book(reservation, 1)
 
@@ -281,8 +285,8 @@ class Reservations:
         self._book_assignments(reservation.class_, reservation.assignments.values(), times)
         class_ = reservation.class_
         for queue in class_.share.path or ("",):
-            classes = self._classes_in.setdefault(queue, Counter())
-            classes[class_] += times
+            classes = self._classes_in.setdefault(queue, {})
+            classes[class_] = classes.get(class_, 0) + times
             if not classes[class_]:
                 del classes[class_]
             if not classes:

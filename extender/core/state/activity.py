@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from extender.core.api.events import Mode
 
+_ACTIVE = Mode.ACTIVE  # Before Python 3.12, an enum is slow to give up a member.
 _ACTING = frozenset({Mode.ACTIVE, Mode.STALE})
 
 
@@ -26,6 +27,11 @@ class Activity(Struct, omit_defaults=True):
     @property
     def is_acting(self) -> bool:
         return self.mode in _ACTING
+
+    @property
+    def is_active(self) -> bool:
+        """It acts, and its cache is not stale."""
+        return self.mode is _ACTIVE
 
     def switch(self, mode: Mode, now: float) -> None:
         was_acting, self.mode = self.is_acting, mode

@@ -35,11 +35,16 @@ class Contained:
     ) -> bool:
         if not isinstance(error, Exception):
             return False
-        if isinstance(self._about, str):
-            set_aside(self._state, self._about, error)
-        else:
-            _forget_pod(self._state, self._about.uid, error)
+        contain(self._state, self._about, error)
         return True
+
+
+def contain(state: State, about: str | Pod | Ref, error: Exception) -> None:
+    """For a `try` statement, which unlike `Contained` costs nothing until there is an error."""
+    if isinstance(about, str):
+        set_aside(state, about, error)
+    else:
+        _forget_pod(state, about.uid, error)
 
 
 def set_aside(state: State, key: str, error: Exception) -> None:

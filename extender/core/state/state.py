@@ -6,7 +6,6 @@ from typing import Any, TypeAlias, TypeVar
 from msgspec.structs import replace
 
 from extender.core.api.effects import Effect, Report, Step
-from extender.core.api.events import Mode
 from extender.core.api.records import Amounts, Pod, PodTerm, Ref, Shape
 from extender.core.api.settings import Settings
 from extender.core.cache.cluster import Cluster
@@ -117,7 +116,7 @@ class State:
 
     @property
     def may_evict(self) -> bool:
-        return self.settings.preemption and self.activity.mode is Mode.ACTIVE
+        return self.settings.preemption and self.activity.is_active
 
     def is_ours(self, pod: Pod) -> bool:
         return pod.scheduler in self.settings.scheduler_names and not pod.native_gang

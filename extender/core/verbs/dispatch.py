@@ -4,7 +4,7 @@ from extender.core.api.effects import Answer, Filtered, Reply, Scored, Steered
 from extender.core.api.events import BindCall, FilterCall, PreemptCall, PrioritizeCall
 from extender.core.api.naming import gang_keys
 from extender.core.api.records import Pod
-from extender.core.state.faults import Contained, describe
+from extender.core.state.faults import contain, describe
 from extender.core.state.state import State
 from extender.core.verbs.bind import bind
 from extender.core.verbs.filter import filter_nodes
@@ -13,20 +13,24 @@ from extender.core.verbs.prioritize import prioritize
 
 
 def reply_to(state: State, call: FilterCall | PrioritizeCall | PreemptCall) -> Reply:
-    with Contained(state, _subject(call.pod)):
+    try:
         if isinstance(call, FilterCall):
             return filter_nodes(state, call)
         return prioritize(state, call) if isinstance(call, PrioritizeCall) else preempt(state, call)
+    except Exception as error:
+        contain(state, _subject(call.pod), error)
     if isinstance(call, FilterCall):
         return Filtered(error=_internal_error(state))
     return Scored() if isinstance(call, PrioritizeCall) else Steered()
 
 
 def take_bind(state: State, call: BindCall) -> None:
-    pod = state.cluster.find(call.pod)
-    with Contained(state, _subject(pod) if pod else call.pod):
+    try:
         bind(state, call)
         return
+    except Exception as error:
+        pod = state.cluster.find(call.pod)
+        contain(state, _subject(pod) if pod else call.pod, error)
     binding = state.bind_calls.bindings.get(call.uid)
     is_answered = any(isinstance(each, Answer) and each.call == call.call for each in state.effects)
     if not (is_answered or (binding and call.call in binding.calls)):

@@ -16,11 +16,10 @@ def is_bystander(state: State, pod: Pod) -> bool:
 
 def refusal_on_sight(state: State, pod: Pod) -> Refusal | None:
     """Why this member cannot be scheduled, whatever its gang does."""
-    for key in gang_keys(pod):
-        if not state.is_ours(pod):
-            return refusals.other_scheduler(key, pod)
-        if pod.problem:
-            return refusals.bad_member(key, pod)
+    if pod.memberships and not state.is_ours(pod):
+        return refusals.other_scheduler(gang_keys(pod)[0], pod)
+    if pod.memberships and pod.problem:
+        return refusals.bad_member(gang_keys(pod)[0], pod)
     return None
 
 

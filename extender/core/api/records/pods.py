@@ -33,7 +33,7 @@ GROUP_DIALECTS = (Dialect.PLUGINS, Dialect.LEGACY, Dialect.VOLCANO)
 """Those that have a PodGroup."""
 
 
-class Membership(Value, frozen=True):
+class Membership(Value, frozen=True, cache_hash=True):
     """A pod's word that it is a member of the gang `name`, which is never empty."""
 
     dialect: Dialect

@@ -154,3 +154,8 @@ class Shape(Value, frozen=True, cache_hash=True):
         if self.resolved is None and self.situation is None:
             return self
         return replace(self, resolved=None, situation=None)
+
+    @property
+    def untied(self) -> "Shape":
+        """As if no other pod bore on where it may go."""
+        return replace(self, relations=None, situation=None)
