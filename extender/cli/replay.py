@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from extender.cli.offline import echo_lines, exit_on_unusable_input, html_option, progress_bar
 from extender.cli.settings import decision_options
@@ -70,8 +71,15 @@ def command(
     with exit_on_unusable_input():
         if requests:
             _answer(requests, (*dumps, *files), Settings(**overrides), as_json)
-        elif _replay(files, overrides, as_json, gang, html).differences:
+        elif _replay(files, _for_a_recording(overrides), as_json, gang, html).differences:
             sys.exit(1)
+
+
+def _for_a_recording(overrides: dict[str, Any]) -> dict[str, Any]:
+    """Its calls are those of one way of binding, so the other has to be asked for by its flag."""
+    source = click.get_current_context().get_parameter_source("direct_bind")
+    is_inherited = source is ParameterSource.ENVIRONMENT
+    return {k: v for k, v in overrides.items() if not (k == "direct_bind" and is_inherited)}
 
 
 def _replay(

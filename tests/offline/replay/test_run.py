@@ -70,6 +70,14 @@ def test_recorded_settings_apply_unless_overridden(tmp_path):
     assert {each["decision"] for each in report(recording, "--status")["differences"]} == {"status"}
 
 
+def test_way_of_binding_changes_by_its_flag_and_not_by_the_environment(recording, monkeypatch):
+    monkeypatch.setenv("GANG_EXTENDER_DIRECT_BIND", "1")
+    assert replay(recording).exit_code == 0
+    assert replay(recording, "--direct-bind").exit_code == 1
+    monkeypatch.setenv("GANG_EXTENDER_SCHEDULER_NAME", "other")
+    assert replay(recording).exit_code == 1
+
+
 def test_rewording_and_the_order_of_nodes_and_effects_make_no_difference(tmp_path):
     with Recorded(path := tmp_path / "run.jsonl", nodes(3), pod("solo")) as cluster:
         cluster.put(gang("big", 4, gpus=8), gang("a", 2)).schedule("solo", "big-0", "a-0", "a-1")
