@@ -5,7 +5,7 @@ from typing import TypeAlias, TypeVar
 
 from extender.core.api.records import Namespace, Pod, PodTerm
 from extender.core.fit.queries import Holding, Query, Resident, Selected
-from extender.core.fit.selectors import ByLabel, first_value
+from extender.core.fit.selectors import ByLabel, needed_label
 from extender.core.fit.terms import HeldTerms, Namespaces, anti_affinity
 
 PodsIn: TypeAlias = Callable[[str | None], Iterable[Pod]]
@@ -76,14 +76,13 @@ class Neighbours:
         return self._answers[query].values()
 
     def among(self, query: Query, pods: Iterable[R]) -> list[R]:
-        filed = first_value(query.selectors[0].labels) if isinstance(query, Selected) else None
-        if filed is not None:
-            key, values = filed.key, filed.values
-            pods = [pod for pod in pods if pod.labels.get(key) in values]
-        elif isinstance(query, Selected):
-            for need in query.selectors[0].labels or ():
-                if need.operator == "Exists":
-                    pods = [pod for pod in pods if need.key in pod.labels]
+        need = needed_label(query.selectors[0].labels) if isinstance(query, Selected) else None
+        if need is not None:
+            key, values = need.key, need.values
+            pods = [pod for pod in pods if key in pod.labels]
+            pods = [pod for pod in pods if pod.labels[key] in values] if values else pods
+        elif isinstance(query, Holding):
+            pods = [pod for pod in pods if pod.shape.relations]
         return [pod for pod in pods if query.includes(pod, self.namespaces)]
 
     def selected(self, term: PodTerm, pods: Iterable[R]) -> list[R]:
@@ -92,8 +91,8 @@ class Neighbours:
     def _scan(self, query: Selected) -> list[Pod]:
         selector = query.selectors[0]
         scopes = set(selector.namespaces) if selector.namespace_labels is None else {None}
-        needs = (each.key for each in selector.labels or () if each.operator in ("In", "Exists"))
-        key = next(needs, None)
+        need = needed_label(selector.labels)
+        key = need.key if need else None
         return [pod for scope in scopes for pod in self.among(query, self._with(scope, key))]
 
     def _with(self, scope: str | None, key: str | None) -> Iterable[Pod]:

@@ -101,10 +101,8 @@ class Presence:
         """The column is shared: never change it in place."""
         known = self._counts.get(query) or _Count(self._at_first(query), _NO_ROWS, 0, 0)
         column, rows, added = known.column, [known.more], self._added[known.added :]
-        for change in self._removed[known.removed :]:
-            if pods := self._taken_away(change, query):
-                times = change.times if isinstance(change, Removed) else 1
-                column = column - self._tally(pods) * times
+        if known.removed < len(self._removed):
+            column = self._less(column, query, self._removed[known.removed :])
         for each in compress(added, query.includes_members(map(attrgetter("shape"), added))):
             if each.times == 1:
                 rows.append(each.rows)
@@ -135,11 +133,19 @@ class Presence:
             pods += self.neighbours.among(query, self._listed[held])
         return self._tally(pods) if pods else self._nodes.filled(0)
 
-    def _taken_away(self, change: Removed | Gone, query: Query) -> list[Pod]:
-        if isinstance(change, Removed):
-            return self.neighbours.among(query, change.pods)
-        bound = () if query.is_wanted else self.neighbours.pods(query)
-        return list(filter(change.selection.includes, bound))
+    def _less(self, column: Column, query: Query, changes: Iterable[Removed | Gone]) -> Column:
+        """Hundreds of removals may each meet hundreds of queries, so like ones are joined."""
+        removed: dict[int, list[Pod]] = {}
+        for change in changes:
+            if isinstance(change, Removed):
+                removed.setdefault(change.times, []).extend(change.pods)
+            elif not query.is_wanted:
+                gone = filter(change.selection.includes, self.neighbours.pods(query))
+                removed.setdefault(1, []).extend(gone)
+        for times, pods in removed.items():
+            if included := self.neighbours.among(query, pods):
+                column = column - self._tally(included) * times
+        return column
 
     def _tally(self, pods: Iterable[Resident]) -> Column:
         return self._on(self._nodes.rows(pod.node for pod in pods))

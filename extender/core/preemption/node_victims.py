@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from extender.core.api.records import Pod, Shape
+from extender.core.api.records import Amounts, Pod, Shape
 from extender.core.fit.free import Free
 from extender.core.fit.ledger import Column
+from extender.core.fit.rules import takes
 from extender.core.fit.shortage import Lack
 from extender.core.placement.demand import Demand
 from extender.core.placement.strategy import PACK
@@ -69,12 +70,16 @@ class _Trial:
     def __init__(self, free: Free, candidates: Mapping[int, Sequence[Pod]], tally: Tally) -> None:
         self.free, self.candidates, self.tally = free, candidates, tally
         self.victims: dict[str, Pod] = {}
+        self._bids: dict[int, dict[tuple[Amounts, int], _Bid | None]] = {}
+        """By row, until it changes. Unlike pod sets often ask for the same room."""
 
     def place(self, shape: Shape, count: int, best_capacity: Column) -> None:
         free = self.free
         rows = PACK.fill(shape, count, free, np.minimum(best_capacity, free.capacity(shape)))
         free.add(shape, rows)
         count -= len(rows)
+        for row in rows.tolist():
+            self._bids.pop(row, None)
         left = best_capacity - np.bincount(rows, minlength=len(best_capacity))
 
         def bid(row: int) -> _Bid | None:
@@ -88,6 +93,7 @@ class _Trial:
         heapify(bids)
         while count and bids:
             best = heappop(bids)
+            del self._bids[best.row]
             if best.members <= count and self.tally.allows(best.victims):
                 self.tally.draw(best.victims)
                 self.victims.update((pod.uid, pod) for pod in best.victims)
@@ -99,6 +105,12 @@ class _Trial:
                 heappush(bids, again)
 
     def _bid(self, shape: Shape, members: int, row: int) -> _Bid | None:
+        known, asked = self._bids.setdefault(row, {}), (takes(shape), members)
+        if asked not in known:
+            known[asked] = self._work_out(shape, members, row)
+        return known[asked]
+
+    def _work_out(self, shape: Shape, members: int, row: int) -> _Bid | None:
         left = [pod for pod in self.candidates[row] if pod.uid not in self.victims]
         self.free.meter.spend(_STEPS_A_BID * (1 + len(left)))
         victims = victims_on_node(Lack.for_more(shape, members, self.free, row), left, self.tally)

@@ -98,7 +98,7 @@ def _victims(
         victims = cheapest_victims(demand, free, best_case, anybody, grounds)
         if victims:
             return victims
-    if not fits(demand, best_case):
+    if not (seeker.search.survey or fits(demand, best_case)):
         return []
     found = _surveyed(state, seeker, Surveyor(state.room, demand, free, best_case, anybody), own)
     state.timers.remind(entry.key, anybody.next_of_age)
@@ -128,6 +128,8 @@ def _surveyed(state: State, seeker: Seeker, surveyor: Surveyor, own: str) -> lis
         nodes = surveyor.narrow(seeker.search)
     if isinstance(nodes, Unfinished):
         return nodes
+    if seeker.search.survey and not fits(demand, surveyor.best_case):  # It did, events ago.
+        return []
     # With every candidate gone, so would be the pods that a member must be near.
     wanted = {pod.uid for each in demand.pod_sets for pod in wanted_near(each.shape, free)}
     sparing = [Candidates(anybody.grounds, seeker.key, own, wanted)] if wanted else []

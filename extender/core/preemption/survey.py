@@ -14,6 +14,7 @@ from extender.core.api.records import Pod, Shape
 from extender.core.fit.free import Free
 from extender.core.fit.ledger import Column, Mask
 from extender.core.fit.room import Room
+from extender.core.fit.rules import takes
 from extender.core.fit.rules.resources import POD_SLOTS
 from extender.core.fit.shortage import Contested, Lack
 from extender.core.gangs.making_room import Search, Survey
@@ -125,11 +126,12 @@ class Surveyor:
     def _harm(self, row: int, tally: Tally) -> int | None:
         """None if the node cannot be cleared, beside those that have been found."""
         pods = self.candidates.on(self.room.nodes.names[row], self.contested.in_the_way(row))
-        lacks = [
-            Lack.for_more(shape, now.item(row) + 1, self.free, row)
+        gaining = {
+            (takes(shape), now.item(row) + 1): shape
             for (shape, _), (now, then) in self._unlike.items()
             if then.item(row) > now.item(row)
-        ]
+        }
+        lacks = [Lack.for_more(shape, n, self.free, row) for (_, n), shape in gaining.items()]
         if any(lacks) and not (self.demand.resources or self.free.has_allowances):
             harms = (self._harm_of(lack, pods, tally) for lack in lacks if lack)
             return next((each for each in harms if each is not None), None)

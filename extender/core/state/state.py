@@ -295,8 +295,8 @@ class State:
         neighbours = self.room.neighbours
         for term in terms:
             for entry in self.queue if neighbours.terms.holders(term) == 1 else ():
-                is_selected = neighbours.selected(term, self.waiting_for(entry))
-                if is_selected and term not in entry.demand.repelling:
+                is_new = term not in entry.demand.repelling
+                if is_new and neighbours.selected(term, self.waiting_for(entry)):
                     self.work.reconcile(entry.key)
 
     def cancel(self, holder: str, *purposes: Purpose) -> None:
