@@ -47,12 +47,14 @@ def _configuration(path: str) -> Manifest:
 def _profile(profile: Manifest, managed: list[str]) -> Profile:
     fit = _arguments(profile, "NodeResourcesFit")
     listed = _texts(fit, "ignoredResources")
+    spreads = _arguments(profile, "PodTopologySpread").parts("defaultConstraints")
     return Profile(
         profile.get("schedulerName", "") or "default-scheduler",
         _terms(_arguments(profile, "NodeAffinity").part("addedAffinity")),
         # kube-scheduler puts the extenders' list in place of the profile's; it does not join them.
         tuple(sorted(set(managed or listed))),
         tuple(sorted(set(_texts(fit, "ignoredResourceGroups")))),
+        any(each.get("whenUnsatisfiable", "") == "DoNotSchedule" for each in spreads),
     )
 
 

@@ -24,9 +24,9 @@ from extender.core.api.effects import (
     Reply,
     Report,
     SetTimer,
-    Step,
     Verify,
     Wake,
+    Withdraw,
     WriteQueueStatus,
     WriteStatus,
 )
@@ -138,9 +138,9 @@ class Driver:
             self._writer.stand_down()
             self.reporter.stand_down()
         if mode is Mode.STANDBY:
-            self._writer.abandon_bindings()
+            self._writer.bindings.abandon()
         elif mode is Mode.STOPPING:
-            self._writer.abandon_gangs_not_begun()
+            self._writer.bindings.abandon_gangs_not_begun()
 
     def keep_time(self) -> None:
         """Send each `Tick` when it is due, for ever."""
@@ -180,6 +180,8 @@ class Driver:
                 self.parked.answer(effect.call, effect.error)
             case Bind():
                 self._writer.bind(effect)
+            case Withdraw():
+                self._writer.bindings.withdraw(effect.gang)
             case Wake():
                 self._pacer.see_wake(self.now())
                 self._writer.wake(effect)
@@ -187,8 +189,6 @@ class Driver:
                 self._tick_at = effect.at
                 self._timer_moved.set()
             case Report():
-                if effect.step is Step.RELEASED:
-                    self._writer.see_release()
                 self.reporter.report(effect, subject_of(effect, self.engine.view))
             case WriteStatus():
                 self._writer.write_status(effect)

@@ -4,8 +4,6 @@ import logging
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
 
 import gevent
 
@@ -21,15 +19,13 @@ from extender.core.api.events import BindEnded, WriteFailed
 from extender.core.api.records import Ref
 from extender.kube.errors import ApiError
 from extender.kube.writes import Writes
-from extender.server.announcer import Announcer
+from extender.server.binder import Binder
 from extender.server.fence import Fence
 from extender.server.outbox import Outbox
 from extender.server.tasks import Tasks
 
 log = logging.getLogger(__name__)
 
-_ABANDONED = "this extender is no longer active"
-_BIND_PATIENCE = 60.0
 _STATUS_DELAY = 0.3
 """A starting gang's status changes with every member."""
 _INTERVAL, _GIVES_WAY_FOR = 0.01, 0.2
@@ -37,20 +33,7 @@ _INTERVAL, _GIVES_WAY_FOR = 0.01, 0.2
 _COMPLAIN_EVERY = 60.0
 
 
-@dataclass(slots=True)
-class _Release:
-    has_begun: bool = False
-
-
-class _Binding(NamedTuple):
-    bind: Bind
-    release: _Release | None
-    """Shared by the members of a gang that is bound directly."""
-
-
 class Writer:
-    """Bindings are sent in the order given, gang after gang, so that a crash splits few."""
-
     def __init__(
         self,
         tasks: Tasks,
@@ -59,18 +42,8 @@ class Writer:
         fence: Fence | None = None,
     ) -> None:
         fence = fence or Fence()
-        self._writes = writes
         self._send = send
-        self._release = _Release()
-        self.bindings: Outbox[_Binding] = Outbox(
-            tasks,
-            self._bind,
-            self._bind_ended,
-            width=16,
-            patience=_BIND_PATIENCE,
-            fence=fence,
-        )
-        self._announcer = Announcer(tasks, writes, fence, lambda: len(self.bindings))
+        self.bindings = Binder(tasks, writes, send, fence)
         self._wakes: Outbox[Wake] = Outbox(
             tasks,
             lambda wake: writes.wake(wake.pod, wake.nominate),
@@ -111,13 +84,9 @@ class Writer:
         )
         self._complained: dict[str, float] = {}
 
-    def see_release(self) -> None:
-        """The direct bindings that follow are those of one gang."""
-        self._release = _Release()
-
     def bind(self, bind: Bind) -> None:
         self._wakes.drop(bind.pod)
-        self.bindings.put(bind.pod, _Binding(bind, self._release if bind.is_direct else None))
+        self.bindings.bind(bind)
 
     def wake(self, wake: Wake) -> None:
         self._wakes.put(wake.pod, wake)
@@ -140,36 +109,7 @@ class Writer:
         self._queue_statuses.clear()
         self._delays.clear()
         self._deallocations.clear()
-        self._announcer.stand_down()
-
-    def abandon_bindings(self) -> None:
-        """The next leader completes a split gang, but a late binding could overbook its nodes."""
-        for bind, _ in self.bindings.clear():
-            self._send(BindEnded(bind.pod.uid, _ABANDONED))
-
-    def abandon_gangs_not_begun(self) -> None:
-        """Thousands of direct bindings may be waiting, and the next leader knows of none."""
-        for bind, release in self.bindings.unsent():
-            if release and not release.has_begun:
-                self.bindings.drop(bind.pod)
-                self._send(BindEnded(bind.pod.uid, _ABANDONED))
-
-    def _bind(self, binding: _Binding) -> None:
-        if binding.release:
-            binding.release.has_begun = True
-        bind = binding.bind
-        self._writes.bind(bind.pod, bind.node, bind.backfill)
-
-    def _bind_ended(self, binding: _Binding, error: ApiError | None) -> None:
-        bind = binding.bind
-        if error:
-            pod = bind.pod
-            log.warning(
-                "cannot bind pod %s/%s to %s: %s", pod.namespace, pod.name, bind.node, error
-            )
-        elif bind.is_direct:
-            self._announcer.announce(bind)
-        self._send(BindEnded(bind.pod.uid, str(error) if error else ""))
+        self.bindings.announcer.stand_down()
 
     def _give_way(self) -> None:
         overdue_at = time.monotonic() + _GIVES_WAY_FOR

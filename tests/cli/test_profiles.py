@@ -114,3 +114,11 @@ def test_unusable_file_is_named_with_the_cause(given, content, cause):
 def test_missing_file_is_named(tmp_path):
     error = invoke("--scheduler-config", str(tmp_path / "none.yaml")).exception
     assert error.message.endswith("none.yaml: No such file or directory")
+
+
+@pytest.mark.parametrize(("when", "is_hard"), [("DoNotSchedule", True), ("ScheduleAnyway", False)])
+def test_only_a_hard_default_spread_counts(given, when, is_hard):
+    args = {"defaultConstraints": [{"maxSkew": 1, "topologyKey": "a", "whenUnsatisfiable": when}]}
+    profiles = [{"pluginConfig": [{"name": "PodTopologySpread", "args": args}]}]
+    found = given(HEAD + yaml.safe_dump({"profiles": profiles})).return_value["profiles"]
+    assert found == (Profile("default-scheduler", spreads_by_default=True),) * is_hard

@@ -122,7 +122,7 @@ def test_pods_keep_off_members_that_kube_scheduler_has_not_seen(idle, watch):
     for each in fleet:  # kube-scheduler now tries the three, on nodes that it believes empty.
         idle.patch(each, {"metadata": {"labels": {"open": "yes"}}})
     idle.expect("small", 1)
-    assert wait_until(lambda: all("just bound" in idle.why(p)["message"] for p in rivals), 8)
+    assert wait_until(lambda: all("seen yet" in idle.why(p)["message"] for p in rivals), 8)
     idle.expect("rival", 0)
 
     watch.lag = 0

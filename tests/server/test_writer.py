@@ -5,7 +5,6 @@ from extender.core.api.effects import Bind, Deallocate, Wake, WriteStatus
 from extender.core.api.events import BindEnded, WriteFailed
 from extender.core.api.records import Backfill, GroupStatus
 from extender.kube.errors import ApiError
-from extender.server import writer as writer_module
 from extender.server.writer import Writer
 from tests.server.fakes import BUSY, GONE, NotedWrites, ref, settle
 
@@ -73,7 +72,7 @@ def test_abandoned_bindings_are_not_sent_or_retried_and_each_ends_once(tasks):
     writer.bind(Bind(ref("flying"), "node-0"))
     gevent.sleep(0)
     writer.bind(Bind(ref("queued"), "node-0"))
-    writer.abandon_bindings()
+    writer.bindings.abandon()
     gevent.sleep(0.3)
     assert [name for name, _ in writes.sent] == ["resting", "flying"]
     failed = sorted((end.uid, bool(end.error)) for end in ended)
@@ -122,50 +121,6 @@ def test_deallocation_is_retried_and_its_denial_told_to_the_engine(tasks):
     writer.deallocate(Deallocate("ml/train", ref("gpus"), 7))
     settle(lambda: told)
     assert (writes.sent, told) == ([("gpus", 7)] * 2, [WriteFailed(ref("gpus"), "403: no")])
-
-
-def release(writer, gang, size):
-    writer.see_release()
-    for index in range(size):
-        writer.bind(Bind(ref(f"{gang}-{index}"), "node-0", is_direct=True))
-
-
-def test_gangs_are_bound_one_after_another(tasks):
-    writer = Writer(tasks, writes := NotedWrites(), lambda _: None)
-    for gang in "abc":
-        release(writer, gang, 40)
-    settle(lambda: not writer.bindings)
-    assert [name[0] for name, _ in writes.sent] == sorted("abc" * 40)
-
-
-def test_patience_does_not_run_out_in_the_queue(tasks, monkeypatch):
-    monkeypatch.setattr(writer_module, "_BIND_PATIENCE", 0)
-    ended = []
-    release(Writer(tasks, NotedWrites(), ended.append), "a", 200)
-    settle(lambda: len(ended) == 200)
-    assert not any(end.error for end in ended)
-
-
-def test_binding_is_tried_again_before_the_gangs_that_wait_behind_it(tasks):
-    writer = Writer(tasks, writes := NotedWrites(BUSY), lambda _: None)
-    release(writer, "first", 1)
-    release(writer, "later", 5000)
-    settle(lambda: writes.sent.count(("first-0", "node-0")) == 2)
-    assert ("later-4999", "node-0") not in writes.sent
-    writer.abandon_bindings()
-
-
-def test_stopping_finishes_the_gang_that_has_begun_and_begins_no_other(tasks):
-    ended = []
-    writer = Writer(tasks, writes := NotedWrites(), ended.append)
-    release(writer, "begun", 40)
-    release(writer, "next", 40)
-    writer.bind(Bind(ref("asked-for"), "node-0"))
-    gevent.sleep(0)
-    writer.abandon_gangs_not_begun()
-    settle(lambda: len(ended) == 81)
-    assert [name.partition("-")[0] for name, _ in writes.sent] == ["begun"] * 40 + ["asked"]
-    assert {end.uid for end in ended if end.error} == {f"uid-next-{n}" for n in range(40)}
 
 
 def test_binding_carries_the_word_on_which_the_pod_was_let_in(tasks):

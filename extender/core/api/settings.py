@@ -25,6 +25,8 @@ class Profile(Struct, frozen=True):
     added_affinity: tuple[Term, ...] | None = None
     ignored_resources: tuple[str, ...] = ()
     ignored_groups: tuple[str, ...] = ()
+    spreads_by_default: bool = False
+    """It has a default spread constraint that is hard, which the model does not apply."""
 
 
 class Settings(Struct, frozen=True, kw_only=True):

@@ -132,6 +132,9 @@ class Cluster:
     def users_of(self, claim: DeviceClaim) -> list[Pod]:
         return self._resolver.users_of(claim)
 
+    def may_miscount_attachments(self, pods: list[Pod]) -> bool:
+        return self._resolver.may_miscount_attachments(pods)
+
     def nodes_judged_for(self, shape: Shape) -> frozenset[str]:
         """Of a shape that is unjudged: where it is not."""
         kinds = shape.resolved.unsure_of if shape.resolved else ()

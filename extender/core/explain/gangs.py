@@ -140,9 +140,9 @@ def _way(state: State, gang: Gang, members: Members) -> tuple[bool | None, str |
         return gang.run.was_direct, None
     if not state.settings.direct_bind:
         return False, None
-    objection = direct.objection(state, members)
+    objection = direct.objection(state, gang.key)
     if objection is None and gang.plan is not None:
-        objection = direct.UNSUITED
+        objection = "it did not qualify for direct binding when its plan was made"
     return objection is None, objection
 
 

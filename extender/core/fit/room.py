@@ -1,7 +1,7 @@
 """What each node has and what the pods on it take, kept up to date. It knows no reservations."""
 
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from operator import indexOf
 
@@ -59,6 +59,8 @@ class Room:
         self.terminating: dict[str, Pod] = {}
         self.backfilled: dict[str, dict[str, Pod]] = {}
         """By the gang in whose held room they are, and by UID."""
+        self._nodes_with: Counter[str] = Counter()
+        """Each resource that is had by way of claims."""
         self._population = 0
         self._priorities: dict[int, int] = {}
         self.lowest_priority: int | None = None
@@ -99,9 +101,15 @@ class Room:
         old, row = self._devices.pop(node, ()), self.nodes.row(node)
         if amounts:
             self._devices[node] = amounts
+        self._nodes_with.update(name for name, _ in amounts)
+        self._nodes_with.subtract(name for name, _ in old)
+        self._nodes_with = +self._nodes_with
         if row is not None:
             self.size.add(row, old, -1)
             self.size.add(row, amounts)
+
+    def has_by_claim(self, resource: str) -> bool:
+        return resource in self._nodes_with
 
     def devices_of(self, node: str) -> Amounts:
         return self._devices.get(node, ())

@@ -15,6 +15,8 @@ class Backoff(Struct, omit_defaults=True, gc=False):
     last_error: str = ""
     is_for_a_binding: bool = False
     """The API server has refused one, which no change to a node will mend."""
+    denied_on: set[str] = set()
+    """The nodes to which a binding has failed. A policy may forbid only those."""
 
     def is_on(self, now: float) -> bool:
         return now < self.until
@@ -29,6 +31,10 @@ class Backoff(Struct, omit_defaults=True, gc=False):
         self.begin(error, now)
         self.is_for_a_binding = True
 
+    def see_denied(self, node: str) -> None:
+        self.denied_on.add(node)
+
     def reset(self) -> None:
         """What made the gang's plans fail may be gone."""
         self.failures, self.until = 0, 0.0
+        self.denied_on.clear()

@@ -15,8 +15,12 @@ from extender.core.state.state import TELL, State
 
 
 def follow(state: State, pod: Pod) -> None:
-    """Keep the same room in our model. Another scheduler's nominations mean nothing to ours."""
-    if not (pod.nominated and pod.pending and pod.scheduler in state.settings.scheduler_names):
+    """Keep the same room in our model.
+
+    kube-scheduler keeps it for its other profiles' pods too, and a direct binding does not ask.
+    """
+    counts = state.settings.direct_bind or pod.scheduler in state.settings.scheduler_names
+    if not (pod.nominated and pod.pending and counts):
         state.cancel(pod.uid, Purpose.NOMINATION)
         return
     # kube-scheduler keeps that room from guaranteed work too.

@@ -15,7 +15,7 @@ from extender.core.fit.situations import situated
 from extender.core.reservations.precedence import PLANS
 from extender.core.state.state import State
 
-TAKEN = "gang members that were just bound keep it off the nodes that kube-scheduler chose"
+TAKEN = "gang members that kube-scheduler may not have seen yet keep it off the nodes it chose"
 
 
 class Unseen:

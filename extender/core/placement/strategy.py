@@ -8,7 +8,7 @@ import numpy as np
 
 from extender.core.api.records import Shape
 from extender.core.fit.free import FULL, Free
-from extender.core.fit.ledger import Column
+from extender.core.fit.ledger import Column, Mask
 from extender.core.fit.shortage import still_taken
 from extender.core.placement.demand import Demand
 
@@ -20,6 +20,8 @@ class Strategy:
     spread: bool = False
     rank: Callable[[], Column] | None = None
     """If given, the nodes that it ranks lowest go first. It is asked only if there is a choice."""
+    last: Mask | None = None
+    """Nodes that are filled only after all others."""
 
     def fill(self, shape: Shape, count: int, free: Free, capacity: Column) -> Column:
         """Rows for up to `count` like members."""
@@ -29,6 +31,8 @@ class Strategy:
         free.meter.spend_on_columns(16, len(rows) + len(capacity) // 2)
         if len(rows) > 1:
             rows = rows[self._rank(shape, free, capacity)[rows].argsort(kind="stable")]
+        if self.last is not None:
+            rows = rows[self.last[rows].argsort(kind="stable")]
         room = capacity[rows]
         for nodes, limit in free.allowances(shape) if free.has_allowances else ():
             limited = nodes[rows]

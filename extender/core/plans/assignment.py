@@ -184,7 +184,7 @@ class Turn:
 
     def _best(self, free: Free, capacity: Column) -> str | None:
         shape = self._pod.shape
-        strategy = planning.strategy(self._state.settings, self._gang, bool(shape.all_unjudged))
+        strategy = planning.strategy(self._state, self._gang, bool(shape.all_unjudged))
         return next(iter(free.nodes.names_at(strategy.fill(shape, 1, free, capacity))), None)
 
     def _move(self, node: str) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from extender.core.api.effects import Answer, Bind, Step
+from extender.core.api.effects import Answer, Bind, Step, Withdraw
 from extender.core.api.events import BindEnded
 from extender.core.plans import backfill
 from extender.core.state.bind_calls import Binding
@@ -16,10 +16,17 @@ def begin(state: State, bindings: Sequence[Binding], borrows_from: str = "") -> 
     word = backfill.word(state, bindings[0].gang, filter(None, pods), borrows_from)
     for each in bindings:
         state.bind_calls.begin(each)
-        state.emit(Bind(each.pod, each.node, not each.calls, word))
+        state.emit(Bind(each.pod, each.node, not each.calls, word, each.gang))
     for pod, each in zip(pods, bindings, strict=True):
         assert pod is not None
         state.cluster.assume_bound(pod, each.node, state.now)
+
+
+def see_member_go(state: State, uid: str) -> None:
+    """Direct bindings can wait for seconds, and without this member they would split its gang."""
+    binding = state.bind_calls.bindings.get(uid)
+    if binding is not None and not binding.calls:
+        state.emit(Withdraw(binding.gang))
 
 
 def end(state: State, ended: BindEnded) -> None:
@@ -41,6 +48,8 @@ def end(state: State, ended: BindEnded) -> None:
     ):
         gang.right_to_preempt.restore()
         state.work.reconcile(gang.key)
+    if is_undone and gang is not None:
+        gang.backoff.see_denied(binding.node)
     if error and gang is not None and not gang.backoff.is_on(state.now):
         with Contained(state, gang.key):
             reason = f"the binding of {binding.pod.name} failed: {error}"

@@ -1,6 +1,7 @@
 """Placing a gang beside the reservations of others, and reserving what it gets."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from extender.core.api.records import Pod
 from extender.core.api.settings import Placement, Settings
@@ -24,10 +25,12 @@ def usual_strategy(settings: Settings) -> Strategy:
     return SPREAD if settings.placement is Placement.SPREAD else PACK
 
 
-def strategy(settings: Settings, gang: Gang, has_unjudged: bool) -> Strategy:
+def strategy(state: State, gang: Gang, has_unjudged: bool) -> Strategy:
     # A plan that failed on what the model cannot see would fail again if made the same way.
     vary = gang.backoff.failures % 2 == 1 and has_unjudged
-    return SPREAD if (settings.placement is Placement.SPREAD) != vary else PACK
+    usual = SPREAD if (state.settings.placement is Placement.SPREAD) != vary else PACK
+    denied = gang.backoff.denied_on
+    return replace(usual, last=state.nodes.named(denied)) if denied else usual
 
 
 def lay_out(
@@ -101,7 +104,7 @@ def replan(state: State, gang: Gang, plan: Plan, only_on: Mapping[str, Sequence[
     members = state.members(gang.key)
     staying = [each for each in as_planned(members, held) if each[0].uid not in movable]
     needed = roster.of_each(state, members, movable, ruled_out, staying)
-    wanted = strategy(state.settings, gang, bool(needed.demand.unjudged))
+    wanted = strategy(state, gang, bool(needed.demand.unjudged))
     layout = lay_out(state, needed.demand, plan.requester, [held.only(movable)], wanted)
     if not isinstance(layout, list):
         return False

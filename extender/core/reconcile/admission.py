@@ -134,7 +134,7 @@ def _gets_room(state: State, sweep: Sweep, seeker: Seeker, entry: Entry) -> bool
         seeker.search.see_limits(state.limits_for(entry, requester) is not None)
     if not isinstance(seeker, Gang):
         return _gets_its_turn(state, sweep, seeker, entry)
-    strategy = planning.strategy(state.settings, seeker, bool(demand.unjudged))
+    strategy = planning.strategy(state, seeker, bool(demand.unjudged))
     layout = planning.lay_out(state, demand, requester, state.reservations.of(entry.key), strategy)
     seeker.search.see_try(gave_up=isinstance(layout, GaveUp))
     if isinstance(layout, list):
@@ -147,9 +147,10 @@ def _start(state: State, sweep: Sweep, gang: Gang, entry: Entry, layout: Layout)
     gang.search.end_survey()
     if _starts_over(state, sweep):
         return
-    if not tenure.is_still(state, state.members(gang.key), entry.share.path):
+    members = state.members(gang.key)
+    if not tenure.is_still(state, members, entry.share.path) or direct.is_too_large(state, members):
         state.work.reconcile(gang.key)
-    elif direct.qualifies(state, state.members(gang.key)) and direct.suits(state, demand, layout):
+    elif direct.qualifies(state, gang.key):
         _plan(state, gang, entry, layout, is_direct=True)
     elif barrier.has_room(state, demand.minimum) and not unjudged.rival(state, demand):
         _plan(state, gang, entry, layout, is_direct=False)

@@ -140,7 +140,7 @@ def _decide_phase(state: State, gang: Gang, members: Members) -> None:
         state.report(gang.key, Step.COMPLETE, f"gang {gang.key}: its minimum of members exists")
         if warning := warnings.about_run_time(state, members.waiting, members.group):
             state.report(gang.key, Step.BAD_RUN_TIME, f"gang {gang.key}: {warning}")
-    if members.needed > state.settings.max_parked and not direct.qualifies(state, members):
+    if direct.is_too_large(state, members):
         too_large = refusals.too_large(gang.key, members.needed, state.settings.max_parked)
         _hold_back(state, gang, GangPhase.INCOMPLETE, too_large)
     elif not state.has_come(gang.key, gang.backoff.until):

@@ -10,7 +10,7 @@ from extender.core.gangs.gang import Gang
 from extender.core.gangs.refusal import mark_in
 from extender.core.gangs.workload import workload_of
 from extender.core.holds import min_resources
-from extender.core.plans import claims
+from extender.core.plans import bindings, claims
 from extender.core.reservations.precedence import Purpose
 from extender.core.state.state import State
 
@@ -65,6 +65,8 @@ def _note_leaving(state: State, gang: Gang, old: Pod, new: Pod | None) -> None:
             gang.run.see_succeed(old)
         else:
             gang.losses.lose(old)
+        if new is None or new.terminating:
+            bindings.see_member_go(state, old.uid)
     if gang.grant.amounts and gang.summary.minimum > 1 and not (new and new.takes_room):
         gang.grant.see_leave(takes(old.shape), state.now + state.timeout_of(gang.key))
 

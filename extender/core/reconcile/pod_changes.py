@@ -54,6 +54,8 @@ def _note_use(state: State, old: Pod | None, new: Pod | None) -> None:
 
 
 def _note_unbound(state: State, old: Pod | None, new: Pod | None) -> None:
+    if old and not (new and new.pending and new.nominated == old.nominated):
+        state.activity.forget_preemptor(old.uid)
     if new is None or not new.pending:
         if old is not None:
             state.kept_out.take(old.uid)

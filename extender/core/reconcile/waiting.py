@@ -10,7 +10,6 @@ from extender.core.fit.caps import Cap
 from extender.core.fit.nodes import label_of
 from extender.core.gangs import refusals
 from extender.core.gangs.gang import Gang
-from extender.core.gangs.members import Members
 from extender.core.gangs.phase import GangPhase
 from extender.core.gangs.refusal import Refusal
 from extender.core.holds import competition, nominations, scale_up
@@ -74,16 +73,16 @@ def why_not(state: State, entry: Entry) -> Refusal:
     if entry.share.path and (cap := limit_in_the_way(state, entry)):
         return refusals.over_limit(key, cap)
     found = diagnose(state, entry)
-    if found.lack.fits and (other := _though_it_fits(state, entry, members)):
+    if found.lack.fits and (other := _though_it_fits(state, entry)):
         return other
     present = members.present
     total = max(present + entry.demand.minimum, members.minimum)
     return refusals.no_room(key, present, total, found.lack, *_notes(state, entry, found))
 
 
-def _though_it_fits(state: State, entry: Entry, members: Members) -> Refusal | None:
+def _though_it_fits(state: State, entry: Entry) -> Refusal | None:
     key, kinds = entry.key, entry.demand.unjudged
-    if not (direct.qualifies(state, members) or barrier.has_room(state, entry.demand.minimum)):
+    if not (direct.qualifies(state, key) or barrier.has_room(state, entry.demand.minimum)):
         return refusals.barrier_full(key)
     if kinds and (rival := unjudged.rival(state, entry.demand)):
         return refusals.one_at_a_time(key, kinds, rival.requester.holder)

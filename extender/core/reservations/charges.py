@@ -75,8 +75,10 @@ class Charges:
         if not (path := rank.share.path):
             return NO_QUEUE
         lineage, depths = self._books.tree.at(path).lineage, list[int]()
-        credit, counts = dict(given_back), _counts_against(rank)
+        credit = dict(given_back)
         for depth in reversed(range(len(lineage))):
+            # Room that it may take from a sibling queue must not cost it their parent's guarantee.
+            counts = _counts_against(Rank(rank.priority, Share(path, tuple(depths))))
             branch = lineage[depth]
             is_within = self._is_within(branch, wanted, where, counts, lifting, credit)
             if is_within is False or (branch.fault and branch is lineage[-1]):

@@ -8,6 +8,7 @@ from extender.core.api.events import Mode
 
 _ACTIVE = Mode.ACTIVE  # Before Python 3.12, an enum is slow to give up a member.
 _ACTING = frozenset({Mode.ACTIVE, Mode.STALE})
+_NOMINATED_WITHIN = 2.0
 
 
 class Activity(Struct, omit_defaults=True):
@@ -23,6 +24,8 @@ class Activity(Struct, omit_defaults=True):
     holds_rest_until: float = 0.0
     is_fresh: bool = False
     """No room has been given out since it began to act."""
+    preemptors: dict[str, float] = {}
+    """By UID, until when a pod for which kube-scheduler evicts may be without its nomination."""
 
     @property
     def is_acting(self) -> bool:
@@ -54,6 +57,17 @@ class Activity(Struct, omit_defaults=True):
 
     def see_call(self, now: float) -> None:
         self.called_at = now
+
+    def see_preemptor(self, uid: str, now: float) -> None:
+        self.preemptors = {each: at for each, at in self.preemptors.items() if at > now}
+        self.preemptors[uid] = now + _NOMINATED_WITHIN
+
+    def forget_preemptor(self, uid: str) -> None:
+        self.preemptors.pop(uid, None)
+
+    def awaits_nomination(self, now: float) -> bool:
+        """Victims without a grace period can be gone before it is written."""
+        return any(at > now for at in self.preemptors.values())
 
     def rest_after_search(self, now: float, pause: float, longest: float) -> float:
         """All gangs' vain searches together get a small share of the time."""

@@ -54,6 +54,13 @@ class _Option(NamedTuple):
 
 
 def preempt(state: State, call: PreemptCall) -> Steered:
+    steered = _steer(state, call)
+    if state.settings.direct_bind and steered.candidates.keys() - {call.pod.nominated}:
+        state.activity.see_preemptor(call.pod.uid, state.now)
+    return steered
+
+
+def _steer(state: State, call: PreemptCall) -> Steered:
     pod = state.cluster.find(call.pod)
     if not (call.pod.memberships or state.is_ours(call.pod)):
         return _for_another_scheduler(state, pod or call.pod, call.candidates)

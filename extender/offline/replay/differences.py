@@ -21,6 +21,7 @@ from extender.core.api.effects import (
     Scored,
     SetTimer,
     Wake,
+    Withdraw,
     WriteQueueStatus,
     WriteStatus,
 )
@@ -117,6 +118,8 @@ def _outcomes(effects: Sequence[Effect], calls: dict[int, str]) -> dict[tuple[st
                 if backfill:
                     words += f", in room held for {backfill.gang} until {timestamp(backfill.until)}"
                 found["bind", _name(pod)] = _Outcome((node, backfill), words)
+            case Withdraw(gang):
+                found["bind", gang] = _Outcome(True, "withdrawn, unless begun")
             case Answer(call, error):
                 words = f"bind call failed: {error}" if error else "bind call succeeded"
                 found["answer", calls.pop(call, f"bind call {call}")] = _Outcome(not error, words)

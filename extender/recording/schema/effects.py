@@ -43,6 +43,13 @@ class Bind(Value, frozen=True, tag=True):
     """kube-scheduler has not asked for it, and so will leave no Event."""
     backfill: Backfill | None = None
     """To be left on the pod, so that it outlasts a restart."""
+    gang: str = ""
+
+
+class Withdraw(Value, frozen=True, tag=True):
+    """If none of the gang's direct bindings has been sent, send none; `BindEnded` for each."""
+
+    gang: str
 
 
 class Answer(Value, frozen=True, tag=True):
@@ -155,6 +162,7 @@ class SetTimer(Value, frozen=True, tag=True):
 
 Effect: TypeAlias = (
     Bind
+    | Withdraw
     | Answer
     | Verify
     | Wake

@@ -128,6 +128,7 @@ class Backoff(Struct, omit_defaults=True):
     until: float = 0.0
     last_error: str = ""
     is_for_a_binding: bool = False
+    denied_on: set[str] = set()
 
 
 class RuledOut(Value, frozen=True):

@@ -18,6 +18,7 @@ class Activity(Struct, omit_defaults=True):
     searches_rest_until: float = 0.0
     holds_rest_until: float = 0.0
     is_fresh: bool = False
+    preemptors: dict[str, float] = {}
 
 
 class Unconfirmed(Value, frozen=True):

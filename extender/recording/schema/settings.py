@@ -23,6 +23,7 @@ class Profile(Struct, frozen=True):
     added_affinity: tuple[Term, ...] | None = None
     ignored_resources: tuple[str, ...] = ()
     ignored_groups: tuple[str, ...] = ()
+    spreads_by_default: bool = False
 
 
 class Settings(Struct, frozen=True, kw_only=True):

@@ -3,14 +3,22 @@
 import pytest
 from msgspec.structs import replace
 
-from extender.core.api.effects import Bind, Report, Step
+from extender.core.api.effects import Bind, Report, Step, Withdraw
 from extender.core.api.events import BindEnded, Mode, ModeChanged
-from extender.core.api.records import DeviceClass, Requirement, Unjudged
-from extender.core.api.settings import Placement
+from extender.core.api.records import (
+    CsiNode,
+    DeviceClass,
+    Requirement,
+    Unjudged,
+    Volume,
+    VolumeClaim,
+)
+from extender.core.api.settings import Placement, Profile
 from tests.core.constrained import (
     GPUS,
     LOCAL,
     READABLE,
+    SLOW,
     apart_from,
     app,
     bound_disk,
@@ -114,7 +122,80 @@ def test_extended_resource_that_a_device_class_provides_needs_the_barrier():
     provider = DeviceClass("gpu", extended_resource=GPU)
     cluster = direct(nodes(1, gpus=0), provider, devices("node-0", 8), gang("train", 1, gpus=8))
     assert (cluster.bound(), cluster.plan("train")) == ({}, ["node-0"])
-    assert way(cluster)[0] == "barrier"
+    assert "a DeviceClass provides nvidia.com/gpu" in way(cluster)[1]
+
+
+def test_gang_that_needs_the_barrier_and_is_too_large_for_it_evicts_nobody():
+    stock = DeviceClass("gpu", extended_resource=GPU), devices("node-0", 8), devices("node-1", 8)
+    full = nodes(2, gpus=0), occupants(2, gpus=0, cpu=64)
+    cluster = direct(*stock, *full, train(priority=10), max_parked=1)
+    assert (cluster.evicted(), cluster.filter("train-0").cause) == ([], "TooLarge")
+
+
+def attached(*names):
+    volumes = [Volume(name, None, driver="d", claim=("default", name)) for name in names]
+    return [*volumes, *(VolumeClaim("default", name, name) for name in names)]
+
+
+@pytest.mark.parametrize("sharers", ["members", "running pods"])
+@pytest.mark.parametrize(("limits", "binding"), [((("d", 1),), "barrier"), ((), "direct")])
+def test_shared_volume_needs_the_barrier_where_attachments_are_limited(sharers, limits, binding):
+    running = using("volume", occupants(2 if sharers == "running pods" else 1, 2, gpus=0), "old")
+    waiting = using("volume", gang("train", 2 if sharers == "members" else 1), "data")
+    cluster = direct(nodes(2), CsiNode("node-0", limits=limits), attached("old", "data"), running)
+    assert way(cluster.put(waiting))[0] == binding
+
+
+def test_volumes_that_nobody_shares_any_more_are_counted_and_need_no_barrier():
+    running = using("volume", occupants(2, 2, gpus=0), "old")
+    limit = CsiNode("node-0", limits=(("d", 1),))
+    cluster = direct(nodes(2), limit, attached("old", "data"), running).delete("occupant-1")
+    assert cluster.put(using("volume", gang("one", 1), "data")).bound() == {"one-0": "node-1"}
+
+
+def test_profile_that_spreads_by_default_needs_the_barrier():
+    profile = Profile("default-scheduler", spreads_by_default=True)
+    cluster = direct(nodes(2), train(), profiles=(profile,))
+    assert (cluster.bound(), "default spread" in way(cluster)[1]) == ({}, True)
+    other = replace(profile, scheduler_name="other")
+    assert direct(nodes(2), train(), profiles=(other,)).bound() == BOTH
+
+
+def test_planned_gang_whose_volume_has_been_bound_since_stays_with_the_barrier():
+    cluster = direct(nodes(1), SLOW, with_disks(gang("train", 1), "slow"))
+    cluster.put(bound_disk("train-0", cluster.filter("train-0").nodes[0]))
+    because = "it did not qualify for direct binding when its plan was made"
+    assert way(cluster) == ("barrier", because)
+
+
+def test_room_that_is_nominated_for_a_pod_of_another_profile_is_left_alone():
+    high = pod("high", gpus=8, priority=10, scheduler="other", nominated="node-0")
+    cluster = direct(nodes(2), occupants(2), train(), high).delete("occupant-0", "occupant-1")
+    assert (cluster.bound(), cluster.restarted().bound()) == ({}, {})
+    assert cluster.delete("high").bound() == BOTH
+
+
+@pytest.mark.parametrize("scheduler", ["default-scheduler", "other"])
+def test_room_of_victims_that_go_before_the_nomination_is_written_is_not_taken(scheduler):
+    high = pod("high", gpus=8, priority=10, scheduler=scheduler)
+    cluster = direct(nodes(1), occupants(1), gang("train", 2, gpus=4), high)
+    assert cluster.preempt("high", node_0=["occupant-0"])
+    cluster.delete("occupant-0").change("high", nominated="node-0")
+    assert (cluster.bound(), cluster.plan("train")) == ({}, [])
+    assert len(cluster.put(node("node-1")).bound()) == 2
+
+
+def test_nomination_that_never_comes_holds_direct_binding_up_only_for_a_moment():
+    cluster = direct(nodes(3), occupants(1), pod("high", gpus=8, priority=10))
+    assert cluster.preempt("high", node_0=["occupant-0"])
+    assert len(cluster.wait(2).put(train()).bound()) == 2
+
+
+def test_anti_affinity_that_cannot_be_judged_counts_while_its_pod_may_be_in_flight():
+    selector = {"namespace_labels": (Requirement("team", "Exists"),), "namespaces": ()}
+    cluster = given(nodes(1), apart_from("train", pod("shy"), **selector), direct_bind=True)
+    assert cluster.filter("shy").nodes == ["node-0"]
+    assert cluster.put(app("train", gang("train", 1))).bound() == {}
 
 
 def test_anti_affinity_by_namespace_labels_needs_the_barrier_while_those_cannot_be_read():
@@ -192,6 +273,23 @@ def test_failed_binding_is_tried_again_after_a_back_off_and_its_room_kept_meanwh
     assert Step.BIND_FAILED in cluster.steps()
     assert cluster.wait(1).bound() == {}
     assert cluster.wait(2).bound() == {"train-1": "node-1"}
+
+
+def test_member_whose_binding_was_denied_tries_another_node_next():
+    cluster = being_bound().put(node("node-2"))
+    cluster.send(BindEnded("uid-train-0"))
+    cluster.send(BindEnded("uid-train-1", "not on this node"))
+    assert cluster.wait(3).bound() == {"train-1": "node-2"}
+
+
+@pytest.mark.parametrize("grace", [False, True], ids=["deleted", "terminating"])
+def test_bindings_are_called_back_when_a_member_goes_meanwhile(grace):
+    cluster = being_bound()
+    cluster.put(replace(train()[2], terminating=True)) if grace else cluster.delete("train-1")
+    assert cluster.take(Withdraw) == [Withdraw("default/train")]
+    for name in BOTH:
+        cluster.send(BindEnded(f"uid-{name}", "withdrawn"))
+    assert (cluster.wait(60).bound(), Step.SPLIT in cluster.steps()) == ({}, False)
 
 
 def test_gang_whose_bindings_all_fail_is_not_bound_again_at_once():

@@ -67,6 +67,10 @@ class Resolver:
         names = self._devices.users.of(claim.namespace, claim.name)
         return [pod for name in names if (pod := self._pods.get(claim.namespace, name))]
 
+    def may_miscount_attachments(self, pods: Sequence[Pod]) -> bool:
+        claims = {(pod.namespace, use.name) for pod in pods for use in pod.uses}
+        return self._volumes.may_miscount_attachments(claims, self._room.nodes)
+
     def nodes_unsure_of(self, kinds: Sequence[str]) -> list[str]:
         return self._devices.catalogue.nodes_unsure_of(kinds)
 

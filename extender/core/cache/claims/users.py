@@ -21,6 +21,8 @@ class Users:
         """By namespace and claim."""
         self._siblings: Multimap[tuple[str, str, tuple[str, ...]], str] = Multimap()
         """The unbound users, by namespace, claim and gang."""
+        self.shared: set[Name] = set()
+        """The claims with more than one user."""
 
     def of(self, namespace: str, claim: str) -> Set[str]:
         return self._users.get(namespace, _NOBODY)[claim]
@@ -44,6 +46,7 @@ class Users:
             del self._users[pod.namespace]
         users = self.of(pod.namespace, claim)
         if len(users) <= 2:  # It may have begun or ceased to be shared.
+            (self.shared.add if len(users) > 1 else self.shared.discard)((pod.namespace, claim))
             self._stale.update((pod.namespace, name) for name in users if name != pod.name)
         if pod.memberships and not pod.node:
             key = (pod.namespace, claim, gang_keys(pod))

@@ -1,7 +1,7 @@
 """What a PersistentVolumeClaim means for a pod, after kube-scheduler's four volume plugins."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -109,7 +109,7 @@ class VolumeClaims:
         is_shared = len(self.users.of(pod.namespace, claim.name)) > 1
         volume = self._links.volume_of(claim)
         of_class = self._class_of(claim)
-        driver = volume.driver if volume else of_class.provisioner if of_class else ""
+        driver = self._driver_of(claim)
         # A node attaches a volume once for all its pods; leaving those out is optimistic.
         if driver and not is_shared:
             yield Resolved(takes=((ATTACHMENTS + driver, 1),))
@@ -123,6 +123,22 @@ class VolumeClaims:
             yield Resolved(reaches=tuple(_reaches(volume)), is_provisioning=bool(claim.wants))
         elif claim.wants and of_class and not obstacle:
             yield self._unmet(pod, claim, claim.wants, of_class, is_shared)
+
+    def may_miscount_attachments(self, claims: Iterable[Name], nodes: Nodes) -> bool:
+        """Whether a driver of these claims has a limit, and shared claims that are left out."""
+        table = self._tables[VolumeClaim]
+        drivers = {self._driver_of(table.get(*each)) for each in claims} - {""}
+        limited = {
+            d for d in drivers if (self._limits(d, nodes, nodes.version).by_node < UNLIMITED).any()
+        }
+        shared = self.users.shared if limited else ()
+        return any(self._driver_of(table.get(*each)) in limited for each in shared)
+
+    def _driver_of(self, claim: VolumeClaim | None) -> str:
+        if claim is None:
+            return ""
+        volume, of_class = self._links.volume_of(claim), self._class_of(claim)
+        return volume.driver if volume else of_class.provisioner if of_class else ""
 
     def _obstacle(self, pod: Pod, use: Use, claim: VolumeClaim | None) -> str:
         if pod.node or (claim and claim.problem):

@@ -1,0 +1,77 @@
+import gevent
+import pytest
+
+from extender.core.api.effects import Bind
+from extender.server import binder as binder_module
+from extender.server.binder import Binder
+from extender.server.fence import Fence
+from tests.server.fakes import BUSY, NotedWrites, ref, settle
+
+
+class Watched(Binder):
+    def __init__(self, tasks, *answers):
+        self.writes, self.ended = NotedWrites(*answers), []
+        super().__init__(tasks, self.writes, self.ended.append, Fence())
+
+    def release(self, gang, size, is_direct=True):
+        for index in range(size):
+            self.bind(Bind(ref(f"{gang}-{index}"), "node-0", is_direct, gang=gang))
+        return self
+
+    def gangs_sent(self):
+        return [name.partition("-")[0] for name, _ in self.writes.sent]
+
+    def failed(self):
+        return {end.uid for end in self.ended if end.error}
+
+
+def test_gangs_are_bound_one_after_another(tasks):
+    binder = Watched(tasks).release("a", 40).release("b", 40).release("c", 40)
+    settle(lambda: not binder)
+    assert binder.gangs_sent() == sorted("abc" * 40)
+
+
+def test_ordinary_pod_does_not_wait_behind_a_gang(tasks):
+    binder = Watched(tasks).release("large", 500)
+    binder.bind(Bind(ref("solo"), "node-0"))
+    settle(lambda: not binder)
+    assert binder.gangs_sent().index("solo") < 50
+
+
+def test_patience_does_not_run_out_in_the_queue(tasks, monkeypatch):
+    monkeypatch.setattr(binder_module, "_PATIENCE", 0)
+    binder = Watched(tasks).release("a", 200)
+    settle(lambda: len(binder.ended) == 200)
+    assert not binder.failed()
+
+
+def test_binding_is_tried_again_before_the_gangs_that_wait_behind_it(tasks):
+    binder = Watched(tasks, BUSY).release("first", 1).release("later", 5000)
+    settle(lambda: binder.writes.sent.count(("first-0", "node-0")) == 2)
+    assert ("later-4999", "node-0") not in binder.writes.sent
+    binder.abandon()
+
+
+def withdraw_all(binder):
+    for gang in "begun", "next", "parked", "unknown":
+        binder.withdraw(gang)
+
+
+@pytest.mark.parametrize("call_back", [Binder.abandon_gangs_not_begun, withdraw_all])
+def test_direct_gang_is_called_back_whole_unless_it_has_begun(tasks, call_back):
+    binder = Watched(tasks).release("begun", 40).release("next", 40)
+    binder.bind(Bind(ref("next-40"), "node-0", gang="next"))  # Beyond its minimum.
+    binder.release("parked", 2, is_direct=False)
+    gevent.sleep(0)
+    call_back(binder)
+    settle(lambda: len(binder.ended) == 83)
+    assert binder.gangs_sent() == ["begun"] * 40 + ["parked"] * 2
+    assert binder.failed() == {f"uid-next-{n}" for n in range(41)}
+
+
+def test_gang_that_was_bound_before_can_be_called_back_at_its_next_start(tasks):
+    binder = Watched(tasks).release("a", 2)
+    settle(lambda: not binder)
+    binder.release("a", 2).withdraw("a")
+    settle(lambda: len(binder.ended) == 4)
+    assert (len(binder.writes.sent), len(binder.failed())) == (2, 2)
