@@ -58,22 +58,22 @@ def _of_kueue(labels: Labels, annotations: Labels, problems: Problems) -> tuple[
 
 def _layers(text: str, problems: Problems) -> tuple[Slice, ...]:
     try:
-        layers = _layers_decoder.decode(text)
+        layers = tuple(Slice(each.topology, each.size) for each in _layers_decoder.decode(text))
     except (msgspec.DecodeError, RecursionError):
         fault = f'{shown(text)} is not a JSON list of objects with "topology" and "size"'
     else:
-        fault = _fault_of(layers)
+        fault = fault_of(layers)
     if fault:
         problems.append(f"annotation {_LAYERS} {fault}")
         return ()
-    return tuple(Slice(each.topology, each.size) for each in layers)
+    return layers
 
 
-def _fault_of(layers: list[_Layer]) -> str:
+def fault_of(layers: tuple[Slice, ...]) -> str:
     if not 0 < len(layers) <= _MOST_LAYERS:
         return f"has {len(layers)} layers; it must have 1 to {_MOST_LAYERS}"
     for each in layers:
-        if not each.topology:
+        if not each.level:
             return "has a layer with no topology"
         if not 0 < each.size <= LARGEST:
             return f"has the size {shown(b'%d' % each.size)}, which is not a positive 32-bit number"

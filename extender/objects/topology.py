@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from extender.core.api.records import Labels, Topology
-from extender.objects import slices, tiers
+from extender.objects import gathering, slices, tiers
 from extender.objects.dialects.minimum import whole_number
 from extender.objects.problems import Problems, shown
 from extender.objects.sharing import shared_part
@@ -23,7 +23,7 @@ _PLACED_BY_KUEUE = "kueue.x-k8s.io/workload"
 """Kueue then gives each pod a node selector, and may choose a different domain for each pod set."""
 
 _FINER = frozenset((*slices.ANNOTATIONS, _UNCONSTRAINED, _RANK_LABEL, _FIRST_RANK))
-_WISHES = frozenset((*_REQUIRED, *_PREFERRED, *_FINER, *tiers.ANNOTATIONS))
+_WISHES = frozenset((*_REQUIRED, *_PREFERRED, *_FINER, *tiers.ANNOTATIONS, gathering.SPEC))
 ANNOTATIONS = (*sorted(_WISHES), _PLACED_BY_KUEUE)
 
 _TRUE = ("1", "t", "T", "true", "True", "TRUE")
@@ -41,12 +41,16 @@ def read_topology(
     if _PLACED_BY_KUEUE in annotations:
         annotations = {key: annotations[key] for key in annotations if not key.startswith("kueue.")}
     tier = tier or tiers.read_annotated(annotations, problems)
+    gathered = gathering.read_gathering(annotations, problems)
+    required = [*map(annotations.get, _REQUIRED), tier.required, gathered.required]
+    preferred = _level([*map(annotations.get, _PREFERRED)], "preferred", problems)
     topology = Topology(
-        _level([*map(annotations.get, _REQUIRED), tier.required], "required", problems),
-        _level([*map(annotations.get, _PREFERRED)], "preferred", problems) or tier.preferred,
+        _level(required, "required", problems),
+        preferred or tier.preferred or gathered.preferred,
+        gathered.slices,
     )
     if not _FINER.isdisjoint(annotations):
-        layers = slices.read_slices(labels, annotations, problems)
+        layers = slices.read_slices(labels, annotations, problems) or gathered.slices
         is_hard = any(each.is_required for each in layers)
         topology = replace(
             topology,

@@ -20,7 +20,7 @@ def test_explanation_has_the_shortfall_its_holders_and_the_smallest_change(url):
         "                 pod default/occupant-0   8 nvidia.com/gpu   running",
         "  behind:        default/first",
         "  binding:       through the barrier",
-        "  to start it:   2 more nodes like node-0",
+        "  to start it:   2 more nodes like node-0, beyond what the gangs ahead of it take",
         "                 or minMember 2 fits now",
     ]
 

@@ -12,6 +12,7 @@ LAYERS, OFFSET = f"{LEVEL}-constraints", f"{KUEUE}pod-index-offset"
 SEGMENT = "kai.scheduler/segment-size"
 HARD, SOFT = (f"kai.scheduler/segment-topology-{w}-placement" for w in ("required", "preferred"))
 MODE, TIER = "volcano.sh/network-topology-mode", "volcano.sh/network-topology-highest-tier"
+KOORDINATOR = "gang.scheduling.koordinator.sh/network-topology-spec"
 IN_TWOS = {LEVEL: "rack", SIZE: "2"}
 TWOS = (Slice("rack", 2),)
 
@@ -148,3 +149,35 @@ def test_sub_group_policy_is_read_from_volcanos_group_alone():
 )
 def test_volcano_field_that_cannot_be_read_is_a_problem(spec, problem):
     assert problem in group(**spec).problem
+
+
+def gathering(*rules):
+    rules = [dict(zip(("layer", "strategy", "podCountMultiple"), r, strict=False)) for r in rules]
+    return {KOORDINATOR: json.dumps({"gatherStrategy": rules})}
+
+
+@pytest.mark.parametrize(
+    ("annotations", "topology"),
+    [
+        (gathering(), Topology()),
+        (gathering(("spine", "MustGather"), ("rack", "PreferGather")), Topology("spine", "rack")),
+        (gathering(("spine", "PreferGather"), ("rack", "PreferGather")), Topology("", "rack")),
+        (gathering(("rack", "PreferGather", 2)), Topology("", "rack", TWOS)),
+    ],
+)
+def test_koordinators_layers_are_levels_and_its_multiples_slices(annotations, topology):
+    for read in member(annotations), group(annotations=annotations):
+        assert (read.topology, read.problem) == (topology, "")
+
+
+@pytest.mark.parametrize(
+    ("annotations", "words"),
+    [
+        ({KOORDINATOR: "{"}, "is not JSON"),
+        (gathering(("rack", "mustGather")), "is not JSON with a gatherStrategy"),
+        (gathering(("rack", "MustGather"), ("spine", "MustGather")), "keep the narrowest"),
+        (gathering(("spine", "", 3), ("rack", "", 2)), "does not divide"),
+    ],
+)
+def test_koordinators_spec_that_cannot_be_followed_is_refused(annotations, words):
+    assert words in member(annotations).problem

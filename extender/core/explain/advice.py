@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from extender.core.api.records import Node
+from extender.core.api.records import HOSTNAME, Amounts, Node
 from extender.core.fit.free import Free
 from extender.core.fit.room import Room
 from extender.core.fit.rules import ties
@@ -14,9 +14,11 @@ from extender.core.fit.rules.devices import OFFERED
 from extender.core.fit.rules.volumes import ATTACHMENTS
 from extender.core.fit.stock import Pools, Stock
 from extender.core.gangs.members import Members
+from extender.core.holds import competition
 from extender.core.placement import rounding
 from extender.core.placement.demand import Demand
 from extender.core.placement.domains import best_scope
+from extender.core.placement.node_set import NodeSet
 from extender.core.placement.place import fits, greedy
 from extender.core.placement.shortfall import Shortfall
 from extender.core.placement.strategy import PACK
@@ -38,7 +40,10 @@ def suggestions(
     if lack.fits:
         return []
     demand, free = rounding.up(entry.demand), state.reservations.free_for(state.requester(entry))
-    return [*_more_nodes(state.room, demand, free, lack), *_lower_minimum(members, demand, free)]
+    is_behind = next(competition.ahead_of(state, entry), None) is not None
+    unless = ", beyond what the gangs ahead of it take" * is_behind
+    nodes = (each + unless for each in _more_nodes(state.room, demand, free, lack))
+    return [*nodes, *_lower_minimum(members, demand, free)]
 
 
 def _lower_minimum(members: Members, demand: Demand, free: Free) -> Iterator[str]:
@@ -58,7 +63,10 @@ def _more_nodes(room: Room, demand: Demand, free: Free, lack: Shortfall) -> Iter
         if demand.root.level.is_one_node or demand.is_divided
         else _models(room, demand, free, lack)
     )
-    options = [(n, node.name) for node in models if (n := _copies_needed(room, demand, lack, node))]
+    anywhere = NodeSet(demand.constraints).nodes(free)
+    short = lack.short if lack.of_min_resources else free.lacking(anywhere, demand.resources)
+    needed = ((_copies_needed(room, demand, lack, short, node), node.name) for node in models)
+    options = [each for each in needed if each[0]]
     if options:
         number, name = min(options)
         yield f"{count(number, 'more node')} like {name}"
@@ -75,6 +83,19 @@ def _models(room: Room, demand: Demand, free: Free, lack: Shortfall) -> list[Nod
     return [room.nodes.records[row] for row in sorted(sizes.values())[:_MODELS_TRIED]]
 
 
+def _new_node(room: Room, like: Node) -> Free:
+    """With the same agents, and a name that no member can have asked for."""
+    name = f"like {like.name}"
+    labels = {key: name if key == HOSTNAME else value for key, value in like.labels.items()}
+    model = Room(stock=_of_a_new_node(room, like))
+    model.put_node(replace(like, name=name, labels=labels))
+    model.put_devices(name, room.devices_of(like.name))
+    for pod in room.pods_on(like.name).values():
+        if pod.is_node_agent:
+            model.add(replace(pod, node=name))
+    return model.free()
+
+
 def _of_a_new_node(room: Room, like: Node) -> Stock:
     """It has the devices and attach limits of its like, but none of the volumes."""
 
@@ -88,23 +109,16 @@ def _of_a_new_node(room: Room, like: Node) -> Stock:
     return stock
 
 
-def _copies_needed(room: Room, demand: Demand, lack: Shortfall, node: Node) -> int:
-    """How many new nodes like this one make up for the shortfall; 0 if none would."""
+def _copies_needed(room: Room, demand: Demand, lack: Shortfall, short: Amounts, node: Node) -> int:
+    """How many new nodes like this one make up for the members and `minResources`; 0 if none do."""
     keys = {tie.key for each in demand.pod_sets for tie in ties(each.shape)}
     if not all(map(room.nodes.are_singled_out_by, keys)):
         return 0  # It would depend on the domains that the new nodes are in.
-    model = Room(stock=_of_a_new_node(room, node))
-    model.put_node(node)
-    model.put_devices(node.name, room.devices_of(node.name))
-    for pod in room.pods_on(node.name).values():
-        if pod.is_node_agent:
-            model.add(pod)
-    free = model.free()
-    if lack.of_min_resources:
-        each_has = {resource: int(free[resource][0]) for resource, _ in lack.short}
-        if min(each_has.values()) <= 0:
-            return 0
-        return max(-(-amount // each_has[resource]) for resource, amount in lack.short)
+    free = _new_node(room, node)
+    each_has = {resource: int(free[resource][0]) for resource, _ in short}
+    if min(each_has.values(), default=1) <= 0:
+        return 0
+    least = max((-(-amount // each_has[resource]) for resource, amount in short), default=0)
     left, copies = list(lack.left_over), 0
     while any(left):
         pairs = zip(demand.pod_sets, left, strict=True)
@@ -115,4 +129,4 @@ def _copies_needed(room: Room, demand: Demand, lack: Shortfall, node: Node) -> i
         times = min(n // each for n, each in zip(left, load, strict=True) if each)
         left = [n - each * times for n, each in zip(left, load, strict=True)]
         copies += times
-    return copies
+    return max(copies, least)

@@ -15,7 +15,7 @@ from extender.core.preemption.candidates import Candidates
 from extender.core.preemption.disruption_budgets import DisruptionBudgets
 from extender.core.preemption.eviction import budgets
 from extender.core.preemption.grounds import Priority, grounds_of
-from extender.core.preemption.preemptor import free_on
+from extender.core.preemption.preemptor import free_on, where_shown
 from extender.core.preemption.survey import Surveyor, Unfinished
 from extender.core.preemption.victims import choose_victims
 from extender.core.queues.queue import Entry
@@ -42,7 +42,7 @@ def objection(state: State, entry: Entry) -> Objection | None:
     if is_on_its_way or not (state.may_evict and state.cluster.count(Budget)):
         return None
     found = (_victims_but_for_budgets(state, entry, each) for each in grounds_of(state, entry))
-    victims = None if entry.demand.unjudged else next(filter(None, found), None)
+    victims = next(filter(None, found), None)
     objections = list(_objections(state, victims or ()))[:3]
     if not objections:
         return None
@@ -51,7 +51,8 @@ def objection(state: State, entry: Entry) -> Objection | None:
 
 
 def _victims_but_for_budgets(state: State, entry: Entry, grounds: Priority) -> list[Pod] | None:
-    demand, key = entry.demand, entry.key
+    key = entry.key
+    demand = where_shown(state, state.gangs[key]) if entry.demand.unjudged else entry.demand
     free = state.room.without_terminating(free_on(state, entry, grounds), but=())
     best_case = grounds.best_case(free)
     if fits(demand, free) or not fits(demand, best_case):

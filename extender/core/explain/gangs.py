@@ -179,7 +179,7 @@ def _view(state: State, gang: Gang, now: float) -> GangView:
     return GangView(
         gang.key,
         _state_of(gang),
-        gang.summary.minimum,
+        _minimum(state, gang),
         gang.summary.placed,
         gang.summary.pending,
         waited=None if quorum_at is None else max(now - quorum_at, 0.0),
@@ -188,6 +188,12 @@ def _view(state: State, gang: Gang, now: float) -> GangView:
         reason=reason,
         queue=state.books.tree.of(pod).key if pod else "",
     )
+
+
+def _minimum(state: State, gang: Gang) -> int:
+    """Its sub-groups may need more than `minMember`."""
+    policies = (each for group in state.cluster.groups(gang.key) for each in group.sub_groups)
+    return max(gang.summary.minimum, sum(each.size * each.minimum for each in policies))
 
 
 def _state_of(gang: Gang) -> GangState:

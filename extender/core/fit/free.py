@@ -14,7 +14,7 @@ from extender.core.fit.caps import Caps
 from extender.core.fit.ledger import Column, Given, Ledger, Mask, add_at
 from extender.core.fit.meter import Meter
 from extender.core.fit.nodes import Nodes
-from extender.core.fit.presence import Added, Gone, Presence, Removed
+from extender.core.fit.presence import EVERYONE_GONE, Added, Gone, Presence, Removed
 from extender.core.fit.rule import Exclusion
 from extender.core.fit.rules import takes
 from extender.core.fit.stock import Pools, Stock
@@ -96,6 +96,11 @@ class Free:
         trial = type(self)(self.nodes, self._size, self.stock, present, self.meter, self._taken)
         trial._take_over(self)
         return trial
+
+    def emptied(self) -> Self:
+        """The view with no pods but those that some pod must be near."""
+        present = Presence(self.nodes, self.present.neighbours, changes=[EVERYONE_GONE])
+        return type(self)(self.nodes, self._size, self.stock, present, self.meter)
 
     def without_all(self, pods: Gone | Removed, taken: Given) -> Self:
         """The view if these pods, which take that room, were gone."""

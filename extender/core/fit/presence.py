@@ -58,7 +58,16 @@ class Gone(NamedTuple):
     selection: Selection
 
 
+class _Everyone:
+    def includes(self, pod: Pod) -> bool:
+        return True
+
+    def among(self, pods: Pods) -> Mask:
+        return pods.rows >= 0
+
+
 Change: TypeAlias = Added | Removed | Gone
+EVERYONE_GONE = Gone(_Everyone())
 
 
 class _Count(NamedTuple):

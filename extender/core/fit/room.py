@@ -7,23 +7,23 @@ from operator import indexOf
 
 from extender.core.api.records import Amounts, Node, Pod, Shape
 from extender.core.fit.free import Free
-from extender.core.fit.ledger import Column, Ledger, Mask
+from extender.core.fit.ledger import Column, Ledger
 from extender.core.fit.meter import Meter
 from extender.core.fit.neighbours import Neighbours, PodsIn
 from extender.core.fit.nodes import Nodes
 from extender.core.fit.pod_columns import PodColumns
-from extender.core.fit.presence import Gone, Pods, Presence, Removed, Reserved, Selection
+from extender.core.fit.presence import (
+    EVERYONE_GONE,
+    Gone,
+    Pods,
+    Presence,
+    Removed,
+    Reserved,
+    Selection,
+)
 from extender.core.fit.rules import allowed, takes
 from extender.core.fit.stock import Stock
 from extender.core.fit.subtotals import Subtotals
-
-
-class _Everyone:
-    def includes(self, pod: Pod) -> bool:
-        return True
-
-    def among(self, pods: Pods) -> Mask:
-        return pods.rows >= 0
 
 
 def footprint(pod: Pod | None) -> tuple[object, ...]:
@@ -215,7 +215,7 @@ class Room:
 
     def empty(self) -> Free:
         """The cluster as it would be with no pods but those that some pod must be near."""
-        present = Presence(self.nodes, self.neighbours, changes=[Gone(_Everyone())])
+        present = Presence(self.nodes, self.neighbours, changes=[EVERYONE_GONE])
         return Free(self.nodes, self.size, self._stock, present, self.meter)
 
     def may_take(self, shape: Shape, node: str) -> bool:

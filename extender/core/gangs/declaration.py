@@ -1,6 +1,6 @@
 """What a gang's PodGroup, Job and members say of it, as far as they agree."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from operator import attrgetter
 from typing import TypeAlias
 
@@ -30,6 +30,8 @@ class Declaration(Value, frozen=True):
     """If it is the Job that states the minimum."""
     is_divided: bool = False
     """Some members have a topology of their own."""
+    asked: Topology = Topology()
+    """The levels that members have named, if they all name the same."""
 
 
 def read(
@@ -39,6 +41,7 @@ def read(
     groups: Sequence[Group],
     job_of: JobOf,
     levels: Levels,
+    asked_before: Topology,
 ) -> Declaration:
     name, speakers = split_key(key)[1], live or pods
     spoken: set[Dialect] = set()
@@ -63,6 +66,9 @@ def read(
             return Declaration(group, refusals.no_job(key))
         stated = {job.size}
     topologies = set(map(_topology, live))
+    if topologies == _NONE and any(pod.node for pod in live):  # The one who asked may have left.
+        leaving = (pod.topology for pod in pods if pod.terminating)
+        topologies = {_asked((asked_before, *leaving))}
     for each in groups:
         if each.problem:
             return Declaration(group, refusals.bad_group(key, each.problem))
@@ -70,12 +76,18 @@ def read(
     if len(stated) > 1:
         return Declaration(group, refusals.disagreement(key, "minimum", map(str, sorted(stated))))
 
-    topology, problem, is_divided = _ANYWHERE, None, False
+    topology, problem, is_divided, asked = _ANYWHERE, None, False, _ANYWHERE
     if topologies - _NONE or any(each.topology != _ANYWHERE or each.sub_groups for each in groups):
         topology, problem, is_divided = _topology_of(key, groups, topologies, levels)
+        asked = _asked(topologies)
     if invalid := next(filter(_problem, live), None):
         problem = refusals.bad_member(key, invalid)
-    return Declaration(group, problem, sum(stated), topology, job, is_divided)
+    return Declaration(group, problem, sum(stated), topology, job, is_divided, asked)
+
+
+def _asked(topologies: Iterable[Topology]) -> Topology:
+    named = {Topology(each.required, each.preferred) for each in set(topologies)} - _NONE
+    return named.pop() if len(named) == 1 else _ANYWHERE
 
 
 def _topology_of(

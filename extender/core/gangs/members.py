@@ -110,12 +110,12 @@ class Members:
         self.terminating = by_standing[_TERMINATING]
 
         live = [*self.placed, *self.pending, *self.gated, *self.foreign]
-        declared = declaration.read(key, self.pods, live, groups, job_of, levels)
+        declared = declaration.read(key, self.pods, live, groups, job_of, levels, past.asked)
         self.group, self.problem, job = declared.group, declared.problem, declared.job
         self.minimum, self.topology = declared.minimum, declared.topology
         self.roles: Roles = self.group.roles if self.group else ()
         self.policies = self.group.sub_groups if self.group else ()
-        self.is_divided = declared.is_divided
+        self.is_divided, self.asked = declared.is_divided, declared.asked
         self.states_timeout = bool(self.group and self.group.timeout)
         self.timeout = (self.group and self.group.timeout) or DEFAULT_TIMEOUT
         self.is_ours = bool(self.pending) or any(pod.scheduler in ours for pod in self.pods)
@@ -277,9 +277,9 @@ class Members:
             return False
         if not (self.placed or past.finished or self._past.finished):
             return past.leader_goes_alone != self._past.leader_goes_alone
+        was = self._past
         return (
-            replace(past, turn=self._past.turn, sub_group_turn=self._past.sub_group_turn)
-            != self._past
+            replace(past, turn=was.turn, sub_group_turn=was.sub_group_turn, asked=was.asked) != was
         )
 
     def is_of_ours(self, pod: Pod) -> bool:

@@ -6,7 +6,7 @@ that level, is exempt: a CPU launcher would otherwise keep its workers from ever
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple, TypeAlias
 
 from msgspec.structs import replace
@@ -16,6 +16,7 @@ from extender.core.fit.free import Free
 from extender.core.fit.ledger import Mask
 from extender.core.fit.nodes import domain_of
 from extender.core.fit.rules import is_device, takes
+from extender.core.fit.rules.taints import PATIENCE
 from extender.core.gangs import ranks
 from extender.core.gangs.members import Members
 from extender.core.gangs.runs import RunMembers
@@ -85,10 +86,16 @@ class Network:
         parts = (steps[: depth + 1] for depth in range(len(steps)))
         return [known.get(each) or Level.of(each[-1].topology) for each in parts]
 
-    def unplaced_beside(self, pod: Pod) -> int:
-        """How many pending members its narrowest part has."""
-        steps = self.steps(pod)
-        return sum(self.steps(each) == steps for each in self._run.pending)
+    def pending_beside(self, pod: Pod) -> list[Pod]:
+        """The pending members of its narrowest part, by rank."""
+        return self._pending_by_part.get(self.steps(pod), [])
+
+    @cached_property
+    def _pending_by_part(self) -> dict[Steps, list[Pod]]:
+        parts: dict[Steps, list[Pod]] = {}
+        for pod in sorted(self._run.pending, key=lambda pod: self.ranks.get(pod.uid, -1)):
+            parts.setdefault(self.steps(pod), []).append(pod)
+        return parts
 
     def _exempt(self, pods: Sequence[Pod], level: str) -> set[str]:
         group = self._members.group
@@ -184,4 +191,6 @@ def _takes_devices(shape: Shape) -> bool:
 
 
 def _can_run(shape: Shape, nodes: Mask, empty: Free) -> bool:
-    return bool(empty.capacity(shape)[nodes].any())
+    """A cordon or an outage passes, and is no reason to leave the domain."""
+    patient = replace(shape.constraints, tolerations=(*shape.constraints.tolerations, *PATIENCE))
+    return bool(empty.capacity(replace(shape, constraints=patient))[nodes].any())

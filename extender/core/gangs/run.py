@@ -4,7 +4,7 @@ from math import inf
 
 from msgspec import Struct
 
-from extender.core.api.records import Dialect, Pod
+from extender.core.api.records import Dialect, Pod, Topology
 from extender.core.gangs.members import Members
 from extender.core.gangs.runs import Past, RunMembers
 from extender.core.gangs.workload import NO_OWNER, workload_of
@@ -37,6 +37,8 @@ class Run(Struct, omit_defaults=True, gc=False):
     """How members were last released, if that was since the extender started."""
     sub_group_turn: tuple[str, ...] = ()
     """Where several wait to join a run that has started."""
+    asked: Topology = Topology()
+    """By a member's annotation. It holds for the rest even when that member has gone."""
 
     @property
     def finished(self) -> int:
@@ -45,8 +47,8 @@ class Run(Struct, omit_defaults=True, gc=False):
     @property
     def past(self) -> Past:
         workloads = frozenset(self.started), frozenset(self.first)
-        turns = self.turn, self.sub_group_turn
-        return Past(*workloads, self.finished, self.whole_with, self.leader_goes_alone, *turns)
+        counts, turns = (self.finished, self.whole_with), (self.turn, self.sub_group_turn)
+        return Past(*workloads, *counts, self.leader_goes_alone, *turns, self.asked)
 
     def recall(self, members: Members) -> None:
         """After a restart. A member that we have bound belongs to a run that we have started."""
@@ -65,7 +67,7 @@ class Run(Struct, omit_defaults=True, gc=False):
             self.whole_with = len(members.runs[0].placed) if is_growth else None
 
     def follow(self, members: Members, now: float) -> None:
-        run = members.runs[0]
+        run, self.asked = members.runs[0], members.asked
         is_over = not run.placed and (not members.pods or NO_OWNER in run.workloads)
         if is_over or (self.first and run.workloads and self.first.isdisjoint(run.workloads)):
             self.succeeded, self.succeeded_unseen = set(), 0

@@ -19,6 +19,7 @@ from extender.core.fit.shortage import Lack, part_taken
 from extender.core.fit.situations import situated
 from extender.core.gangs import refusals
 from extender.core.gangs.refusal import Refusal
+from extender.core.holds import extra_slices
 from extender.core.holds.limits import Limits
 from extender.core.placement.level import Level
 from extender.core.reservations.displacement import NO_QUEUE, are_peers
@@ -86,7 +87,7 @@ class Bounds:
         if free.has_allowances:
             barred |= free.exhausted(self.pod.shape, self._paid_for)
         if self._required:
-            barred |= ~self._in_domain()
+            barred |= ~self.in_domain()
             barred |= self._too_small(free, barred)
         return barred
 
@@ -130,7 +131,7 @@ class Bounds:
                 return refusals.over_limit(None, cap)
         nodes = self._state.nodes.named(offered)
         if self._required:
-            nodes &= self._in_domain()
+            nodes &= self.in_domain()
             if not nodes.any():
                 return refusals.outside_domain(self._key, self._required)
         return refusals.reserved(self._state.reservations.holders(self.requester, nodes))
@@ -177,16 +178,17 @@ class Bounds:
 
     def _too_small(self, free: Free, barred: Mask) -> Mask | bool:
         """The first of a slice decides where the rest must go, so they should fit there."""
-        state = self._state
-        network = state.members.network(state.members(self._key), self.pod)
-        if self._levels[-1].anchors or not (network and self.pod.uid in network.ranks):
+        if not (size := len(extra_slices.starting_with(self._state, self.pod))):
             return False
         of_row = free.nodes.by_label(self._required).of_row
-        room = np.bincount(of_row, free.capacity(self.shape) * ~barred)
-        small: Mask = (room < network.unplaced_beside(self.pod))[of_row]
-        return False if small.all() else small
+        for view in free, self._state.room.empty():  # Now or, failing that, ever.
+            room = np.bincount(of_row, view.capacity(self.shape) * ~barred)
+            small: Mask = (room < size)[of_row]
+            if not small.all():
+                return small
+        return False
 
-    def _in_domain(self) -> Mask:
+    def in_domain(self) -> Mask:
         nodes = self._state.nodes
         mask: Mask = np.logical_and.reduce([each.permitted(nodes) for each in self._levels])
         return mask

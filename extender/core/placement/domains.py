@@ -77,10 +77,12 @@ def nearness(demand: Demand, free: Free, best_capacities: Sequence[Column]) -> C
 
 
 def best_scope(demand: Demand, free: Free, capacities: Sequence[Column]) -> Mask:
-    """The nodes on which the gang comes nearest to fitting."""
+    """The nodes on which the gang comes nearest to fitting, if possible where it ever could."""
     if not demand.main.level.required:
         return free.nodes.everywhere()
-    return _required(demand, free, capacities).largest()
+    empty = free.emptied()
+    possible = _required(demand, empty, demand.capacities(empty)).large_enough()
+    return _required(demand, free, capacities).largest(among=possible)
 
 
 def possible_scope(demand: Demand, free: Free, capacities: Sequence[Column]) -> Mask:
@@ -140,10 +142,10 @@ class Domains:
         chosen[list(domains)] = True
         return chosen[self._of_row]
 
-    def largest(self) -> Mask:
+    def largest(self, among: Sequence[int] = ()) -> Mask:
         """The domain that holds the most members, of those that they may use."""
         allowed = np.logical_or.reduce([self._free.allowed(each) for each in self._constraints])
-        usable = self._anchored or np.bincount(self._of_row, allowed).nonzero()[0].tolist()
+        usable = self._anchored or among or np.bincount(self._of_row, allowed).nonzero()[0].tolist()
         choices = [domain for domain in usable if domain != self._unlabelled]
         return self.nodes(max(choices, key=self.holds.item)) if choices else self.nodes()
 

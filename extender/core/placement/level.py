@@ -6,7 +6,7 @@ A node without the label is in none.
 
 from collections.abc import Iterable, Sequence
 
-from extender.core.api.records import TIER, Node, Topology, Value
+from extender.core.api.records import HOSTNAME, TIER, Node, Topology, Value
 from extender.core.fit.ledger import Mask
 from extender.core.fit.nodes import BELOW, Nodes, domain_of, label_of
 
@@ -58,7 +58,7 @@ class Level(Value, frozen=True):
 
     @property
     def is_one_node(self) -> bool:
-        return label_of(self.required) == "kubernetes.io/hostname"
+        return label_of(self.required) == HOSTNAME
 
     @property
     def preferences(self) -> list[str]:

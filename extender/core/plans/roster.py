@@ -162,15 +162,17 @@ def _places(path: str, nodes: Nodes) -> Column:
 
 
 def _by_rank(pods: Sequence[Pod]) -> list[Pod] | None:
-    terms = pods[0].topology
-    found = (
-        ranks.ranks(pods, terms) if ranks.index_of(pods[0], terms.rank_label) is not None else None
-    )
-    return (
-        [pod for _, pod in sorted(zip(found, pods, strict=True), key=itemgetter(0))]
-        if found
-        else None
-    )
+    """Role after role, since each counts its ranks anew. None if there are no ranks."""
+    if all(ranks.index_of(pod, pod.topology.rank_label) is None for pod in (pods[0], pods[-1])):
+        return None
+    by_role: dict[str, list[Pod]] = {}
+    for pod in pods:
+        by_role.setdefault(ranks.role_of(pod), []).append(pod)
+    in_order: list[Pod] = []
+    for like in by_role.values():
+        found = ranks.ranks(like, like[0].topology) or range(len(like))
+        in_order += (pod for _, pod in sorted(zip(found, like, strict=True), key=itemgetter(0)))
+    return in_order
 
 
 def _alike(

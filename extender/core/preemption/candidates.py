@@ -42,6 +42,7 @@ class Candidates:
         self.grounds, self.floors = grounds, Floors(state, grounds.rank, holder)
         self.next_of_age = inf
         """When the first of those that were too young to be reclaimed no longer is."""
+        self._minds_backoffs = disruption_budgets is None
         self._budgets = disruption_budgets or budgets(state)
         self._counted: dict[str, Members] = {}
         self._peers: dict[tuple[str, int], Peers] = {}
@@ -150,7 +151,8 @@ class Candidates:
         state = self._state
         if not self.grounds.includes(pod) or pod.uid in self._spared:
             return False
-        if state.evictions.backoffs and state.evictions.is_backing_off(pod, state.now):
+        backoffs = state.evictions.backoffs and self._minds_backoffs
+        if backoffs and state.evictions.is_backing_off(pod, state.now):
             return False
         for key in gang_keys(pod):
             if key == self._own_gang or self._is_unreadable(key):

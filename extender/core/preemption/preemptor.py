@@ -89,7 +89,7 @@ def _victims(
     if demand.unjudged:
         if not isinstance(seeker, Gang):
             return []
-        demand = _where_shown(state, seeker)
+        demand = where_shown(state, seeker)
     free = state.without_terminating(entry.key, free_on(state, entry, grounds))
     best_case = grounds.best_case(free)
     began, own = state.meter.spent, entry.pod_of or entry.key
@@ -151,7 +151,7 @@ def _rest(state: State, seeker: Seeker, steps: int) -> None:
     state.timers.remind(seeker.key, state.evictions.next_easing(state.now))
 
 
-def _where_shown(state: State, gang: Gang) -> Demand:
+def where_shown(state: State, gang: Gang) -> Demand:
     """A member that the model cannot judge may go only where kube-scheduler has said it fits."""
     members, lessons = state.members(gang.key), gang.lessons
 

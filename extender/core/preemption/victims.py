@@ -117,7 +117,8 @@ class _Choice:
         best_case = free.without(pods_in(singles.values()))
         capacities = self.demand.capacities(best_case)
         options = []
-        for nodes in islice(nearest_scopes(self.demand, free, capacities), _DOMAINS_COMPARED):
+        nearest = islice(nearest_scopes(self.demand, free, capacities), _DOMAINS_COMPARED)
+        for nodes in chain(self._compact_scopes(free, best_case), nearest):
             alone = victims_by_node(
                 self.demand,
                 free,
@@ -133,7 +134,20 @@ class _Choice:
         if not any(options):  # Unlike members, or minResources, can defeat going by node.
             options = [needed(self.demand, [*_within(tally, singles.values()), *gangs], self.free)]
         found = (pods_in(units) for units in options if units)
-        return min(filter(self.candidates.split_no_gang, found), key=self.cost, default=None)
+        return min(filter(self.candidates.split_no_gang, found), key=self._demerit, default=None)
+
+    def _compact_scopes(self, free: Free, best_case: Free) -> Iterator[Mask]:
+        """The preferred domains that the gang would take if every single were gone."""
+        demand, level = self.demand, self.demand.root.level
+        strategy = least_blocked(demand, free, best_case)
+        if level.preferences and (layout := place(demand, best_case, strategy)):
+            used = free.nodes.named(n for rows in layout for n in free.nodes.names_at(rows))
+            yield free.nodes.sharing_a_domain(level.preferred, used)
+
+    def _demerit(self, pods: Sequence[Pod]) -> tuple[int, tuple[int | str, ...]]:
+        """The victims' age counts for less than a preference, whose scope is tried first."""
+        weight, dearest = self.cost(pods)
+        return weight, dearest[:1] if self.demand.root.level.preferences else dearest
 
     def _around_a_layout(self, free: Free, singles: list[Pod]) -> list[Pod]:
         """Who is in the way of one layout, which spares the higher priorities if it can."""

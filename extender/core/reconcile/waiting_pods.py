@@ -11,7 +11,7 @@ from extender.core.api.naming import gang_keys
 from extender.core.api.records import Pod, ScaleUp
 from extender.core.fit.situations import situated
 from extender.core.gangs.members import Members
-from extender.core.holds import kept_out, limits, scale_up
+from extender.core.holds import extra_slices, kept_out, limits, scale_up
 from extender.core.holds.ordinary import Bounds, required_levels
 from extender.core.placement.demand import Demand, PodSet
 from extender.core.placement.level import Level
@@ -108,7 +108,9 @@ def is_early(state: State, pod: Pod, offered: Sequence[str]) -> bool:
 def _takes_part(state: State, pod: Pod) -> bool:
     if not (state.books.path_of(pod) and state.is_ours(pod)) or pod.problem or pod.shape.obstacle:
         return False
-    return not limits.objection(state, pod) and _needs_no_plan(state, pod)
+    if limits.objection(state, pod) or not _needs_no_plan(state, pod):
+        return False
+    return not extra_slices.follows_another(state, pod)
 
 
 def _needs_no_plan(state: State, pod: Pod) -> bool:
@@ -118,11 +120,18 @@ def _needs_no_plan(state: State, pod: Pod) -> bool:
 def _entry_for(state: State, waiter: WaitingPod, pod: Pod) -> Entry:
     gang = next(iter(gang_keys(pod)), "")
     levels = required_levels(state, pod) if gang else []
-    anchored = (each for each in reversed(levels) if each.anchors)
-    pod_set = PodSet(situated(state.room.neighbours, pod), 1)
+    shape = situated(state.room.neighbours, pod)
+    if in_slice := extra_slices.starting_with(state, pod):
+        outside = state.nodes.names_at((~Bounds(state, pod).in_domain()).nonzero()[0])
+        demand = Demand.for_all([PodSet(shape, len(in_slice), tuple(outside))], levels[-1])
+    else:
+        anchored = (each for each in reversed(levels) if each.anchors)
+        demand = Demand.for_all(
+            [PodSet(shape, 1)], next(anchored, levels[-1] if levels else Level())
+        )
     return Entry(
         pod.uid,
-        Demand.for_all([pod_set], next(anchored, levels[-1] if levels else Level())),
+        demand,
         pod.priority,
         pod.created,
         waiter.since,

@@ -19,7 +19,7 @@ from extender.core.fit.rules import ties
 from extender.core.fit.shortage import Lack
 from extender.core.gangs.allowances import overdraws
 from extender.core.gangs.gang import Gang
-from extender.core.holds import nominations
+from extender.core.holds import extra_slices, nominations
 from extender.core.holds.ordinary import Bounds
 from extender.core.holds.unseen import Unseen
 from extender.core.plans.giving_up import give_up
@@ -71,6 +71,8 @@ def _steer(state: State, call: PreemptCall) -> Steered:
     if gang := screening.awaited_gang(state, pod):
         note_shown(state, gang, pod, call.candidates)
         return Steered(nominations.leaving(state, gang, pod))
+    if extra_slices.follows_another(state, pod):
+        return Steered()
     if any(state.reservations.get(pod.uid, each) for each in (Purpose.PREEMPTION, Purpose.TURN)):
         return Steered()  # Room is on its way to it already.
     chosen = _Choice(state, pod).among(call.candidates)

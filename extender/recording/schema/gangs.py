@@ -191,6 +191,7 @@ class Run(Struct, omit_defaults=True):
     has_rivals: bool = False
     was_direct: bool | None = None
     sub_group_turn: tuple[str, ...] = ()
+    asked: Topology = Topology()
 
 
 class Grant(Struct, omit_defaults=True):

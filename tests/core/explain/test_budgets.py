@@ -1,7 +1,11 @@
 """A disruption budget is named if it, and nothing else, keeps a gang from preempting."""
 
+import pytest
 from msgspec.structs import replace
 
+from extender.core.api.effects import Evict
+from extender.core.api.events import EvictionFailed
+from extender.core.api.records import Unjudged
 from tests.core.constrained import app
 from tests.core.given import budget, gang, given, nodes, occupants, on, pod, urgent
 from tests.core.teams import queue, running, waiting
@@ -78,3 +82,21 @@ def test_budget_is_named_in_a_cluster_that_has_to_be_surveyed():
     tenants = app("web", occupants(1600, per_node=8, gpus=1))
     cluster = given(nodes(200), tenants, budget(3, app="web"), urgent(2)).wait(5)
     assert "16 pods of disruption budget default/budget" in cluster.explain("urgent").reason
+
+
+def test_budget_is_named_while_a_refused_eviction_backs_off():
+    cluster = given(nodes(2), app("web", occupants(2)), budget(2, app="web"), urgent(2))
+    (evict,) = cluster.take(Evict)
+    cluster.send(EvictionFailed(evict.gang, tuple(each.uid for each in evict.victims), "429"))
+    cluster.put(budget(0, app="web")).wait(2)
+    assert "disruption budget" in cluster.explain("urgent").reason
+
+
+@pytest.mark.parametrize("allowed", [0, 2])
+def test_budget_is_named_for_an_unjudged_gang_that_would_evict_but_for_it(allowed):
+    waiting = urgent(2, unjudged=(Unjudged.VOLUMES,))
+    cluster = given(nodes(2), app("web", occupants(2)), budget(allowed, app="web"), waiting)
+    for name in "urgent-0", "urgent-1":
+        cluster.preempt(name, node_0=["occupant-0"], node_1=["occupant-1"])
+    assert len(cluster.wait(2).evicted()) == allowed
+    assert ("disruption budget" in cluster.explain("urgent").reason) == (not allowed)

@@ -7,6 +7,7 @@ Times are Unix seconds. An absent string is "".
 from typing import Self, TypeAlias
 
 from extender.core.api.records.cluster import (
+    HOSTNAME,
     Budget,
     Group,
     GroupStatus,
@@ -90,6 +91,7 @@ from extender.core.api.records.workloads import Job, PriorityClass, ResourceQuot
 
 __all__ = [
     "GROUP_DIALECTS",
+    "HOSTNAME",
     "LONGEST_WAIT",
     "MAX_AMOUNT",
     "QUEUE_LABEL",

@@ -4,6 +4,8 @@ from extender.core.api.records.pods import Dialect, RunTime, Topology
 from extender.core.api.records.shapes import Taint
 from extender.core.api.records.values import Address, Amounts, Labels, Requirement, Value
 
+HOSTNAME = "kubernetes.io/hostname"
+
 
 class Node(Value, frozen=True, tag=True):
     name: str

@@ -8,13 +8,11 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from extender.core.api.records import CsiNode, DeviceSlice, GangQueue, Node, Pod, Record
+from extender.core.api.records import HOSTNAME, CsiNode, DeviceSlice, GangQueue, Node, Pod, Record
 from extender.offline.errors import InputError
 from extender.offline.simulate.recorded.past import Past, Stay, Work
 from extender.offline.simulate.recorded.watch import Change, identity
 from extender.words import count, natural, some
-
-_HOSTNAME = "kubernetes.io/hostname"
 
 
 def with_queues(past: Past, queues: Sequence[GangQueue], notes: Sequence[str]) -> Past:
@@ -73,7 +71,7 @@ def _is_part_of(record: Record, node: str) -> bool:
 def _copy(record: Record, node: str) -> Record:
     if isinstance(record, Node):
         named = {
-            k: node for k, value in record.labels.items() if k == _HOSTNAME or value == record.name
+            k: node for k, value in record.labels.items() if k == HOSTNAME or value == record.name
         }
         return replace(record, name=node, labels={**record.labels, **named}, cordoned=False)
     if isinstance(record, DeviceSlice):
