@@ -113,6 +113,11 @@ class View:
         """The gangs that wait for room."""
         return [entry.key for entry in self._state.queue if entry.pod_of is None]
 
+    def reclaimers(self, now: float) -> set[str]:
+        """Those of them that wait for a borrower to have had its `minRuntime`."""
+        gangs = self._state.gangs
+        return {key for key in self.waiting() if gangs[key].search.too_young_until > now}
+
     def objects(self) -> list[Record]:
         """All but the pods. A queue has its past use as of now."""
         return [queues.as_of_now(self._state, each) for each in self._cluster.objects()]

@@ -1,7 +1,8 @@
 """When each waiting gang should start: a second engine plays the declared ends forward.
 
-It starts from the cache, as after a restart. Nothing new arrives in it, and only overstayers are
-evicted. It works in short steps, and changes nothing in the engine that it looks at.
+It starts from the cache, as after a restart. Nothing new arrives in it. The only victims are
+overstayers, and borrowers whose `minRuntime` a gang waits for. It works in short steps, and changes
+nothing in the engine that it looks at.
 """
 
 from collections.abc import Iterator
@@ -49,7 +50,7 @@ def in_steps(engine: Engine, now: float) -> Iterator[Forecast | None]:
     version, waiting = engine.view.version, engine.view.waiting()
     starts, good_until, last = dict[str, float](), inf, engine
     is_timed = engine.view.has_declared_ends or any(p.run_time for p, _ in engine.view.promised())
-    if waiting and is_timed:
+    if waiting and (is_timed or engine.view.reclaimers(now)):
         play = Play(engine, now, waiting)
         yield from play.steps()
         starts, good_until, last = play.starts, play.first_end + OVERSTAY_GRACE, play.engine

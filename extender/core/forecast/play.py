@@ -13,6 +13,7 @@ from extender.core.api.records import LONGEST_WAIT, GangQueue, Phase, Pod, Recor
 from extender.core.api.settings import Placement
 from extender.core.cache.claims.resolver import as_written
 from extender.core.engine import Engine, Memory, Snapshot
+from extender.core.fit.rules import is_device
 from extender.core.forecast.background import Background
 from extender.core.holds.foresight import PATIENCE
 from extender.core.preemption.grounds import OVERSTAY_GRACE
@@ -43,7 +44,12 @@ class Play:
         self._waiting = set(waiting)
         self._objects, self._pods = live.view.objects(), live.view.records(Pod)
         self._promised = {pod.uid: node for pod, node in live.view.promised()}
-        self._may_merge = not live.view.has_ties
+        reclaimers = live.view.reclaimers(now)
+        self._reclaiming = {pod.uid: pod for key in reclaimers for pod in live.view.pods_of(key)}
+        asked = ({name for name, _ in pod.shape.requests} for pod in self._reclaiming.values())
+        # A merged pod must not be a victim, and it has no device.
+        reclaims_devices = not reclaimers or any(map(is_device, set[str]().union(*asked)))
+        self._may_merge = reclaims_devices and not live.view.has_ties
         self._has_queues = any(isinstance(each, GangQueue) for each in self._objects)
         self._work = self._work_to_begin = self._rounds = 0
         self._ends: list[tuple[float, str, Ref]] = []
@@ -66,7 +72,7 @@ class Play:
             yield None
             next_end = self._ends[0][0] if self._ends else inf
             is_settled = self._tick_at > changed_at + _SETTLED_WITHIN and not self.engine.is_busy
-            if not self._waiting or (next_end == inf and is_settled):
+            if not self._waiting or (next_end == inf and is_settled and not self._will_reclaim):
                 return
             if promised := self.engine.view.promised():  # kube-scheduler takes no time here.
                 self._take([self._bound(pod, node) for pod, node in promised])
@@ -80,16 +86,20 @@ class Play:
                 changed_at = self._now
                 self._end_those_that_are_due()
 
+    @property
+    def _will_reclaim(self) -> bool:
+        return self._tick_at < inf and bool(self.engine.view.reclaimers(self._now))
+
     def _take(self, pods: list[Pod]) -> None:
         promised = self._promised
         pods = [self._bound(p, promised[p.uid]) if p.uid in promised else p for p in pods]
-        # Only overstayers are evicted here.
-        self._send(
-            Observed([as_written(p if p.node else replace(p, preempts=False)) for p in pods])
-        )
+        self._send(Observed([as_written(self._harmless(pod)) for pod in pods]))
         for pod in pods:
             if pod.takes_room:
                 self._see_bound(pod)
+
+    def _harmless(self, pod: Pod) -> Pod:
+        return pod if pod.node or pod.uid in self._reclaiming else replace(pod, preempts=False)
 
     def _bound(self, pod: Pod, node: str) -> Pod:
         waited = min(max(int(self._now) - pod.created, 0), LONGEST_WAIT)
@@ -142,4 +152,6 @@ class Play:
                     self._see_bound(pod)
             elif isinstance(effect, Evict):
                 for victim in effect.victims:
-                    heappush(self._ends, (self._now, victim.uid, victim))
+                    pod = self.engine.view.find(victim)
+                    grace = pod.rare.grace if pod and effect.reclaimed_by else 0
+                    heappush(self._ends, (self._now + grace, victim.uid, victim))

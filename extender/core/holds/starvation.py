@@ -6,6 +6,7 @@ holds only within its queue's guarantee, which borrowers too young to be reclaim
 """
 
 from heapq import nsmallest
+from math import inf
 from operator import attrgetter
 
 from extender.core.api.effects import Step
@@ -54,6 +55,8 @@ def hold(state: State, seeker: Seeker, entry: Entry, classes_ahead: int) -> bool
     requester = state.requester(entry)
     was_foreseen = before and before.class_.age < before.age
     foreseen = foresee(state, entry, requester, before if was_foreseen else None)
+    if foreseen and state.now < search.too_young_until < foreseen.at:
+        foreseen = None  # It can reclaim sooner, and backfill would bring ever younger borrowers.
     may_guess = not foreseen and (before is not None or _is_rested(state, entry))
     found = room_of_overtakers(state, entry, requester) if may_guess else foreseen
     if found is None and state.now < search.too_young_until:
@@ -67,10 +70,8 @@ def hold(state: State, seeker: Seeker, entry: Entry, classes_ahead: int) -> bool
     age = entry.age - bool(foreseen)
     class_ = ReservationClass(Purpose.OVERTAKEN, entry.priority, age, due, requester.share)
 
-    rivals = _rivals(state, entry)
-    gets_nodes = _goes_first(state, entry, rivals)
-    only_quota = not (foreseen and gets_nodes) and _is_over_limit(state, entry, requester)
-    rivals = _quota_holders(state, entry) if only_quota else rivals
+    only_quota = _is_over_limit(state, entry, requester)
+    rivals = _quota_holders(state, entry) if only_quota else _rivals(state, entry)
     if not _goes_first(state, entry, rivals):
         return False
     if only_quota and before is None and _would_undo_a_preemption(state, class_):
@@ -153,9 +154,15 @@ def _goes_first(state: State, entry: Entry, holds: list[Reservation]) -> bool:
 def _goes_before(state: State, entry: Entry, held: Reservation) -> bool:
     """The order of the lanes changes with every pod, and a hold that followed it would be vain."""
     holder = state.queue.get(held.holder)
-    if holder is None or holder.share == entry.share or entry.underway != holder.underway:
+    if holder is None or entry.underway != holder.underway:
         return holder is None or entry.order < holder.order
-    return may_displace(state.requester(entry), held.class_)
+    # Within a queue too, or its order and the guarantees would pass the hold round in a circle.
+    mine, theirs = (min(state.share_of(each).guaranteed, default=inf) for each in (entry, holder))
+    if mine != theirs:
+        return mine < theirs
+    if holder.share == entry.share:
+        return entry.order < holder.order
+    return may_displace(state.requester(entry), state.requester(holder))
 
 
 def _has_its_turn(state: State, seeker: Seeker) -> bool:

@@ -19,6 +19,7 @@ from extender.core.placement.domains import nearest_scopes
 from extender.core.placement.place import fits, place
 from extender.core.placement.strategy import least_blocked
 from extender.core.preemption.candidates import Candidates, Tally, expendability
+from extender.core.preemption.grounds import Reclaim
 from extender.core.preemption.node_victims import victims_by_node
 
 Unit: TypeAlias = tuple[Pod, ...]
@@ -45,7 +46,9 @@ def choose_victims(
             break
         if victims := choice.complete(gangs):
             options.append(victims)
-            fewest = choice.weight(gangs)
+            # A reclaim goes by the work that is lost. By priority, a gang goes only if it must.
+            by_work = isinstance(candidates.grounds, Reclaim)
+            fewest = min(map(candidates.weight, options)) if by_work else choice.weight(gangs)
     return min(options, key=choice.cost) if options else choice.complete(choice.all_gangs())
 
 

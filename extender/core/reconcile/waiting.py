@@ -48,7 +48,7 @@ def tell(state: State, gang: Gang) -> None:
         nominations.keep_true(state, gang, members)
         claims.give_back(state, gang, members)
         if state.books.are_kept or any(pod.rare.scale_up_delayed_by for pod in members.waiting):
-            scale_up.keep_true(state, gang, members.waiting)
+            scale_up.keep_true(state, gang, members.waiting, members.needed)
 
 
 def refusal(state: State, gang: Gang) -> Refusal:

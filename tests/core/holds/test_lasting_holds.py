@@ -56,8 +56,8 @@ def at_its_limit(size):
     return given(nodes(size), queue("red", limit=16), queue("blue"), red, **AT_ONCE).wait(5)
 
 
-def test_gang_at_its_limit_holds_the_nodes_too():
-    assert at_its_limit(2).put(of("blue", LONG)).bound() == {}
+def test_gang_at_its_limit_keeps_no_node_from_another_queue():
+    assert at_its_limit(2).put(of("blue", LONG)).bound() == {"long-0": "node-1"}
 
 
 def test_overstayer_in_held_quota_is_evicted():

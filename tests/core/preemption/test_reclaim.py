@@ -257,3 +257,14 @@ def test_gang_in_no_queue_preempts_only_what_is_borrowed():
     work = running("red", "a", 0), running("red", "b", 1, age=START)
     assert len(given(nodes(2), queue("red", 8), *work, urgent).evicted()) == 1
     assert given(nodes(2), queue("red", 9), *work, urgent).evicted() == []
+
+
+@pytest.mark.parametrize("topology", [Topology(), Topology(RACK)])
+@pytest.mark.parametrize("whose", ["blue", "red"])
+def test_young_gang_goes_before_old_pods_whatever_the_topology(whose, topology):
+    racks = [node(f"node-{n}", rack="xy"[n // 2]) for n in range(4)]
+    old = [solo(whose, f"old-{n}", n, age=86_400) for n in (0, 1)]
+    work = old, running("red", "young", 2, 3, age=5)
+    train = waiting("blue", "train", 2, priority=5, topology=topology)
+    cluster = given(racks, queue("red"), queue("blue", 32), *work, train)
+    assert cluster.evicted() == ["young-0", "young-1"]

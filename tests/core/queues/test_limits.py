@@ -228,3 +228,10 @@ def test_status_is_written_for_a_change_and_not_as_time_passes():
     assert (dict(status.used)[GPU], status.borrowed, status.waiting) == (16, ((GPU, 8),), 1)
     assert statuses(cluster.put(queue("red", 8, status=status)).wait(5000)) == {}
     assert statuses(cluster.restarted().wait(5)) == {}
+
+
+def test_members_that_the_limit_will_not_let_in_are_marked_while_their_gang_waits_for_room():
+    work = running("blue", "other", 0), waiting("red", "big", 10, minimum=2, refusal="no")
+    cluster = given(nodes(1), queue("red", limit=24), queue("blue", 8), *work).wait(30)
+    marked = {each.pod.name for each in cluster.take(effects.DelayScaleUp) if each.is_delayed}
+    assert marked == {f"big-{n}" for n in range(3, 10)}
