@@ -74,6 +74,10 @@ class Accountant:
                 terms = next(pools, queue)
                 if queue.name not in own and terms.guarantee:
                     left = self.used(queue, staying, getattr(terms, "selector", ()))
+                    if terms is queue:  # Victims in a pool go by the pool's guarantee alone.
+                        going = {p.name: n for p, n in zip(victims, nodes, strict=True)}
+                        pools = [each for each in queue.pools if each.guarantee]
+                        left += sum(self.used(queue, going, each.selector) for each in pools)
                     assert left >= dict(terms.guarantee)[GPU], (
                         f"{queue.name} is below its guarantee"
                     )

@@ -4,7 +4,7 @@ Nothing tells when its watch has caught up, so every pod is checked against ever
 member makes the difference, kube-scheduler's word stands.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from extender.core.api.records import Pod
 from extender.core.fit.free import Free
@@ -44,7 +44,7 @@ class Unseen:
     def _members_fill(self, row: int, victims: Sequence[Pod]) -> bool:
         lack = Lack.for_more(self._shape, 1, self._free, row).without(victims)
         pods = self._state.room.pods_on(self._state.nodes.names[row]).values() if lack else ()
-        return any(p.memberships and p not in victims and lack.is_eased_by(p) for p in pods)
+        return any(map(lack.is_eased_by, _members(pods, victims)))
 
     def _members_bar(self, victims: Sequence[Pod]) -> Mask:
         """From afar: by affinity, spread, or the use of a volume."""
@@ -54,12 +54,18 @@ class Unseen:
             barred |= free.left(resource) < amount
         for tie in ties(shape):
             pods = state.room.neighbours.pods(tie.query)
-            found = [pod.node for pod in pods if pod.memberships and pod not in victims]
+            found = [pod.node for pod in _members(pods, victims)]
             if found and tie.has_order:
                 barred |= ~_with_the_barrier(state).without(victims).open(shape)
             elif found:
                 barred |= state.nodes.sharing_a_domain(tie.key, state.nodes.named(found))
         return barred
+
+
+def _members(pods: Iterable[Pod], but: Sequence[Pod]) -> Iterator[Pod]:
+    """By UID, since an index may hold an older version of a victim."""
+    gone = {pod.uid for pod in but}
+    return (pod for pod in pods if pod.memberships and pod.uid not in gone)
 
 
 def _with_the_barrier(state: State) -> Free:

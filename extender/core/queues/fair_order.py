@@ -50,7 +50,7 @@ class FairOrder:
     ) -> None:
         self._room, self._books, self._charges = room, books, charges
         self._history, self._half_life = history, half_life
-        self._as_of: tuple[Tree | None, float, Mapping[str, int]] = None, 0.0, {}
+        self._as_of: tuple[Tree | None, float, Mapping[str, int], int] = None, 0.0, {}, 0
         self._stale: set[str] = set()
         self._standings: dict[str, Standing] = {}
         self._children: dict[Branch | None, _Ranked] = {}
@@ -88,7 +88,7 @@ class FairOrder:
 
     def _refresh(self, now: float) -> None:
         tree, changed, self._stale = self._books.tree, self._stale, set()
-        as_of = tree, self._epoch(now), dict(self._room.size.totals)
+        as_of = tree, self._epoch(now), dict(self._room.size.totals), self._room.rows_version
         if as_of != self._as_of:
             self._as_of, self._standings, self._children = as_of, {}, {}
             changed = {each.key for each in tree.branches}

@@ -3,7 +3,7 @@
 import pytest
 
 from extender.core.api.events import BindEnded
-from extender.core.api.records import HostPort
+from extender.core.api.records import HostPort, Phase
 from extender.core.holds.unseen import TAKEN
 from tests.core.constrained import READABLE, apart_from, app, bound_disk, near, spread, using
 from tests.core.given import RACK, gang, given, node, nodes, on, pod
@@ -114,3 +114,11 @@ def test_planned_member_evens_a_spread_only_once_kube_scheduler_has_placed_it():
     solo = app("train", spread("train", pod("solo")))
     assert cluster.filter(solo).nodes == on(2)
     assert cluster.schedule("slow-0").filter(solo).nodes == on(0, 1, 2)
+
+
+def test_member_that_has_changed_since_it_was_indexed_can_be_preempted():
+    shy = apart_from("train", pod("shy", priority=10))
+    cluster = given(READABLE, nodes(1), app("train", gang("train", 1)), shy, direct_bind=True)
+    assert not cluster.filter("shy").nodes
+    cluster.change("train-0", phase=Phase.RUNNING)
+    assert cluster.preempt("shy", node_0=["train-0"]) == {"node_0": ["train-0"]}
