@@ -147,7 +147,7 @@ def _change_mode(state: State, event: ModeChanged) -> None:
 
 
 def _tick(state: State, _event: Tick) -> None:
-    state.activity.see_tick()
+    state.activity.see_tick(state.now)
     settle(state, for_a_call=False)
 
 

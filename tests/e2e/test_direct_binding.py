@@ -130,6 +130,25 @@ def test_pods_keep_off_members_that_kube_scheduler_has_not_seen(idle, watch):
     idle.expect("rival", 2, within=15)
 
 
+def test_gang_that_loses_a_member_while_its_bindings_wait_is_not_bound(idle, monkeypatch):
+    """Nor does an ordinary pod wait behind them."""
+    with Proxy(idle) as proxy:
+        slow = proxy.harm(r"^POST .*/pods/slow-.*/binding", delay=5)
+        monkeypatch.setattr(idle, "extender_kubeconfig", proxy.kubeconfig(idle.token))
+        idle.start("--direct-bind")
+        idle.create(*nodes(2), *members("slow", 16), pod_group("slow", 16))
+        assert wait_until(lambda: slow.hits == 16, 10)
+        train = members("train", 3)
+        idle.create(pod_group("train", 3), *train)
+        assert wait_until(lambda: releases(idle, "direct") == 2, 4)
+        idle.delete(train[0])
+        idle.create(pod("solo"))
+        idle.expect("solo", 1)
+        assert idle.placed("slow") == {}
+        idle.expect("slow", 16, within=15)
+        idle.stays("train", 0)
+
+
 def test_refusal_that_is_written_after_the_binding_leaves_the_gang_running(idle, monkeypatch):
     """It sets PodScheduled=False on a bound pod, which only a kubelet would put right."""
     with Proxy(idle) as proxy:

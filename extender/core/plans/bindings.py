@@ -25,7 +25,7 @@ def begin(state: State, bindings: Sequence[Binding], borrows_from: str = "") -> 
 def see_member_go(state: State, uid: str) -> None:
     """Direct bindings can wait for seconds, and without this member they would split its gang."""
     binding = state.bind_calls.bindings.get(uid)
-    if binding is not None and not binding.calls:
+    if binding is not None and state.settings.direct_bind:
         state.emit(Withdraw(binding.gang))
 
 

@@ -59,7 +59,6 @@ class Activity(Struct, omit_defaults=True):
         self.called_at = now
 
     def see_preemptor(self, uid: str, now: float) -> None:
-        self.preemptors = {each: at for each, at in self.preemptors.items() if at > now}
         self.preemptors[uid] = now + _NOMINATED_WITHIN
 
     def forget_preemptor(self, uid: str) -> None:
@@ -77,8 +76,10 @@ class Activity(Struct, omit_defaults=True):
     def rest_from_holding(self, until: float) -> None:
         self.holds_rest_until = max(self.holds_rest_until, until)
 
-    def see_tick(self) -> None:
+    def see_tick(self, now: float) -> None:
         self.tick_at = None
+        if self.preemptors:
+            self.preemptors = {uid: at for uid, at in self.preemptors.items() if at > now}
 
     def next_hold_turn(self, now: float, pause: float) -> float:
         self.last_hold_turn = max(self.last_hold_turn, now) + pause

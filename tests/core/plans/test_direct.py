@@ -285,6 +285,7 @@ def test_member_whose_binding_was_denied_tries_another_node_next():
 @pytest.mark.parametrize("grace", [False, True], ids=["deleted", "terminating"])
 def test_bindings_are_called_back_when_a_member_goes_meanwhile(grace):
     cluster = being_bound()
+    assert cluster.bind("train-1", "node-1") is None  # It was in a scheduling cycle.
     cluster.put(replace(train()[2], terminating=True)) if grace else cluster.delete("train-1")
     assert cluster.take(Withdraw) == [Withdraw("default/train")]
     for name in BOTH:
