@@ -34,14 +34,14 @@ class Binder:
     def __init__(
         self, tasks: Tasks, writes: Writes, send: Callable[[BindEnded], object], fence: Fence
     ) -> None:
-        self._tasks, self._writes, self._send = tasks, writes, send
+        self._writes, self._send = writes, send
         # Apart, or an ordinary pod would wait behind the thousands of a large gang.
         self._members, self._others = (
             Outbox(tasks, self._write, self._ended, width=16, patience=_PATIENCE, fence=fence)
             for _ in range(2)
         )
         self._gangs: dict[str, _Outstanding] = {}
-        self.announcer = Announcer(tasks, writes, fence, self.__len__)
+        self._announcer = Announcer(tasks, writes, fence, self.__len__)
 
     def __len__(self) -> int:
         return len(self._members) + len(self._others)
@@ -59,6 +59,9 @@ class Binder:
         for gang in list(self._gangs):
             self._drop(gang, _ABANDONED)
 
+    def stand_down(self) -> None:
+        self._announcer.stand_down()
+
     def abandon(self) -> None:
         """The next leader completes a split gang, but a late binding could overbook its nodes."""
         self._gangs.clear()
@@ -69,7 +72,7 @@ class Binder:
             pods = self._gangs.pop(gang).pods
             for pod in pods:
                 self._members.drop(pod)
-            self._tasks.spawn(lambda: self._fail(pods, why))  # The engine may be in mid-answer.
+            self._fail(pods, why)
 
     def _fail(self, pods: Collection[Ref], why: str) -> None:
         for uid in sorted(pod.uid for pod in pods):
@@ -91,5 +94,6 @@ class Binder:
                 "cannot bind pod %s/%s to %s: %s", pod.namespace, pod.name, bind.node, error
             )
         elif bind.is_direct:
-            self.announcer.announce(bind)
-        self._send(BindEnded(pod.uid, str(error) if error else ""))
+            self._announcer.announce(bind)
+        is_denied = error is not None and 400 <= error.status < 500 and not error.transient
+        self._send(BindEnded(pod.uid, str(error) if error else "", is_denied))

@@ -103,6 +103,9 @@ class Driver:
                 self._recorder.record(now, event, reply, effects)
             for effect in effects:
                 self._perform(effect)
+            # Then it covers the bindings that came with it, and no plan is made on top of it.
+            for gang in sorted({each.gang for each in effects if type(each) is Withdraw}):
+                self._writer.bindings.withdraw(gang)
         except Exception as error:
             self._tasks.fail(error)
             return None
@@ -181,7 +184,7 @@ class Driver:
             case Bind():
                 self._writer.bind(effect)
             case Withdraw():
-                self._writer.bindings.withdraw(effect.gang)
+                pass  # After all the others.
             case Wake():
                 self._pacer.see_wake(self.now())
                 self._writer.wake(effect)

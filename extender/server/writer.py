@@ -109,7 +109,7 @@ class Writer:
         self._queue_statuses.clear()
         self._delays.clear()
         self._deallocations.clear()
-        self.bindings.announcer.stand_down()
+        self.bindings.stand_down()
 
     def _give_way(self) -> None:
         overdue_at = time.monotonic() + _GIVES_WAY_FOR

@@ -1,10 +1,17 @@
 import gevent
 import pytest
+from msgspec.structs import replace
 
 from extender.core.api.effects import Bind
+from extender.core.api.events import FilterCall, Mode, Observed
+from extender.core.api.settings import Settings
+from extender.core.engine import Engine
 from extender.server import binder as binder_module
 from extender.server.binder import Binder
+from extender.server.driver import Driver
 from extender.server.fence import Fence
+from extender.server.metrics import Metrics
+from tests.core.given import gang, nodes, on
 from tests.server.fakes import BUSY, NotedWrites, ref, settle
 
 
@@ -13,9 +20,9 @@ class Watched(Binder):
         self.writes, self.ended = NotedWrites(*answers), []
         super().__init__(tasks, self.writes, self.ended.append, Fence())
 
-    def release(self, gang, size, is_direct=True):
+    def release(self, name, size, is_direct=True):
         for index in range(size):
-            self.bind(Bind(ref(f"{gang}-{index}"), "node-0", is_direct, gang=gang))
+            self.bind(Bind(ref(f"{name}-{index}"), "node-0", is_direct, gang=name))
         return self
 
     def gangs_sent(self):
@@ -53,8 +60,8 @@ def test_binding_is_tried_again_before_the_gangs_that_wait_behind_it(tasks):
 
 
 def withdraw_all(binder):
-    for gang in "begun", "next", "parked", "unknown":
-        binder.withdraw(gang)
+    for name in "begun", "next", "parked", "unknown":
+        binder.withdraw(name)
 
 
 @pytest.mark.parametrize("call_back", [Binder.abandon_gangs_not_begun, withdraw_all])
@@ -75,3 +82,19 @@ def test_gang_that_was_bound_before_can_be_called_back_at_its_next_start(tasks):
     binder.release("a", 2).withdraw("a")
     settle(lambda: len(binder.ended) == 4)
     assert (len(binder.writes.sent), len(binder.failed())) == (2, 2)
+
+
+@pytest.mark.parametrize("is_replaced", [False, True], ids=["by a spare", "under the same name"])
+def test_gang_that_is_called_back_gets_no_repair_meanwhile(tasks, is_replaced):
+    writes, records = NotedWrites(), gang("train", 4, 3, gpus=8)
+    driver = Driver(Engine(Settings(direct_bind=True)), tasks, writes, Metrics())
+    driver.handle(Observed([*nodes(3), *records]))
+    driver.change_mode(Mode.ACTIVE)
+    assert len(driver.engine.view.members("default/train").placed) == 3
+    if not is_replaced:
+        driver.handle(Observed(gone=[records[1]]))
+    asking = replace(records[1], uid="new") if is_replaced else records[4]
+    driver.handle(FilterCall(asking, on(0, 1, 2)))
+    gevent.sleep(0.05)
+    assert not [each for each in writes.sent if each[1] in on(0, 1, 2)]
+    assert not driver.engine.view.members("default/train").placed

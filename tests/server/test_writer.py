@@ -41,7 +41,7 @@ def test_binding_that_fails_for_good_ends_with_the_cause(tasks):
     ended = []
     Writer(tasks, NotedWrites(BUSY, GONE), ended.append).bind(Bind(ref("a"), "node-0"))
     settle(lambda: ended)
-    assert ended == [BindEnded("uid-a", "404 NotFound: no such pod")]
+    assert ended == [BindEnded("uid-a", "404 NotFound: no such pod", is_denied=True)]
 
 
 def test_only_the_latest_status_of_a_burst_is_written(tasks):

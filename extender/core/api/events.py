@@ -85,6 +85,8 @@ class BindEnded(Value, frozen=True, tag=True):
 
     uid: str
     error: str = ""
+    is_denied: bool = False
+    """By the API server, and not for the time being."""
 
 
 class EvictionFailed(Value, frozen=True, tag=True):

@@ -16,7 +16,7 @@ class Backoff(Struct, omit_defaults=True, gc=False):
     is_for_a_binding: bool = False
     """The API server has refused one, which no change to a node will mend."""
     denied_on: set[str] = set()
-    """The nodes to which a binding has failed. A policy may forbid only those."""
+    """The nodes to which a binding was denied. A policy may forbid only those."""
 
     def is_on(self, now: float) -> bool:
         return now < self.until
@@ -33,6 +33,10 @@ class Backoff(Struct, omit_defaults=True, gc=False):
 
     def see_denied(self, node: str) -> None:
         self.denied_on.add(node)
+
+    def see_bound(self, now: float) -> None:
+        if not self.is_on(now):  # Or it was a sibling of the one that was denied.
+            self.denied_on.clear()
 
     def reset(self) -> None:
         """What made the gang's plans fail may be gone."""

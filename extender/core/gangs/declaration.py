@@ -19,6 +19,18 @@ _BY_JOB = {Dialect.JOB}
 _memberships, _topology, _problem = map(attrgetter, ("memberships", "topology", "problem"))
 
 
+class Asked(Value, frozen=True):
+    """The levels that members have named, if they all name the same."""
+
+    topology: Topology = Topology()
+    by: str = ""
+    """The UID of one of them."""
+    workload: str = ""
+
+
+NOT_ASKED = Asked()
+
+
 class Declaration(Value, frozen=True):
     group: Group | None = None
     problem: Refusal | None = None
@@ -30,8 +42,7 @@ class Declaration(Value, frozen=True):
     """If it is the Job that states the minimum."""
     is_divided: bool = False
     """Some members have a topology of their own."""
-    asked: Topology = Topology()
-    """The levels that members have named, if they all name the same."""
+    asked: Asked = NOT_ASKED
 
 
 def read(
@@ -41,8 +52,9 @@ def read(
     groups: Sequence[Group],
     job_of: JobOf,
     levels: Levels,
-    asked_before: Topology,
+    asked_before: Asked | None,
 ) -> Declaration:
+    """`asked_before` is None if the gang is new to us."""
     name, speakers = split_key(key)[1], live or pods
     spoken: set[Dialect] = set()
     stated: set[int] = set()
@@ -66,9 +78,10 @@ def read(
             return Declaration(group, refusals.no_job(key))
         stated = {job.size}
     topologies = set(map(_topology, live))
-    if topologies == _NONE and any(pod.node for pod in live):  # The one who asked may have left.
-        leaving = (pod.topology for pod in pods if pod.terminating)
-        topologies = {_asked((asked_before, *leaving))}
+    asked = NOT_ASKED if topologies <= _NONE else _asked(live)
+    if topologies == _NONE and asked_before != NOT_ASKED:
+        asked = _asked_by_one_that_left(pods, live, asked_before)
+        topologies = {asked.topology}
     for each in groups:
         if each.problem:
             return Declaration(group, refusals.bad_group(key, each.problem))
@@ -76,18 +89,34 @@ def read(
     if len(stated) > 1:
         return Declaration(group, refusals.disagreement(key, "minimum", map(str, sorted(stated))))
 
-    topology, problem, is_divided, asked = _ANYWHERE, None, False, _ANYWHERE
+    topology, problem, is_divided = _ANYWHERE, None, False
     if topologies - _NONE or any(each.topology != _ANYWHERE or each.sub_groups for each in groups):
         topology, problem, is_divided = _topology_of(key, groups, topologies, levels)
-        asked = _asked(topologies)
     if invalid := next(filter(_problem, live), None):
         problem = refusals.bad_member(key, invalid)
     return Declaration(group, problem, sum(stated), topology, job, is_divided, asked)
 
 
-def _asked(topologies: Iterable[Topology]) -> Topology:
-    named = {Topology(each.required, each.preferred) for each in set(topologies)} - _NONE
-    return named.pop() if len(named) == 1 else _ANYWHERE
+def _asked(pods: Iterable[Pod]) -> Asked:
+    askers = {pod.topology: pod for pod in pods}
+    named = {Topology(t.required, t.preferred): pod for t, pod in askers.items()}
+    named.pop(_ANYWHERE, None)
+    if len(named) != 1:
+        return NOT_ASKED
+    topology, pod = named.popitem()
+    return Asked(topology, pod.uid, workload_of(pod))
+
+
+def _asked_by_one_that_left(
+    pods: Sequence[Pod], live: Sequence[Pod], before: Asked | None
+) -> Asked:
+    """It holds for the rest of its run. One that stays and asks no more has taken it back."""
+    asked = before or _asked(pod for pod in pods if pod.terminating)
+    if asked == NOT_ASKED or any(pod.uid == asked.by for pod in live):
+        return NOT_ASKED
+    return (
+        asked if any(pod.node and workload_of(pod) == asked.workload for pod in live) else NOT_ASKED
+    )
 
 
 def _topology_of(

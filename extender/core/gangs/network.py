@@ -16,7 +16,7 @@ from extender.core.fit.free import Free
 from extender.core.fit.ledger import Mask
 from extender.core.fit.nodes import domain_of
 from extender.core.fit.rules import is_device, takes
-from extender.core.fit.rules.taints import PATIENCE
+from extender.core.fit.rules.taints import OUT_OF_SERVICE
 from extender.core.gangs import ranks
 from extender.core.gangs.members import Members
 from extender.core.gangs.runs import RunMembers
@@ -81,14 +81,19 @@ class Network:
                 nodes.setdefault(steps[: depth + 1], set()).add(node)
         return {steps: Level.of(steps[-1].topology, each) for steps, each in nodes.items()}
 
-    def levels_of(self, pod: Pod, planned: Iterable[tuple[Pod, str]] = ()) -> list[Level]:
-        known, steps = self.levels((*self.placed, *planned)), self.steps(pod)
+    def levels_of(self, pod: Pod, planned: Sequence[tuple[Pod, str]] = ()) -> list[Level]:
+        known = self.levels((*self.placed, *planned)) if planned else self._placed_levels
+        steps = self.steps(pod)
         parts = (steps[: depth + 1] for depth in range(len(steps)))
         return [known.get(each) or Level.of(each[-1].topology) for each in parts]
 
     def pending_beside(self, pod: Pod) -> list[Pod]:
         """The pending members of its narrowest part, by rank."""
         return self._pending_by_part.get(self.steps(pod), [])
+
+    @cached_property
+    def _placed_levels(self) -> Mapping[Steps, Level]:
+        return self.levels(self.placed)
 
     @cached_property
     def _pending_by_part(self) -> dict[Steps, list[Pod]]:
@@ -192,5 +197,7 @@ def _takes_devices(shape: Shape) -> bool:
 
 def _can_run(shape: Shape, nodes: Mask, empty: Free) -> bool:
     """A cordon or an outage passes, and is no reason to leave the domain."""
-    patient = replace(shape.constraints, tolerations=(*shape.constraints.tolerations, *PATIENCE))
+    patient = replace(
+        shape.constraints, tolerations=(*shape.constraints.tolerations, *OUT_OF_SERVICE)
+    )
     return bool(empty.capacity(replace(shape, constraints=patient))[nodes].any())

@@ -4,7 +4,8 @@ from math import inf
 
 from msgspec import Struct
 
-from extender.core.api.records import Dialect, Pod, Topology
+from extender.core.api.records import Dialect, Pod
+from extender.core.gangs.declaration import Asked
 from extender.core.gangs.members import Members
 from extender.core.gangs.runs import Past, RunMembers
 from extender.core.gangs.workload import NO_OWNER, workload_of
@@ -37,7 +38,7 @@ class Run(Struct, omit_defaults=True, gc=False):
     """How members were last released, if that was since the extender started."""
     sub_group_turn: tuple[str, ...] = ()
     """Where several wait to join a run that has started."""
-    asked: Topology = Topology()
+    asked: Asked | None = None
     """By a member's annotation. It holds for the rest even when that member has gone."""
 
     @property

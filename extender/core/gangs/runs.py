@@ -10,9 +10,9 @@ from typing import TypeAlias
 
 from msgspec import Struct, field
 
-from extender.core.api.records import Job, Owner, Pod, SubGroupPolicy, Topology, Value
+from extender.core.api.records import Job, Owner, Pod, SubGroupPolicy, Value
 from extender.core.gangs import sub_groups, workload
-from extender.core.gangs.declaration import JobOf
+from extender.core.gangs.declaration import Asked, JobOf
 
 Roles: TypeAlias = tuple[tuple[str, int], ...]
 
@@ -29,7 +29,7 @@ class Past(Value, frozen=True):
     leader_goes_alone: bool = False
     turn: str | None = None
     sub_group_turn: tuple[str, ...] = ()
-    asked: Topology = Topology()
+    asked: Asked | None = None
 
 
 class Minimum(Value, frozen=True):

@@ -19,9 +19,9 @@ from extender.core.fit.shortage import Lack, part_taken
 from extender.core.fit.situations import situated
 from extender.core.gangs import refusals
 from extender.core.gangs.refusal import Refusal
-from extender.core.holds import extra_slices
 from extender.core.holds.limits import Limits
 from extender.core.placement.level import Level
+from extender.core.plans import extra_slices
 from extender.core.reservations.displacement import NO_QUEUE, are_peers
 from extender.core.reservations.precedence import Purpose, Requester, ReservationClass
 from extender.core.reservations.reservation import Reservation

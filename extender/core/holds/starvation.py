@@ -19,7 +19,6 @@ from extender.core.placement.place import fits
 from extender.core.placement.totals import least_taken
 from extender.core.plans import planning
 from extender.core.queues.queue import Entry
-from extender.core.reservations.displacement import may_displace
 from extender.core.reservations.precedence import Purpose, Requester, ReservationClass
 from extender.core.reservations.reservation import Reservation
 from extender.core.state.faults import Contained
@@ -152,17 +151,23 @@ def _goes_first(state: State, entry: Entry, holds: list[Reservation]) -> bool:
 
 
 def _goes_before(state: State, entry: Entry, held: Reservation) -> bool:
-    """The order of the lanes changes with every pod, and a hold that followed it would be vain."""
+    """By one order over all lanes, or the hold could pass round in a circle.
+
+    The fair order changes with every pod, and a hold that followed it would be vain.
+    """
     holder = state.queue.get(held.holder)
-    if holder is None or entry.underway != holder.underway:
-        return holder is None or entry.order < holder.order
-    # Within a queue too, or its order and the guarantees would pass the hold round in a circle.
-    mine, theirs = (min(state.share_of(each).guaranteed, default=inf) for each in (entry, holder))
+    if holder is None:
+        return True
+    mine, theirs = _entitlement(state, entry), _entitlement(state, holder)
     if mine != theirs:
         return mine < theirs
-    if holder.share == entry.share:
-        return entry.order < holder.order
-    return may_displace(state.requester(entry), state.requester(holder))
+    heeds_priority = entry.share == holder.share or not (entry.share.path and holder.share.path)
+    return entry.seniority < holder.seniority and (heeds_priority or entry.age <= holder.age)
+
+
+def _entitlement(state: State, entry: Entry) -> tuple[bool, float]:
+    """Less goes first: a split gang, then the guarantee that reaches furthest up the tree."""
+    return not entry.underway, min(state.share_of(entry).guaranteed, default=inf)
 
 
 def _has_its_turn(state: State, seeker: Seeker) -> bool:

@@ -48,8 +48,10 @@ def end(state: State, ended: BindEnded) -> None:
     ):
         gang.right_to_preempt.restore()
         state.work.reconcile(gang.key)
-    if is_undone and gang is not None:
+    if gang is not None and is_undone and ended.is_denied:
         gang.backoff.see_denied(binding.node)
+    elif gang is not None and gang.backoff.denied_on and not error:
+        gang.backoff.see_bound(state.now)
     if error and gang is not None and not gang.backoff.is_on(state.now):
         with Contained(state, gang.key):
             reason = f"the binding of {binding.pod.name} failed: {error}"

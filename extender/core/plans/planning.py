@@ -14,7 +14,7 @@ from extender.core.placement.demand import Demand, Layout
 from extender.core.placement.place import GaveUp, place, try_to_place
 from extender.core.placement.strategy import PACK, SPREAD, Strategy
 from extender.core.placement.totals import most_taken
-from extender.core.plans import leaning, roster
+from extender.core.plans import extra_slices, leaning, roster
 from extender.core.queues.queue import Entry
 from extender.core.reservations.precedence import Requester, ReservationClass
 from extender.core.reservations.reservation import Assignment, Reservation
@@ -86,7 +86,8 @@ def reserve_for(
         reserve(state, seeker, class_, entry, layout)
         return
     for pod in state.waiting_for(entry):
-        state.reserve(Reservation.for_pod(pod, class_, state.nodes.names_at(layout[0])[0]))
+        pods = extra_slices.starting_with(state, pod) or [pod]
+        state.reserve(Reservation.for_pods(pods, class_, state.nodes.names_at(layout[0])))
 
 
 def as_planned(members: Members, held: Reservation) -> list[tuple[Pod, str]]:

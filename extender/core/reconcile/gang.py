@@ -20,6 +20,7 @@ from extender.core.reservations.reservation import Assignment
 from extender.core.state.state import State
 
 _STEPS_A_GANG, _STEPS_A_MEMBER = 150, 4
+_WAY_RECHECKED_AFTER = 60.0
 
 
 def reconcile(state: State, key: str) -> None:
@@ -143,6 +144,8 @@ def _decide_phase(state: State, gang: Gang, members: Members) -> None:
     if direct.is_too_large(state, members):
         too_large = refusals.too_large(gang.key, members.needed, state.settings.max_parked)
         _hold_back(state, gang, GangPhase.INCOMPLETE, too_large)
+        if state.settings.direct_bind:  # What needs the barrier may be another pod's doing.
+            state.timers.remind(gang.key, state.now + _WAY_RECHECKED_AFTER)
     elif not state.has_come(gang.key, gang.backoff.until):
         backing_off = refusals.backing_off(gang.key, gang.backoff.last_error)
         _hold_back(state, gang, GangPhase.BACKING_OFF, backing_off)

@@ -6,7 +6,7 @@ queue, waking and telling are put off to the next tick. So is reconciling, unles
 
 from extender.core.holds import kept_out, scale_up
 from extender.core.holds.limits import PASSED
-from extender.core.plans import overbooking
+from extender.core.plans import extra_slices, overbooking
 from extender.core.reconcile import (
     neighbours,
     node_changes,
@@ -133,7 +133,8 @@ def _tell(state: State) -> None:
         gang, waiter = state.gangs.get(key), state.waiting_pods.get(key)
         if waiter is not None and (pod := state.cluster.find(waiter.pod)):
             state.meter.spend(_STEPS_A_POD)
-            scale_up.keep_true(state, waiter, [pod])
+            pods = extra_slices.starting_with(state, pod) or [pod]
+            scale_up.keep_true(state, waiter, pods, len(pods))
         elif gang is not None and gang.phase in waiting.PHASES:
             with Contained(state, key):
                 waiting.tell(state, gang)

@@ -11,11 +11,12 @@ from extender.core.api.naming import gang_keys
 from extender.core.api.records import Pod, ScaleUp
 from extender.core.fit.situations import situated
 from extender.core.gangs.members import Members
-from extender.core.holds import extra_slices, kept_out, limits, scale_up
+from extender.core.holds import kept_out, limits, scale_up
 from extender.core.holds.ordinary import Bounds, required_levels
 from extender.core.placement.demand import Demand, PodSet
 from extender.core.placement.level import Level
 from extender.core.plans import planning
+from extender.core.plans.extra_slices import follows_another, starting_with
 from extender.core.queues.queue import Entry
 from extender.core.reservations.displacement import Share
 from extender.core.reservations.precedence import Purpose, ReservationClass
@@ -50,7 +51,7 @@ def reconcile(state: State, waiter: WaitingPod) -> None:
     state.meter.spend(_STEPS_A_POD)
     pod, key = state.cluster.find(waiter.pod), waiter.key
     if pod is None or not pod.pending or not _takes_part(state, pod):
-        if pod is not None and pod.pending and _needs_no_plan(state, pod):
+        if pod and pod.pending and _needs_no_plan(state, pod) and not follows_another(state, pod):
             waiter.search.see_beyond_limit(False)
             scale_up.keep_true(state, waiter, [pod])
         state.cancel(key, Purpose.TURN, Purpose.PREEMPTION, Purpose.OVERTAKEN)
@@ -85,15 +86,25 @@ def node_for(state: State, entry: Entry) -> str | None:
 def give_turn(state: State, waiter: WaitingPod, entry: Entry, node: str) -> None:
     (pod,) = state.waiting_for(entry)
     state.queue.remove(entry.key)
+    cleared = state.reservations.get(entry.key, Purpose.PREEMPTION)
     state.cancel(entry.key, Purpose.PREEMPTION, Purpose.OVERTAKEN)
     if not Bounds(state, pod).has_room_kept:
         class_ = ReservationClass(Purpose.TURN, pod.priority, share=state.share_of(entry))
-        state.reserve(Reservation.for_pod(pod, class_, node))
+        others = [each.node for each in cleared.assignments.values()] if cleared else []
+        others = _less_one(others, node)  # For the rest of its slice.
+        state.reserve(
+            Reservation.for_pods(starting_with(state, pod) or [pod], class_, [node, *others])
+        )
     seconds = min(_TURN + len(state.cluster.unbound) * _SECONDS_A_PENDING_POD, _LONGEST_TURN)
     waiter.search.end_survey()
     waiter.give_turn(state.now + seconds)
     state.timers.remind(entry.key, state.now + seconds)
     kept_out.wake_for_its_turn(state, pod)
+
+
+def _less_one(nodes: list[str], node: str) -> list[str]:
+    """Nothing, if it is not among them."""
+    return nodes[: (at := nodes.index(node))] + nodes[at + 1 :] if node in nodes else []
 
 
 def is_early(state: State, pod: Pod, offered: Sequence[str]) -> bool:
@@ -110,7 +121,7 @@ def _takes_part(state: State, pod: Pod) -> bool:
         return False
     if limits.objection(state, pod) or not _needs_no_plan(state, pod):
         return False
-    return not extra_slices.follows_another(state, pod)
+    return not follows_another(state, pod)
 
 
 def _needs_no_plan(state: State, pod: Pod) -> bool:
@@ -121,7 +132,7 @@ def _entry_for(state: State, waiter: WaitingPod, pod: Pod) -> Entry:
     gang = next(iter(gang_keys(pod)), "")
     levels = required_levels(state, pod) if gang else []
     shape = situated(state.room.neighbours, pod)
-    if in_slice := extra_slices.starting_with(state, pod):
+    if in_slice := starting_with(state, pod):
         outside = state.nodes.names_at((~Bounds(state, pod).in_domain()).nonzero()[0])
         demand = Demand.for_all([PodSet(shape, len(in_slice), tuple(outside))], levels[-1])
     else:

@@ -1,6 +1,6 @@
 """Room that is kept for one gang or pod, for one purpose."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 from msgspec import Struct
@@ -54,8 +54,16 @@ class Reservation(Struct, omit_defaults=True):
 
     @classmethod
     def for_pod(cls, pod: Pod, class_: ReservationClass, node: str) -> Self:
-        title = f"pod {gang_key(pod.namespace, pod.name)}"
-        return cls(pod.uid, title, class_, pod.created, {pod.uid: Assignment.of(pod, node)})
+        return cls.for_pods([pod], class_, [node])
+
+    @classmethod
+    def for_pods(cls, pods: Sequence[Pod], class_: ReservationClass, nodes: Sequence[str]) -> Self:
+        """In the name of the first, for as many as there are nodes."""
+        first, pairs = pods[0], zip(pods, nodes, strict=False)
+        title = f"pod {gang_key(first.namespace, first.name)}"
+        return cls(
+            first.uid, title, class_, first.created, {p.uid: Assignment.of(p, n) for p, n in pairs}
+        )
 
     @property
     def purpose(self) -> Purpose:

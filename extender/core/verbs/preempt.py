@@ -19,9 +19,10 @@ from extender.core.fit.rules import ties
 from extender.core.fit.shortage import Lack
 from extender.core.gangs.allowances import overdraws
 from extender.core.gangs.gang import Gang
-from extender.core.holds import extra_slices, nominations
+from extender.core.holds import nominations
 from extender.core.holds.ordinary import Bounds
 from extender.core.holds.unseen import Unseen
+from extender.core.plans import extra_slices
 from extender.core.plans.giving_up import give_up
 from extender.core.plans.offers import note_shown
 from extender.core.preemption import cascade

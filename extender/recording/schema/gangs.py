@@ -176,6 +176,12 @@ class RightToPreempt(Struct, omit_defaults=True):
     is_released: bool = False
 
 
+class Asked(Value, frozen=True):
+    topology: Topology = Topology()
+    by: str = ""
+    workload: str = ""
+
+
 class Run(Struct, omit_defaults=True):
     ran_as: str | None = None
     succeeded: set[str] = set()
@@ -191,7 +197,7 @@ class Run(Struct, omit_defaults=True):
     has_rivals: bool = False
     was_direct: bool | None = None
     sub_group_turn: tuple[str, ...] = ()
-    asked: Topology = Topology()
+    asked: Asked | None = None
 
 
 class Grant(Struct, omit_defaults=True):

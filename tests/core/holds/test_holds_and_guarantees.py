@@ -60,3 +60,13 @@ def test_estimate_counts_on_the_reclaim_and_the_victims_grace_period(declared):
     cluster = given(nodes(1), queue("red", min_runtime=600), queue("blue", 8), *work)
     assert estimate(cluster, "train") == pytest.approx(590 + 30, abs=3)
     assert (cluster.wait(588).evicted(), cluster.wait(4).evicted()) == ([], ["old-0"])
+
+
+@pytest.mark.parametrize(("limit", "arrives"), [(16, 300), (None, 2500)])
+def test_hold_does_not_pass_from_one_gang_of_a_team_to_its_next_for_ever(limit, arrives):
+    cluster = given(nodes(4), queue("a", None, limit), queue("b"), direct_bind=True)
+    stream = [Job(f"s{n}", 1 + 130 * n, 1, 8, 900, 900, "b") for n in range(60)]
+    own = Job("own", 0, 1, 8, 2000, 2000, "a"), Job("big", arrives, 2, 8, 100, 100, "a")
+    night = Night(cluster, [*own, *stream])
+    night.play(until=START + 7000)
+    assert "big" in night.starts

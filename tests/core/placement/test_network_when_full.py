@@ -3,10 +3,11 @@
 import pytest
 from msgspec.structs import replace
 
+from extender.core.api.effects import DelayScaleUp
 from extender.core.api.records import Owner, Pod, Topology
 from tests.core.given import RACK, START, gang, given, group, members, nodes, pod, urgent
 from tests.core.networks import LEVELS, policy, racks, ranked, serving, sliced, sub_group
-from tests.core.teams import evict_for_good, of, queue
+from tests.core.teams import evict_for_good, of, queue, waiting
 
 IN_A_RACK, NEAR = Topology(RACK), Topology("", RACK)
 
@@ -43,6 +44,19 @@ def test_next_run_does_not_inherit_the_rack_of_one_that_is_over():
     assert cluster.plan("g") == ["node-0", "node-1", "node-2"]
 
 
+def test_next_run_does_not_inherit_the_rack_of_one_that_is_still_terminating():
+    old = members("g", 2, on=["a-0", "a-1"], gpus=8, topology=IN_A_RACK, run="first")
+    old = [replace(p, name=f"old-{p.name}", uid=f"old-{p.uid}", terminating=True) for p in old]
+    new = members("g", 2, on=["b-0"], gpus=8, run="second")
+    assert given(racks(a=2, b=1, c=1), group("g", 2), old, new).plan("g") == ["c-0"]
+
+
+def test_member_can_take_its_annotation_back():
+    cluster = given(racks(a=2, b=1), only_the_first_asks("a-0", "a-1"))
+    assert cluster.plan("g") == []
+    assert cluster.change("g-0", topology=Topology()).plan("g") == ["b-0"]
+
+
 def test_cordon_makes_no_worker_exempt():
     cordoned = [replace(each, cordoned=True) for each in racks(a=3)]
     assert given(cordoned, nodes(1), only_the_first_asks("a-0", "a-1")).plan("g") == []
@@ -57,11 +71,18 @@ def with_an_extra_slice(**details):
 def test_slice_beyond_the_minimum_reclaims_one_rack_that_can_hold_it(sizes):
     work = of("theirs", filling(racks(**sizes))), of("ours", with_an_extra_slice())
     cluster = given(racks(b=4, **sizes), queue("ours", 64), queue("theirs", 0), *work)
+    cluster.put(*(waiting("theirs", f"next{n}") for n in range(3)))
     gone, bound = [], {}
     for _ in range(6):
         gone += evict_for_good(cluster.wait(30))
         bound |= cluster.wait(1).schedule(*(f"g-{n}" for n in range(4, 8))).bound()
     assert (len(gone), len(bound), len({node[0] for node in bound.values()})) == (4, 4, 1)
+
+
+def test_whole_slice_that_its_limit_keeps_waiting_is_marked_for_the_autoscaler():
+    cluster = given(racks(b=4), queue("ours", limit=32), of("ours", with_an_extra_slice())).wait(30)
+    marks = [(each.pod.name, each.is_delayed) for each in cluster.take(DelayScaleUp)]
+    assert marks == [(f"g-{n}", True) for n in range(4, 8)]
 
 
 def test_kube_scheduler_preempts_for_the_first_of_a_slice_and_in_a_rack_that_can_hold_it():

@@ -132,6 +132,14 @@ def test_gang_that_needs_the_barrier_and_is_too_large_for_it_evicts_nobody():
     assert (cluster.evicted(), cluster.filter("train-0").cause) == ([], "TooLarge")
 
 
+def test_gang_too_large_for_the_barrier_is_bound_once_it_no_longer_needs_it():
+    selector = {"namespace_labels": (Requirement("team", "Exists"),), "namespaces": ()}
+    shy = apart_from("web", pod("shy", gpus=99), **selector)
+    cluster = given(nodes(2), shy, train(), direct_bind=True, max_parked=1)
+    assert cluster.bound() == {}
+    assert cluster.delete("shy").wait(60).bound() == BOTH
+
+
 def attached(*names):
     volumes = [Volume(name, None, driver="d", claim=("default", name)) for name in names]
     return [*volumes, *(VolumeClaim("default", name, name) for name in names)]
@@ -278,7 +286,7 @@ def test_failed_binding_is_tried_again_after_a_back_off_and_its_room_kept_meanwh
 def test_member_whose_binding_was_denied_tries_another_node_next():
     cluster = being_bound().put(node("node-2"))
     cluster.send(BindEnded("uid-train-0"))
-    cluster.send(BindEnded("uid-train-1", "not on this node"))
+    cluster.send(BindEnded("uid-train-1", "not on this node", is_denied=True))
     assert cluster.wait(3).bound() == {"train-1": "node-2"}
 
 

@@ -10,10 +10,10 @@ from extender.core.fit.selectors import compare
 
 CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
 UNREACHABLE = "node.kubernetes.io/unreachable"
-PATIENCE = tuple(
+OUT_OF_SERVICE = tuple(
     Toleration(key, "Exists") for key in (CORDON.key, UNREACHABLE, "node.kubernetes.io/not-ready")
 )
-"""For the taints of a node that is out of service for the time being."""
+"""Tolerations for the taints that a node has only for the time being."""
 
 
 class Taints(Rule):
