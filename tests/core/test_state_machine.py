@@ -42,7 +42,7 @@ from tests.core.world import World
 
 GANGS = "abcd"
 TEAMS = ("red", "blue", "green")
-SEEDS = [*range(80), 102, 118, 193, 1181, 2269]
+SEEDS = [*range(80), 102, 118, 193, 1181, 2269, 30001]
 FIRST_WITH_QUEUES = 56
 
 

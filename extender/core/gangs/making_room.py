@@ -9,6 +9,7 @@ from extender.backoff import Doubling
 from extender.core.gangs.allowances import Allowance
 
 _DELAYS = Doubling(first=60.0, longest=3600.0)
+_REST_AFTER_LOSS = 1.0
 
 
 class Survey(Struct, omit_defaults=True, gc=False):
@@ -82,6 +83,10 @@ class Search(Struct, omit_defaults=True, gc=False):
 
     def not_before(self, at: float) -> None:
         self.next_at = at
+
+    def rest_after_loss(self, now: float) -> None:
+        """Of its held room. Holds can undo each other in a circle, which must not spin."""
+        self.next_at = max(self.next_at, now + _REST_AFTER_LOSS)
 
     def await_turn(self, at: float) -> None:
         self.hold_turn = at

@@ -12,6 +12,7 @@ from extender.core.reservations.precedence import Purpose
 from extender.core.state.state import Seeker, State
 
 _SECONDS_A_NODE = 1 / 5000
+_AWAITED = (Purpose.PREEMPTION, Purpose.OVERTAKEN)
 
 
 def make_room(state: State, seeker: Seeker, entry: Entry, classes_ahead: int) -> None:
@@ -36,9 +37,12 @@ def make_room(state: State, seeker: Seeker, entry: Entry, classes_ahead: int) ->
         gang = seeker if isinstance(seeker, Gang) else None
         if gang and gang.told.nominations and state.reservations.get(key, Purpose.PREEMPTION):
             state.work.reconcile(key)  # To withdraw them.
+        had_room = any(state.reservations.get(key, each) for each in _AWAITED)
         state.cancel(key, Purpose.PREEMPTION)
         if not (may_hold and starvation.hold(state, seeker, entry, classes_ahead)):
             state.cancel(key, Purpose.OVERTAKEN)
+            if had_room:
+                search.rest_after_loss(state.now)
         if gang and entry.underway:
             split.report_deadlock(state, gang, entry)
     has_changed = entry.evicts_no_more != seeker.right_to_preempt.is_suspended(state.now)
