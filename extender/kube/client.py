@@ -28,7 +28,7 @@ class Client:
         self.server = credentials.server
         self.received = 0
         """Bytes of all bodies so far."""
-        self._credentials = credentials
+        self.credentials = credentials
         self._reloaded = -math.inf
         self._reloading = threading.Lock()
         self._turns = threading.BoundedSemaphore(CONNECTIONS)
@@ -70,7 +70,7 @@ class Client:
 
     def setup_error(self, error: ApiError) -> SetupError | None:
         """What the operator must do, if this failure is one that no retry will mend."""
-        source = self._credentials.source
+        source = self.credentials.source
         if error.status == 401:
             return SetupError(f"{self.server} refused the credential of {source}; renew it")
         if error.status == 403:
@@ -104,7 +104,7 @@ class Client:
     def _send(self, method: str, target: str, body: object, silence: float, lean: bool) -> Reply:
         way = self._way
         headers = way.headers.copy()
-        if authorization := self._credentials.authorization():
+        if authorization := self.credentials.authorization():
             headers.append(("Authorization", authorization))
         content = None
         if body is not None:
@@ -115,7 +115,7 @@ class Client:
             return transport.send(Request(method, way.root + target, headers, content, silence))
         except ApiError:
             # An outdated authority or certificate fails the handshake, so no 401 will come.
-            if self._credentials.files_changed():
+            if self.credentials.files_changed():
                 self._reload()
             raise
 
@@ -125,9 +125,9 @@ class Client:
             if time.monotonic() - self._reloaded < RELOAD_SECONDS:
                 return
             self._reloaded = time.monotonic()
-            if self._credentials.reload():
+            if self.credentials.reload():
                 # A client certificate is shown only when a connection opens.
-                stale, self._way = self._way, _Way(self._credentials)
+                stale, self._way = self._way, _Way(self.credentials)
                 stale.plain.close()
                 stale.lean.close()
 

@@ -23,9 +23,9 @@ _HAS_JOINED_ELECTION = "\nleader_election_master_status{"
 """kube-scheduler joins once it has synced, and has this series from then on, leader or not."""
 
 
-def blueprint(port: int, kubeconfig: str | None, obstruction: Callable[[], str]) -> Blueprint:
+def blueprint(port: int, credentials: Credentials, obstruction: Callable[[], str]) -> Blueprint:
     routes = Blueprint("probes", __name__, url_prefix="/scheduler")
-    scheduler = _Scheduler(port, Credentials(kubeconfig))
+    scheduler = _Scheduler(port, credentials)
 
     @routes.get("/livez")
     def livez() -> Response:

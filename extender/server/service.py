@@ -71,7 +71,7 @@ class Service:
             self._driver, self._modes, metrics, self._forecaster, self._contact
         )
         if port := options.scheduler_port:
-            routes = probes.blueprint(port, options.kubeconfig, self._obstruction)
+            routes = probes.blueprint(port, self._client.credentials, self._obstruction)
             self._read_only.register_blueprint(routes)
         self.verbs = Verbs(self._driver, metrics, self._read_only)
 
