@@ -47,6 +47,8 @@ class Network:
         self._steps: dict[str, Steps] = {}
         self.ranks: dict[str, int] = {}
         """Of the members of slices, by UID."""
+        self.labelled: set[str] = set()
+        """Those of them whose ranks come from their labels."""
         preferred = members.topology.preferred
         exempt = self._exempt(pods, required or preferred)
         aside = self._exempt(pods, preferred) - exempt if required and preferred else set()
@@ -55,9 +57,12 @@ class Network:
         self._usual = whole
         topologies = {pod.topology for pod in pods} if self.is_divided else set()
         self._wishes = Counter(key for key, _ in {(t.required, t.preferred) for t in topologies})
+        own = {each: self._pod_set_steps(each) for each in topologies}
         for pod in pods if self.is_divided else ():
-            above = () if pod.uid in exempt else whole[:1] if pod.uid in aside else whole
-            self._steps[pod.uid] = above + self._own_steps(pod)
+            steps = () if pod.uid in exempt else whole[:1] if pod.uid in aside else whole
+            if members.policies:
+                steps += self._sub_group_steps(pod)
+            self._steps[pod.uid] = steps + own[pod.topology]
         if members.is_divided:
             self._slice(pods, exempt)
 
@@ -125,20 +130,18 @@ class Network:
         exempt = {pod.uid for pod in silent if is_exempt(pod)}
         return exempt if len(exempt) < len(pods) else set()
 
-    def _own_steps(self, pod: Pod) -> Steps:
-        members, steps = self._members, list[Step]()
-        if (found := sub_group_of(members.policies, pod)) is not None:
-            steps.append(
-                Step(f"sub-group {found[1]}", _as_paths(found[0].topology, members.levels))
-            )
-        if pod.topology != _ANYWHERE:
-            own, shared = _as_paths(pod.topology, members.levels), members.topology
-            required = "" if own.required == shared.required else own.required
-            preferred = "" if own.preferred == shared.preferred else own.preferred
-            in_two = self._wishes[pod.topology.required] > 1
-            name = f"pod set {required}" if required else f"pod set near {preferred}"
-            steps.extend(_steps(name, Topology(required, preferred), in_two))
-        return tuple(each for each in steps if each.topology != _ANYWHERE)
+    def _sub_group_steps(self, pod: Pod) -> Steps:
+        if (found := sub_group_of(self._members.policies, pod)) is None:
+            return ()
+        topology = _as_paths(found[0].topology, self._members.levels)
+        return _steps(f"sub-group {found[1]}", topology, in_two=False)
+
+    def _pod_set_steps(self, topology: Topology) -> Steps:
+        own, shared = _as_paths(topology, self._members.levels), self._members.topology
+        required = "" if own.required == shared.required else own.required
+        preferred = "" if own.preferred == shared.preferred else own.preferred
+        name = f"pod set {required}" if required else f"pod set near {preferred}"
+        return _steps(name, Topology(required, preferred), self._wishes[topology.required] > 1)
 
     def _slice(self, pods: Sequence[Pod], exempt: set[str]) -> None:
         members, alike = self._members, dict[tuple[Steps, Topology, str, bool], list[Pod]]()
@@ -156,6 +159,7 @@ class Network:
             layers = [replace(s, level=members.levels.path(s.level) or "") for s in terms.slices]
             terms, known = replace(terms, slices=tuple(layers)), dict[int, Steps]()
             found = ranks.ranks(like, terms, members.pods, self._run.jobs) if like else []
+            self.labelled.update([pod.uid for pod in like] if found else ())
             found = found or ranks.by_placement(like, terms, self._empty.nodes, self._lost_on)
             for pod, rank in zip(like, found, strict=True):
                 if (number := rank // layers[-1].size) not in known:

@@ -17,7 +17,8 @@ _LABELS = (
     "apps.kubernetes.io/pod-index",
 )
 _JOB_INDEX = "jobset.sigs.k8s.io/job-index"
-_ROLE_LABELS = ("training.kubeflow.org/replica-type", "jobset.sigs.k8s.io/replicatedjob-name")
+_REPLICA_TYPE = "training.kubeflow.org/replica-type"
+_REPLICATED_JOB = "jobset.sigs.k8s.io/replicatedjob-name"
 _MOST_DIGITS = 9
 
 
@@ -30,7 +31,7 @@ def index_of(pod: Pod, label: str = "") -> int | None:
 
 def role_of(pod: Pod) -> str:
     """Each role counts its ranks anew."""
-    return next(filter(None, map(pod.labels.get, _ROLE_LABELS)), pod.role)
+    return pod.labels.get(_REPLICA_TYPE) or pod.labels.get(_REPLICATED_JOB) or pod.role
 
 
 def ranks(

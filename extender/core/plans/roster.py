@@ -1,9 +1,9 @@
 """From a gang's members to a demand, and from a layout back to an assignment for each member."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import repeat, starmap
+from itertools import groupby, repeat, starmap
 from operator import itemgetter
 
 import numpy as np
@@ -39,6 +39,8 @@ class Roster:
     """The levels along which neighbouring ranks are put side by side."""
     parts: Sequence[str] = ()
     """Of each pod set, if the demand is divided."""
+    sorted_by_rank: Container[str] = ()
+    """The UIDs of members that already stand in that order."""
 
     def assignments(self, nodes: Nodes, layout: Layout) -> dict[str, Assignment]:
         turns = layout.turns if isinstance(layout, Ordered) else [rows * 0 for rows in layout]
@@ -46,7 +48,7 @@ class Roster:
         for pods, rows, of_rows, part in zip(
             self.members, layout, turns, self.parts or repeat(""), strict=False
         ):
-            if len(rows) > 1 and (in_order := _by_rank(pods[: len(rows)])):
+            if len(rows) > 1 and (in_order := self._by_rank(pods[: len(rows)])):
                 order = nodes.kept(_places, self.path)[rows].argsort(kind="stable")
                 pods, rows, of_rows = in_order, rows[order], of_rows[order]
             for pod, node, turn in zip(pods, nodes.names_at(rows), of_rows.tolist(), strict=False):
@@ -54,6 +56,9 @@ class Roster:
                     node, pod.shape, pod.namespace, pod.labels, turn, part
                 )
         return assignments
+
+    def _by_rank(self, pods: Sequence[Pod]) -> Sequence[Pod] | None:
+        return pods if all(pod.uid in self.sorted_by_rank for pod in pods) else _by_rank(pods)
 
 
 def of_minimum(
@@ -121,8 +126,9 @@ def _divided(
     resources: Amounts,
 ) -> Roster:
     levels, by_steps = network.levels((*network.placed, *planned)), dict[Steps, list[Pod]]()
-    for pod in sorted(pods, key=lambda pod: network.ranks.get(pod.uid, -1)):
-        by_steps.setdefault(network.steps(pod), []).append(pod)
+    in_order = sorted(pods, key=lambda pod: network.ranks.get(pod.uid, -1))
+    for steps, alongside in groupby(in_order, network.steps):  # Steps are dear to hash.
+        by_steps.setdefault(steps, []).extend(alongside)
     pod_sets, named, parts = list[PodSet](), list[list[Pod]](), list[str]()
 
     def part_at(steps: Steps, below: Sequence[Steps]) -> Part:
@@ -143,7 +149,8 @@ def _divided(
     root = part_at((), list(by_steps))
     while not root.level and len(root.children) == 1 and root.children[0].minimum == root.minimum:
         root = root.children[0]
-    return Roster(Demand(tuple(pod_sets), root, resources), named, _path(members), parts)
+    demand = Demand(tuple(pod_sets), root, resources)
+    return Roster(demand, named, _path(members), parts, network.labelled)
 
 
 def _path(members: Members) -> str:
