@@ -69,6 +69,10 @@ class Cluster:
     def unbound(self) -> Collection[Pod]:
         return self.pods.unbound.values()
 
+    @property
+    def unbound_with_relations(self) -> Collection[Pod]:
+        return self.pods.unbound_with_relations.values()
+
     def gangs(self) -> Iterable[str]:
         """Those that some pod names."""
         index = self.pods.indexes.get(GANG_INDEX)

@@ -48,6 +48,7 @@ class PodStore:
         self._namespaces: dict[str, dict[str, Pod]] = {}
         self._count = 0
         self.unbound: dict[Address, Pod] = {}
+        self.unbound_with_relations: dict[Address, Pod] = {}
 
     def __len__(self) -> int:
         return self._count
@@ -71,8 +72,12 @@ class PodStore:
         old = pods.get(pod.name)
         pods[pod.name] = pod
         self._count += old is None
+        if old is not None and old.shape.relations:
+            self.unbound_with_relations.pop(old.address, None)
         if not pod.node:
             self.unbound[pod.address] = pod
+            if pod.shape.relations:
+                self.unbound_with_relations[pod.address] = pod
         elif old is not None and not old.node:
             del self.unbound[old.address]
         if pod.memberships or pod.native_gang or (old and (old.memberships or old.native_gang)):
@@ -87,6 +92,7 @@ class PodStore:
             self._count -= 1
             if not old.node:
                 del self.unbound[old.address]
+                self.unbound_with_relations.pop(old.address, None)
             if not pods:
                 del self._namespaces[namespace]
             for index in self.indexes.values() if old.memberships or old.native_gang else ():

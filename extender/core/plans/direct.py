@@ -76,7 +76,7 @@ def _may_be_repelled(state: State, members: Members) -> bool:
     if state.cluster.has_all(Namespace):
         return False
     held = state.room.neighbours.terms.near(members.waiting)
-    related = (pod for pod in state.cluster.unbound if pod.shape.relations and pod.pending)
+    related = (pod for pod in state.cluster.unbound_with_relations if pod.pending)
     return any(term.selector.namespace_labels for term in held) or any(
         Unjudged.POD_ANTI_AFFINITY in pod.shape.all_unjudged for pod in related
     )

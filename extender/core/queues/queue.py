@@ -143,7 +143,7 @@ class Queue:
         position = self.position(entry)
         del self._all[position], self._orders[position]
         alike = self._classes[entry.equivalence_class]
-        index = bisect_left(alike, entry.order, key=_order)
+        index = 0 if alike[0] is entry else bisect_left(alike, entry.order, key=_order)
         del alike[index]
         if index == 0:
             self._demote(entry)

@@ -206,6 +206,17 @@ def test_anti_affinity_that_cannot_be_judged_counts_while_its_pod_may_be_in_flig
     assert cluster.put(app("train", gang("train", 1))).bound() == {}
 
 
+@pytest.mark.parametrize("was_bound", [False, True])
+def test_anti_affinity_that_cannot_be_judged_stops_counting_when_its_pod_goes(was_bound):
+    selector = {"namespace_labels": (Requirement("team", "Exists"),), "namespaces": ()}
+    shy = apart_from("train", pod("shy"), **selector)
+    cluster = given(nodes(1), shy, direct_bind=True)
+    if was_bound:
+        shy = apart_from("train", pod("shy", node="node-0"), **selector)
+        cluster.put(shy)
+    assert len(cluster.delete(shy).put(app("train", gang("train", 1))).bound()) == 1
+
+
 def test_anti_affinity_by_namespace_labels_needs_the_barrier_while_those_cannot_be_read():
     selector = {"namespace_labels": (Requirement("team", "Exists"),)}
     shy = apart_from("train", pod("shy", namespace="other", node="node-2"), **selector)
