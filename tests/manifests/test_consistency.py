@@ -11,8 +11,8 @@ from extender.cli import serve
 from extender.core.api.records import Dialect, GroupStatus, QueueSource, QueueStatus, Ref
 from extender.kube.resources import GROUPS, watched
 from extender.kube.writes import Writes
+from extender.server import binder
 from extender.server.worker import GRACE
-from extender.server.writer import _BIND_PATIENCE
 from testbed.programs import VERSION
 from testbed.rig import run
 from tests.manifests.shipped import MANIFESTS, container, granted, needed, read
@@ -156,5 +156,5 @@ def test_alert_on_starts_outlasts_the_retries_of_a_binding():
     [rule] = (r for r in alerts["groups"][0]["rules"] if r["alert"] == "GangsFitButNoneStarts")
     ranges = r"gangs\S*\[(\d+)m.*releases_total\[(\d+)m\] offset (\d+)m.*failures_total\[(\d+)m"
     room, releases, offset, failures = map(int, re.search(ranges, rule["expr"]).groups())
-    assert 60 * min(room, offset) > _BIND_PATIENCE
+    assert 60 * min(room, offset) > binder._PATIENCE
     assert failures == releases + offset
