@@ -17,6 +17,7 @@ class Backoff(Struct, omit_defaults=True, gc=False):
     """The API server has refused one, which no change to a node will mend."""
     denied_on: set[str] = set()
     """The nodes to which a binding was denied. A policy may forbid only those."""
+    was_cut_short: bool = False
 
     def is_on(self, now: float) -> bool:
         return now < self.until
@@ -38,7 +39,15 @@ class Backoff(Struct, omit_defaults=True, gc=False):
         if not self.is_on(now):  # Or it was a sibling of the one that was denied.
             self.denied_on.clear()
 
+    def may_be_cut_short(self, now: float) -> bool:
+        """Once only, or a member that comes just between plans would keep the room reserved."""
+        return self.is_on(now) and not (self.is_for_a_binding or self.was_cut_short)
+
+    def cut_short(self, now: float) -> None:
+        """Its failures still count, so the next pause is longer."""
+        self.until, self.was_cut_short = now, True
+
     def reset(self) -> None:
         """What made the gang's plans fail may be gone."""
-        self.failures, self.until = 0, 0.0
+        self.failures, self.until, self.was_cut_short = 0, 0.0, False
         self.denied_on.clear()

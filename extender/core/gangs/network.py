@@ -159,7 +159,8 @@ class Network:
             layers = [replace(s, level=members.levels.path(s.level) or "") for s in terms.slices]
             terms, known = replace(terms, slices=tuple(layers)), dict[int, Steps]()
             found = ranks.ranks(like, terms, members.pods, self._run.jobs) if like else []
-            self.labelled.update([pod.uid for pod in like] if found else ())
+            if found and any(each.level for each in layers):  # Or no step keeps the roles apart.
+                self.labelled.update(pod.uid for pod in like)
             found = found or ranks.by_placement(like, terms, self._empty.nodes, self._lost_on)
             for pod, rank in zip(like, found, strict=True):
                 if (number := rank // layers[-1].size) not in known:

@@ -1,8 +1,9 @@
 """The ways in which a plan ends with nobody bound, and which of them mean back-off."""
 
 from extender.core.api.effects import Answer, Step
-from extender.core.api.records import Unjudged
+from extender.core.api.records import Pod, Unjudged
 from extender.core.fit.rules import ties
+from extender.core.gangs import condition
 from extender.core.gangs.gang import Gang
 from extender.core.gangs.phase import GangPhase
 from extender.core.gangs.plan import Plan
@@ -23,6 +24,21 @@ def time_out(state: State, gang: Gang, plan: Plan) -> None:
     elif unjudged:
         reason += f" (check {listed(unjudged, 5)})"
     fail(state, gang, reason, Step.TIMED_OUT)
+
+
+def note_latecomer(state: State, gang: Gang, pod: Pod) -> None:
+    """kube-scheduler kept every member from us, and now lets one through: back-off is over.
+
+    A pod that it has rejected itself may not be retried for five minutes, however it is woken.
+    Once any member has come to a plan, the failure may be the gang's own, and back-off stands.
+    """
+    lessons = gang.lessons
+    if not gang.backoff.may_be_cut_short(state.now) or lessons.came or gang.told.refused:
+        return
+    was_rejected = pod.refusal is not None and not condition.is_refused_for_gang(pod, gang.key)
+    if was_rejected and lessons.times_absent(pod.uid):
+        gang.backoff.cut_short(state.now)
+        state.work.reconcile(gang.key)
 
 
 def start_over(state: State, gang: Gang) -> Refusal:

@@ -96,6 +96,7 @@ def _filter_member(state: State, gang: Gang, pod: Pod, offered: Sequence[str]) -
         return waiting.refusal(state, gang)
     offers.note_offered(state, gang, pod, offered)
     if gang.plan is None:
+        giving_up.note_latecomer(state, gang, pod)
         offers.note_shown(state, gang, pod, offered)
         if gang.backoff.failures or Unjudged.VOLUMES in pod.shape.all_unjudged:
             offers.note_not_offered(state, gang, pod, offered)

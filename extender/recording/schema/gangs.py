@@ -129,6 +129,7 @@ class Backoff(Struct, omit_defaults=True):
     last_error: str = ""
     is_for_a_binding: bool = False
     denied_on: set[str] = set()
+    was_cut_short: bool = False
 
 
 class RuledOut(Value, frozen=True):

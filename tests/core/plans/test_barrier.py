@@ -66,6 +66,34 @@ def test_timeout_fails_the_binds_names_the_absentee_and_frees_the_room():
     assert "backing off" in cluster.filter("train-0").refusal
 
 
+def rejected_by_kube_scheduler():
+    said = "0/2 nodes are available: 2 cannot allocate all claims."
+    return given(nodes(2), gang("train", 2, gpus=8, timeout=5, refusal=said))
+
+
+def test_back_off_ends_when_kube_scheduler_at_last_lets_a_member_through():
+    cluster = rejected_by_kube_scheduler().wait(200)
+    assert cluster.plan("train") == []
+    cluster.filter("train-0")
+    cluster.wait().schedule("train-0").schedule("train-1")
+    assert cluster.bound() == {"train-0": "node-0", "train-1": "node-1"}
+
+
+def test_back_off_stands_if_a_member_had_come_to_the_plan():
+    """The absentee may fit only while its siblings are not parked, and so come after each try."""
+    cluster = rejected_by_kube_scheduler().schedule("train-0").wait(5.1)
+    assert "backing off" in cluster.filter("train-1").refusal
+    assert cluster.wait(1).plan("train") == []
+
+
+def test_member_that_comes_only_between_plans_cuts_one_back_off_short_and_no_more():
+    cluster = rejected_by_kube_scheduler().wait(200)
+    cluster.filter("train-0")
+    assert len(cluster.wait().plan("train")) == 2
+    assert "backing off" in cluster.wait(5.1).filter("train-0").refusal
+    assert [cluster.wait(1).plan("train") for _ in range(120)] == [[]] * 120
+
+
 def test_back_off_doubles_from_two_seconds_to_five_minutes():
     cluster, rests = given(nodes(1), gang("train", 1, timeout=1)).wait(0.5), []
     for _ in range(10):
